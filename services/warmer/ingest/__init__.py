@@ -1,0 +1,1 @@
+"""Routes for collections, items, media and keys."""

@@ -1,0 +1,1 @@
+"""Routes for searches, sessions, concepts and jobs."""

@@ -1,0 +1,1 @@
+"""The use cases: collections, items, sessions, ranking, indexing and jobs."""

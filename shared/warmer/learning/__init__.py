@@ -1,0 +1,1 @@
+"""Rankers and batch selection: arrays in, arrays out, no I/O."""

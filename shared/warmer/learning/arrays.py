@@ -1,0 +1,29 @@
+"""Array conventions, stated once.
+
+A set of n items is `Vectors`: for each feature, an array of shape (n, dim). Row i of every array
+belongs to the same item. Vectors are as the user sent them; nothing has normalised them.
+"""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.floating[Any]]
+Ints = NDArray[np.integer[Any]]
+Bools = NDArray[np.bool_]
+Vectors = Mapping[str, Floats]
+
+
+def count(vectors: Vectors) -> int:
+    """How many items the set holds."""
+    return len(next(iter(vectors.values()), ()))
+
+
+def take(vectors: Vectors, which: Ints | Bools | slice) -> dict[str, Floats]:
+    return {name: array[which] for name, array in vectors.items()}
+
+
+def stack(sets: Sequence[Vectors]) -> dict[str, Floats]:
+    return {name: np.concatenate([each[name] for each in sets]) for name in sets[0]}

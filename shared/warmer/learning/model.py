@@ -1,0 +1,68 @@
+"""What a ranker is given, and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from warmer.learning.arrays import Floats, Ints, Vectors
+
+HEAD = 1000
+"""How many of the best items `Model.reorder` is shown."""
+
+
+@dataclass(frozen=True, eq=False)
+class Feedback:
+    """All that a user has told one search.
+
+    `positive` and `negative` hold every feature, with zero rows or more. `query` (something like
+    an item) and `text` (a sentence's embedding) map some of the features to one (dim,) vector.
+    """
+
+    positive: Vectors
+    negative: Vectors
+    query: Mapping[str, Floats] = field(default_factory=dict)
+    text: Mapping[str, Floats] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class RankerParameters:
+    """The papers' parameters. None derives the value from the collection."""
+
+    c: float | None = None
+    kernel_width: float | None = None
+    regularisation: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Probe:
+    """A stand-in for a model's score near one cluster of positives, which an index can maximise.
+
+    With e = the distance's `embed` of feature f, it is the sum over features of
+    `direction[f] @ e - curvature[f] * e @ e`.
+    """
+
+    direction: Mapping[str, Floats]
+    curvature: Mapping[str, float]
+
+
+class Model(Protocol):
+    """A fitted ranker. Immutable, so threads may share it."""
+
+    @property
+    def boundary(self) -> float:
+        """The score at which an item is taken to be as likely a match as not."""
+
+    def score(self, vectors: Vectors) -> Floats:
+        """Scores (n,), higher is better; each depends on its own item alone.
+
+        The work is done in the precision of the input, float32 or float64.
+        """
+
+    def probes(self) -> list[Probe]:
+        """Where an index should look. Empty when the model has no preference yet."""
+
+    def reorder(self, vectors: Vectors, scores: Floats) -> Ints:
+        """A permutation of the best `HEAD` items or fewer, which arrive best first."""
+
+    def support(self, vectors: Vectors) -> Floats:
+        """How much each positive raises each item's score: shape (n, positives)."""

@@ -1,0 +1,45 @@
+"""What a batch strategy is given."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from warmer.learning.arrays import Floats, Vectors
+from warmer.learning.model import Feedback, Model
+from warmer.learning.profile import Profile
+
+# A pool is the head of the ranking, then the items nearest the boundary, then random ones.
+POOL_TOP = 300
+POOL_BOUNDARY = 100
+POOL_RANDOM = 200
+
+
+@dataclass(frozen=True)
+class StrategyParameters:
+    """The MQActive paper's parameters, with its defaults."""
+
+    candidates: int = 200
+    hypotheses: int = 500
+    alpha: float = 1.0
+    confidence: float = 0.99
+    top_share: float = 0.05
+    kernel_width: float | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """One request for a batch. A strategy returns `min(size, n)` distinct indexes into `pool`.
+
+    The pool's n unlabelled items begin with the head of the ranking, in the ranking's order.
+    `scores` are the model's own, and `at_random` counts the last rows, which were drawn uniformly.
+    """
+
+    profile: Profile
+    feedback: Feedback
+    model: Model
+    pool: Vectors
+    scores: Floats
+    at_random: int
+    size: int
+    parameters: StrategyParameters
+    rng: np.random.Generator

@@ -1,0 +1,1 @@
+"""Decoders, encoders and readers of users' files."""

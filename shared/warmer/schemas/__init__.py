@@ -1,0 +1,1 @@
+"""The shape of every request, reply and job."""

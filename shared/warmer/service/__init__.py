@@ -1,0 +1,1 @@
+"""What the HTTP services share: errors, probes, metrics and the caller."""

@@ -1,0 +1,1 @@
+"""The catalog, blobs, feature cache, candidate index and job transport."""
