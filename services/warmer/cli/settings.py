@@ -1,0 +1,81 @@
+"""Settings, read from WARMER_* variables. docs/deployment.md explains each."""
+
+import os
+import tempfile
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import limits
+from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+MEBIBYTE = 2**20
+DAY_SECONDS = 86400
+
+
+def _split(value: Any) -> Any:
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",") if part.strip()]
+    return value
+
+
+def _check_rate(rate: str) -> str:
+    limits.parse(rate)
+    return rate
+
+
+Commas = BeforeValidator(_split)
+Queue = Literal["batches", "imports", "upkeep"]
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="WARMER_", env_ignore_empty=True)
+
+    host: str = "127.0.0.1"
+    port: Annotated[int, Field(ge=0, le=65535)] = 8000
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    shutdown_seconds: PositiveInt = 20
+
+    # The embedded form keeps everything in `data`; the cluster needs the rest.
+    data: Path = Path("warmer-data")
+    database_url: SecretStr | None = None
+    redis_url: SecretStr | None = None
+    cache_url: SecretStr | None = None
+    blob_url: str | None = None
+    s3_endpoint: str | None = None
+    s3_region: str = "us-east-1"
+    s3_access_key_id: str | None = None
+    s3_secret_access_key: SecretStr | None = None
+    scratch: Path = Path(tempfile.gettempdir()) / "warmer"
+    cluster_secret: Annotated[SecretStr, Field(min_length=16)] | None = None
+    ingest_urls: Annotated[list[str], NoDecode, Commas] = []
+    query_urls: Annotated[list[str], NoDecode, Commas] = []
+
+    cors_origins: Annotated[list[str], NoDecode, Commas] = []
+    rate_limit: Annotated[str, AfterValidator(_check_rate)] = "1000/second"
+    max_body_bytes: PositiveInt = 64 * MEBIBYTE
+    max_upload_bytes: PositiveInt = 2048 * MEBIBYTE
+    max_in_flight: PositiveInt = 64
+    max_queued_jobs: PositiveInt = 200
+    request_timeout_seconds: PositiveFloat = 120
+
+    threads: PositiveInt = Field(default_factory=lambda: min(os.cpu_count() or 1, 8))
+    index: Literal["faiss", "milvus"] = "faiss"
+    milvus_url: str | None = None
+    milvus_token: SecretStr | None = None
+    exact_items: PositiveInt = 20_000
+    segment_items: PositiveInt = 2_500_000
+    tail_bytes: PositiveInt = 128 * MEBIBYTE
+
+    media_roots: Annotated[list[Path], NoDecode, Commas] = []
+    photos_model: str | None = None
+    model_roots: Annotated[list[Path], NoDecode, Commas] = []
+    seconds_per_file: PositiveFloat = 120
+    decoder_memory_bytes: PositiveInt = 2048 * MEBIBYTE
+
+    queues: Annotated[list[Queue], NoDecode, Commas] = ["batches", "imports", "upkeep"]
+    lease_seconds: PositiveFloat = 8
+    job_attempts: PositiveInt = 4
+    job_retention_seconds: PositiveFloat = DAY_SECONDS
+    session_idle_seconds: PositiveFloat = 30 * DAY_SECONDS
+    upkeep_seconds: PositiveFloat = 60

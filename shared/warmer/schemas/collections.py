@@ -1,0 +1,91 @@
+"""Collections and their features."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, model_validator
+
+from warmer.schemas import limits
+from warmer.schemas.base import Id, Name, Reply, Request, ShortText, Vector
+
+DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
+PresetName = Literal["classic", "photos", "sounds"]
+
+
+class FeatureDefinition(Request):
+    """Either `dim` and `distance` for your own vectors, or an `encoder` or neural `model`."""
+
+    dim: Annotated[int, Field(ge=1, le=limits.DIMENSIONS)] | None = None
+    distance: DistanceName = "cosine"
+    encoder: Name | None = None
+    model: ShortText | None = None
+    revision: ShortText | None = None
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.dim is None) == (self.encoder is None and self.model is None):
+            raise ValueError("give a feature either dim, or an encoder or model")
+        if self.dim is None and "distance" in self.model_fields_set:
+            raise ValueError("an encoder sets its own distance")
+        return self
+
+
+class NewCollection(Request):
+    name: Name
+    features: (
+        Annotated[dict[Name, FeatureDefinition], Field(min_length=1, max_length=limits.FEATURES)]
+        | None
+    ) = None
+    preset: PresetName | None = None
+    model: ShortText | None = Field(None, description="Replaces the preset's neural model.")
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if (self.features is None) == (self.preset is None):
+            raise ValueError("give either features or a preset")
+        if self.model and not self.preset:
+            raise ValueError("model goes with a preset, or inside a feature")
+        return self
+
+
+class Feature(Reply):
+    dim: int
+    distance: str
+    encoder: str | None = None
+    model: str | None = None
+    revision: str | None = None
+    sense: Literal["image", "audio"] | None = None
+    reads_text: bool = False
+
+
+class Collection(Reply):
+    name: str
+    preset: str | None
+    features: dict[str, Feature]
+    pending_features: dict[str, Feature]
+    items: int
+    revision: int
+    indexing: bool
+
+
+class Collections(Reply):
+    collections: list[Collection]
+
+
+class NewFeature(FeatureDefinition):
+    name: Name
+
+
+class FeatureVector(Request):
+    id: Id
+    vector: Vector
+
+
+class FeatureVectors(Request):
+    items: Annotated[list[FeatureVector], Field(max_length=limits.ITEMS_PER_WRITE)]
+
+
+class FeatureSwitch(Request):
+    """Pending features to switch on, and features to drop, in one step."""
+
+    activate: Annotated[list[Name], Field(max_length=limits.FEATURES)] = []
+    drop: Annotated[list[Name], Field(max_length=limits.FEATURES)] = []

@@ -1,0 +1,68 @@
+"""The grammar of filters, which follows MongoDB's. `storage.filters` evaluates them."""
+
+from typing import Annotated, Any
+
+from pydantic import AfterValidator, Field
+from pydantic_core import to_json
+
+from warmer.schemas import limits
+from warmer.schemas.base import check_json, check_text
+
+COMPARISONS = ("$gt", "$gte", "$lt", "$lte")
+LIST_OPERATORS = ("$in", "$nin", "$all")
+OPERATORS = ("$eq", "$ne", "$exists", *COMPARISONS, *LIST_OPERATORS)
+
+
+def operators(condition: Any) -> dict[str, Any]:
+    """A field's condition as operators; a plain value means `$eq`."""
+    if isinstance(condition, dict) and any(key.startswith("$") for key in condition):
+        return condition
+    return {"$eq": condition}
+
+
+def _check_operator(field: str, operator: str, operand: Any) -> None:
+    where = f"{operator} on {field!r}"
+    if operator not in OPERATORS:
+        raise ValueError(f"unknown operator {where}; use one of {', '.join(OPERATORS)}")
+    if operator in LIST_OPERATORS and not isinstance(operand, list):
+        raise ValueError(f"{where} takes a list")
+    if operator == "$exists" and not isinstance(operand, bool):
+        raise ValueError(f"{where} takes true or false")
+    if operator in COMPARISONS and not isinstance(operand, str | int | float):
+        raise ValueError(f"{where} takes a number, text or a boolean")
+    check_json(operand)
+
+
+def _count_conditions(clause: Any, depth: int) -> int:
+    if not isinstance(clause, dict):
+        raise ValueError("$and and $or take a list of filters")
+    if depth == 0:
+        raise ValueError(f"filters may be nested at most {limits.NESTING} deep")
+    total = 0
+    for field, condition in clause.items():
+        if field in ("$and", "$or"):
+            if not isinstance(condition, list) or not condition:
+                raise ValueError(f"{field} takes a list of at least one filter")
+            total += sum(_count_conditions(inner, depth - 1) or 1 for inner in condition)
+        elif field.startswith("$"):
+            raise ValueError(f"unknown operator {field}; use $and, $or or a field's name")
+        else:
+            for operator, operand in operators(condition).items():
+                _check_operator(check_text(field), operator, operand)
+                total += len(operand) if operator == "$all" else 1
+    return total
+
+
+def check_filter(clause: dict[str, Any]) -> dict[str, Any]:
+    if _count_conditions(clause, limits.NESTING) > limits.FILTER_CONDITIONS:
+        raise ValueError(f"a filter may hold at most {limits.FILTER_CONDITIONS} conditions")
+    if len(to_json(clause)) > limits.FILTER_BYTES:
+        raise ValueError(f"a filter may take at most {limits.FILTER_BYTES} bytes as JSON")
+    return clause
+
+
+Filter = Annotated[
+    dict[str, Any],
+    AfterValidator(check_filter),
+    Field(examples=[{"camera": "x", "year": {"$gte": 2020}}]),
+]

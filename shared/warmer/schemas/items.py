@@ -1,0 +1,123 @@
+"""Items, and the media files that they come from."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from warmer.schemas import limits
+from warmer.schemas.base import (
+    Finite,
+    Id,
+    Metadata,
+    Reply,
+    Request,
+    ShortText,
+    Vector,
+    check_text,
+)
+from warmer.schemas.filters import Filter
+
+Url = Annotated[
+    str,
+    Field(pattern=r"^(https?://|/)", max_length=limits.URL_CHARACTERS),
+    AfterValidator(check_text),
+]
+Ids = Annotated[list[Id], Field(max_length=limits.ITEMS_PER_WRITE)]
+
+
+class NewItem(Request):
+    id: Id
+    vectors: dict[str, Vector]
+    metadata: Metadata | None = None
+    media_url: Url | None = None
+    thumbnail_url: Url | None = None
+    parent: Id | None = None
+    time: Annotated[Finite, Field(ge=0)] | None = None
+
+
+class Upsert(Request):
+    items: Annotated[list[NewItem], Field(max_length=limits.ITEMS_PER_WRITE)]
+
+
+class MetadataChange(Request):
+    id: Id
+    metadata: Metadata
+
+
+class MetadataChanges(Request):
+    """Fields are merged in, and null removes one. A file's id stands for all its parts."""
+
+    items: Annotated[list[MetadataChange], Field(max_length=limits.ITEMS_PER_WRITE)]
+    replace: bool = Field(False, description="Replace the metadata instead of merging.")
+
+
+class Deletion(Request):
+    ids: Ids | None = None
+    filter: Filter | None = None
+
+    @model_validator(mode="after")
+    def _has_one_target(self) -> Self:
+        if (self.ids is None) == (self.filter is None):
+            raise ValueError("give either ids or a filter")
+        if self.filter == {}:
+            raise ValueError("an empty filter would delete every item; delete the collection")
+        return self
+
+
+class Written(Reply):
+    """`count` items were written or deleted, and reads now see `revision` or a later one."""
+
+    count: int
+    revision: int
+
+
+class Item(Reply):
+    id: str
+    metadata: dict[str, Any] = Field(default_factory=dict)
+    thumbnail_url: str | None = None
+    media_url: str | None = None
+    media_type: str | None = None
+    parent: str | None = None
+    time: float | None = None
+
+
+class ItemWithVectors(Item):
+    vectors: dict[str, list[float]]
+
+
+class Items(Reply):
+    items: list[Item]
+    next_cursor: str | None
+
+
+class FileDetails(Request):
+    """`stamp` and `origin` are the client's own notes, returned by the list of sources."""
+
+    metadata: Metadata = {}
+    stamp: ShortText | None = None
+    origin: ShortText | None = None
+
+
+class LocalFile(FileDetails):
+    id: Id
+    path: Annotated[str, Field(min_length=1, max_length=4096), AfterValidator(check_text)]
+
+
+class LocalFiles(Request):
+    """Files under one of the server's media roots. They are indexed where they lie."""
+
+    files: Annotated[list[LocalFile], Field(max_length=limits.FILES_PER_UPLOAD)]
+
+
+class Source(Reply):
+    """A file that was ingested."""
+
+    id: str
+    sha256: str
+    stamp: str | None
+    origin: str | None
+
+
+class Sources(Reply):
+    sources: list[Source]
+    next_cursor: str | None

@@ -1,0 +1,54 @@
+"""Jobs and their results."""
+
+from typing import Literal
+
+from warmer.schemas.base import Reply
+from warmer.schemas.sessions import Hit
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+ACTIVE = ("queued", "running")
+
+
+class BatchResult(Reply):
+    version: int
+    items: list[Hit]
+
+
+class FailedFile(Reply):
+    id: str
+    reason: str
+
+
+class MediaResult(Reply):
+    """Counts of files. `superseded` ones were written or deleted after the job was accepted."""
+
+    ingested: int
+    unchanged: int
+    superseded: int
+    failed: list[FailedFile]
+
+
+class ExportResult(Reply):
+    """`url` is signed and needs no key."""
+
+    url: str
+    format: str
+    rows: int
+    version: int
+    cutoff: float | None
+
+
+class SwitchResult(Reply):
+    features: list[str]
+
+
+class Job(Reply):
+    """`progress` runs from 0 to 1. A media job shows its `result` so far while it runs."""
+
+    id: str
+    kind: str
+    status: JobStatus
+    progress: float
+    attempts: int
+    result: BatchResult | MediaResult | ExportResult | SwitchResult | None
+    error: str | None

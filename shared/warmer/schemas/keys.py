@@ -1,0 +1,78 @@
+"""API keys, and the caller that a key stands for."""
+
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, model_validator
+from pydantic_core import to_json
+
+from warmer.schemas import limits
+from warmer.schemas.base import Reply, Request, ShortText
+from warmer.schemas.filters import Filter
+from warmer.schemas.problems import Forbidden
+
+Scope = Literal["search", "write", "admin"]
+SCOPES: tuple[Scope, ...] = ("search", "write", "admin")
+DEFAULT_TENANT = "default"
+
+
+class NewKey(Request):
+    scope: Scope = "search"
+    name: ShortText | None = None
+    filter: Filter | None = None
+
+    @model_validator(mode="after")
+    def _filter_is_allowed(self) -> Self:
+        if self.filter is not None and self.scope != "search":
+            raise ValueError("only a key of scope search can carry a filter")
+        if len(to_json(self.filter)) > limits.KEY_FILTER_BYTES:
+            raise ValueError(f"a key's filter may take at most {limits.KEY_FILTER_BYTES} bytes")
+        return self
+
+
+class Key(Reply):
+    id: str
+    tenant: str
+    scope: Scope
+    name: str | None
+    filter: dict[str, Any] | None
+    created_at: str
+    revoked: bool
+
+
+class CreatedKey(Key):
+    """`key` is shown this once; only its hash is stored."""
+
+    key: str
+
+
+class Keys(Reply):
+    keys: list[Key]
+
+
+class Identity(Reply):
+    """Who is calling. `key_id` is empty on a server that needs no key."""
+
+    tenant: str = DEFAULT_TENANT
+    scope: Scope = "admin"
+    key_id: str = ""
+    filter: dict[str, Any] | None = None
+
+
+class Retry(BaseModel):
+    """An Idempotency-Key, with a digest of the request that carried it."""
+
+    key: str
+    fingerprint: str
+
+
+class Caller(Identity):
+    retry: Retry | None = None
+
+    @property
+    def owner(self) -> str | None:
+        """The key whose sessions and jobs alone this caller sees; None for the whole tenant's."""
+        return self.key_id if self.scope == "search" else None
+
+    def require(self, scope: Scope) -> None:
+        if SCOPES.index(self.scope) < SCOPES.index(scope):
+            raise Forbidden(f"this needs a key of scope {scope}; yours has scope {self.scope}")

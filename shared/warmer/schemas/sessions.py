@@ -1,0 +1,158 @@
+"""Searches, sessions, labels and pages."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from warmer.schemas import limits
+from warmer.schemas.base import Id, Limit, Reply, Request, ShortText, Vector, check_text
+from warmer.schemas.filters import Filter
+from warmer.schemas.items import Item
+
+RankerName = Literal["auto", "qds", "svm", "bda", "rocchio"]
+StrategyName = Literal["auto", "mqactive", "svmactive", "kqbc", "bmal", "random", "top"]
+Labelled = Annotated[list[Id], Field(max_length=limits.LABELS)]
+Scale = Annotated[float, Field(ge=1e-6, le=1e6)]
+Cursor = Annotated[str, Field(max_length=16384)]
+Sentence = Annotated[
+    str, Field(pattern=r"\S", max_length=limits.TEXT_CHARACTERS), AfterValidator(check_text)
+]
+
+
+class Query(Request):
+    """Where a search starts. A sentence, a file and vectors can be combined."""
+
+    text: Sentence | None = None
+    file: str | None = Field(None, description="The base64 of a picture, sound or video.")
+    vectors: Annotated[dict[str, Vector], Field(min_length=1)] | None = None
+    modality: Literal["item", "text"] = Field("item", description="What `vectors` embed.")
+
+    @model_validator(mode="after")
+    def _is_unambiguous(self) -> Self:
+        if self.text is None and self.file is None and self.vectors is None:
+            raise ValueError("a query needs text, a file or vectors")
+        rival = self.text if self.modality == "text" else self.file
+        if self.vectors is not None and rival is not None:
+            raise ValueError(f"vectors of modality {self.modality!r} replace the text or file")
+        return self
+
+
+class RankerParameters(Request):
+    c: Scale | None = None
+    kernel_width: Scale | None = None
+    regularisation: Scale | None = None
+
+
+class SessionSettings(Request):
+    """In a PATCH, a field that is left out stays as it is, and null clears it."""
+
+    query: Query | None = None
+    ranker: RankerName = "auto"
+    parameters: RankerParameters = RankerParameters()
+    filter: Filter | None = None
+    candidates: Annotated[list[Id], Field(max_length=limits.CANDIDATES)] | None = None
+    seed: Annotated[int, Field(ge=0, lt=2**53)] = 0
+    group_by: ShortText | None = Field(
+        None, description="`parent` or a metadata field: show only the best item of each group."
+    )
+    collapse: bool = Field(False, description="Fold near-copies into their best result.")
+
+
+class Labels(Request):
+    positive: Labelled = []
+    negative: Labelled = []
+
+
+class NewSession(SessionSettings, Labels):
+    pass
+
+
+class PageOptions(Request):
+    limit: Limit = 20
+    explain: bool = Field(False, description="Name the examples that most raised each score.")
+
+
+class Search(NewSession, PageOptions):
+    cursor: Cursor | None = None
+    exact: bool = False
+
+
+class LabelRound(Labels, PageOptions):
+    skip: Labelled = []
+    clear: Labelled = []
+
+
+class Hit(Item):
+    score: float
+    because: list[str] | None = None
+    duplicates: list[str] | None = None
+
+
+class Page(Reply):
+    version: int
+    results: list[Hit]
+    next_cursor: str | None
+
+
+class QuerySummary(Reply):
+    text: str | None
+    file: bool
+    vectors: bool
+
+
+class Session(Reply):
+    """`ignored` lists the labelled ids that have since been deleted."""
+
+    id: str
+    collection: str
+    version: int
+    created_at: str
+    query: QuerySummary | None
+    ranker: str
+    parameters: dict[str, float | None]
+    filter: dict[str, Any] | None
+    candidates: list[str] | None
+    seed: int
+    group_by: str | None
+    collapse: bool
+    positive: list[str]
+    negative: list[str]
+    skip: list[str]
+    ignored: list[str]
+    can_undo: bool
+
+
+class SessionSummary(Reply):
+    id: str
+    version: int
+    created_at: str
+    used_at: str
+
+
+class Sessions(Reply):
+    sessions: list[SessionSummary]
+    next_cursor: str | None
+
+
+class LabelledItems(Reply):
+    """The most recently labelled items, newest first."""
+
+    version: int
+    positive: list[Item]
+    negative: list[Item]
+
+
+class StrategyParameters(Request):
+    candidates: Annotated[int, Field(ge=1, le=600)] = 200
+    hypotheses: Annotated[int, Field(ge=2, le=5000)] = 500
+    alpha: Annotated[float, Field(ge=0, le=1000)] = 1.0
+    confidence: Annotated[float, Field(gt=0, le=0.9999)] = 0.99
+    top_share: Annotated[float, Field(ge=0.001, lt=1)] = 0.05
+    kernel_width: Scale | None = None
+
+
+class NewBatch(Request):
+    size: Annotated[int, Field(ge=1, le=limits.BATCH)] = 10
+    strategy: StrategyName = "auto"
+    parameters: StrategyParameters = StrategyParameters()
+    exclude: Labelled = []
