@@ -1,0 +1,161 @@
+"""How right and how complete a result is, from a small stratified sample that the user labels.
+
+Matches are rare, so most strata below the cut-off show none, and a textbook interval for each
+would allow thousands of matches in the long tail. The estimate therefore lets strata inform each
+other: the log-odds of a match drifts down with the log of the rank, at an unknown slope and with
+random steps. docs/finishing.md measures the coverage, also where that assumption fails.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from scipy.special import expit, softmax
+from scipy.stats import binom, norm
+
+from warmer.learning.arrays import Floats, Ints
+
+_SHARE_ABOVE = 0.35  # of the sample
+_STRATA_ABOVE = 3
+_SAMPLE_PER_STRATUM = 4  # the fewest that justify one more stratum
+_HEAD_START = 10  # added to ranks, so that the first few are not a doubling each
+
+_LOG_ODDS = np.arange(-20, 8, 0.1)
+_SLOPES = np.arange(0, 4.1, 0.5)  # fall in log-odds per unit of log rank
+_SLOPE_PRIOR = softmax(norm.logpdf(_SLOPES, 2, 0.8))
+_FIRST_PRIOR = softmax(norm.logpdf(_LOG_ODDS, 0, 2.5))
+_STEP = 0.7  # standard deviation of the log-odds per unit of log rank
+_DRAWS = 4000
+
+
+@dataclass(frozen=True, eq=False)
+class Stratum:
+    """A run of `population` consecutive ranks. `sample` indexes the scores given to `plan`."""
+
+    population: int
+    above: bool
+    sample: Ints
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    """The strata, best first. None is empty, and together they hold every item."""
+
+    strata: list[Stratum]
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The answers so far for one stratum."""
+
+    population: int
+    above: bool
+    answered: int
+    matches: int
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """Precision and recall of the confirmed items plus those above the cut-off; all matches."""
+
+    precision: Interval
+    matches: Interval
+    recall: Interval
+
+
+def plan(scores: Floats, cutoff: float, size: int, rng: np.random.Generator) -> Plan:
+    """Draws `min(size, n)` of n unlabelled items. A score at the cut-off counts as above it."""
+    total = len(scores)
+    above = int(np.count_nonzero(scores >= cutoff))
+    size = min(size, total)
+    size_above = min(above, max(round(_SHARE_ABOVE * size), size - (total - above)))
+    size_below = size - size_above
+
+    upper = np.linspace(0, above, min(_STRATA_ABOVE, _most_strata(size_above)) + 1)
+    start, end = above + _HEAD_START, total + _HEAD_START
+    doublings = max(1, int(np.ceil(np.log2(end / start))))
+    lower = np.geomspace(start, end, min(doublings, _most_strata(size_below)) + 1) - _HEAD_START
+
+    order = np.argsort(-scores)
+    strata = []
+    for edges, budget, is_above in ((upper, size_above, True), (lower, size_below, False)):
+        members = [order[a:b] for a, b in pairwise(np.unique(np.rint(edges).astype(int)))]
+        for index, items in enumerate(members):
+            # Equal shares, which suit strata that double; a small one passes on what it cannot use.
+            later = members[index + 1 :]
+            share = max(-(-budget // (len(later) + 1)), budget - sum(map(len, later)))
+            sample = rng.choice(items, min(share, len(items)), replace=False)
+            budget -= len(sample)
+            strata.append(Stratum(len(items), is_above, sample))
+    return Plan(strata)
+
+
+def estimate(tallies: Sequence[Tally], confirmed: int, confidence: float = 0.9) -> Estimate:
+    """Posterior medians and central intervals, from tallies in the plan's order.
+
+    `confirmed` counts the matches that were labelled before the plan was drawn.
+    """
+    rng = np.random.default_rng(0)
+    tallies = [tally for tally in tallies if tally.population]
+    found = np.full(_DRAWS, confirmed)
+    missed = np.zeros(_DRAWS, int)
+    for tally, rates in zip(tallies, _match_rates(tallies, confirmed, rng), strict=True):
+        side = found if tally.above else missed
+        side += tally.matches + rng.binomial(tally.population - tally.answered, rates)
+
+    returned = confirmed + sum(tally.population for tally in tallies if tally.above)
+    matches = found + missed
+    recall = np.divide(found, matches, out=np.ones(_DRAWS), where=matches > 0)
+    return Estimate(
+        precision=_interval(found / returned, confidence) if returned else Interval(0.0, 0.0, 1.0),
+        matches=_interval(matches, confidence),
+        recall=_interval(recall, confidence),
+    )
+
+
+def _most_strata(sample: int) -> int:
+    return max(1, sample // _SAMPLE_PER_STRATUM)
+
+
+def _match_rates(tallies: Sequence[Tally], confirmed: int, rng: np.random.Generator) -> Floats:
+    """Posterior draws (strata, draws), by forward filtering and backward sampling on a grid."""
+    if not tallies:
+        return np.empty((0, _DRAWS))
+    edges = _HEAD_START + confirmed + np.cumsum([0, *(tally.population for tally in tallies)])
+    gaps = np.maximum(np.diff(np.log(edges[:-1] * edges[1:].astype(float)) / 2), 0.05)
+    likelihoods = [binom.pmf(t.matches, t.answered, expit(_LOG_ODDS)) for t in tallies]
+    change = _LOG_ODDS[None, :] - _LOG_ODDS[:, None]
+
+    # Each array below has one leading row per slope.
+    beliefs = [np.outer(_SLOPE_PRIOR, _FIRST_PRIOR * likelihoods[0])]
+    moves = []
+    for gap, likelihood in zip(gaps, likelihoods[1:], strict=True):
+        surprise = (change + _SLOPES[:, None, None] * gap) ** 2 / (_STEP**2 * gap)
+        # Student's t: its heavy tails let clear answers overrule the trend.
+        move = (1 + surprise / 7) ** -4
+        moves.append(move / move.sum(axis=2, keepdims=True))
+        belief = np.einsum("si,sij->sj", beliefs[-1], moves[-1]) * likelihood
+        beliefs.append(belief / belief.sum())
+
+    last = beliefs.pop()
+    slope, state = np.divmod(
+        rng.choice(last.size, _DRAWS, p=last.ravel() / last.sum()), len(change)
+    )
+    path = [state]
+    for belief, move in zip(beliefs[::-1], moves[::-1], strict=True):
+        odds = (belief[slope] * move[slope, :, path[-1]]).cumsum(axis=1)
+        path.append((odds < rng.random((_DRAWS, 1)) * odds[:, -1:]).sum(axis=1))
+    return np.asarray(expit(_LOG_ODDS[np.array(path[::-1])]))
+
+
+def _interval(draws: Floats | Ints, confidence: float) -> Interval:
+    shares = [0.5, (1 - confidence) / 2, (1 + confidence) / 2]
+    return Interval(*map(float, np.quantile(draws, shares, method="inverted_cdf")))

@@ -1,0 +1,95 @@
+"""Uniform samples of a kernel classifier's version space, and how a batch would cut it.
+
+Cui and Zhang, "Towards optimal query design for relevance feedback in image retrieval",
+sections 2.1 and 2.2. A direction that is uniform in the version space is a Gaussian vector
+conditioned on the labels' signs. So the function's values at the labelled items are a truncated
+normal whose covariance is the kernel, and its values elsewhere are Gaussian given those. This is
+the distribution that kernel PCA coordinates give (equation 4), with no component dropped.
+"""
+
+import numpy as np
+from scipy.linalg import cholesky
+
+from warmer.learning.arrays import Bools, Floats, Ints
+
+NOISE = 0.01
+"""Variance added at the labels, so that two copies labelled differently leave some space."""
+
+SHOTS = 3
+"""Billiard shots per hypothesis. Each forgets most of where the last one ended."""
+
+_JITTER = 1e-4  # covers a kernel computed in float32
+_OFF_THE_WALL = 1e-20
+
+
+def sample_hypotheses(
+    kernel: Floats, relevant: Bools, hypotheses: int, rng: np.random.Generator, noise: float = NOISE
+) -> Bools:
+    """What each of m uniform hypotheses says of each candidate: the paper's C, shape (m, c).
+
+    `kernel` is (l + c, l + c) with a unit diagonal, over the l labelled items and then the
+    candidates. `relevant` (l,) holds the labels.
+    """
+    labelled = len(relevant)
+    signs = np.ones(len(kernel))
+    signs[:labelled] = np.where(relevant, 1, -1)
+    diagonal = np.full(len(kernel), _JITTER)
+    diagonal[:labelled] = noise
+    root = cholesky(kernel * np.outer(signs, signs) + np.diag(diagonal), lower=True)
+
+    weights = rng.standard_normal((hypotheses, len(kernel)))
+    if labelled:
+        walls = root[:labelled, :labelled]
+        weights[:, :labelled] = np.linalg.solve(walls, _positive_normal(walls, hypotheses, rng).T).T
+    return np.asarray(weights @ root[labelled:].T > 0)
+
+
+def expected_share(votes: Bools, batches: Ints) -> Floats:
+    """R of equation 3: the share of the version space that each batch is expected to leave.
+
+    `votes` is (m, c) and `batches` is (N, k), indexing candidates; the result is (N,).
+    """
+    # The paper numbers a cell with k bits. Bytes do the same for a k beyond 64.
+    packed = np.ascontiguousarray(np.packbits(votes[:, batches], axis=2).swapaxes(0, 1))
+    width = -(-packed.shape[2] // 8) * 8
+    words = np.pad(packed, [(0, 0), (0, 0), (0, width - packed.shape[2])])
+    cells = words.view(np.uint64 if width == 8 else f"V{width}")[..., 0]
+    sizes = (np.unique(batch, return_counts=True)[1] for batch in cells)
+    return np.array([each @ each for each in sizes]) / len(votes) ** 2
+
+
+def _positive_normal(root: Floats, chains: int, rng: np.random.Generator) -> Floats:
+    """Samples (chains, l) of N(0, root root') given that every coordinate is positive.
+
+    This is billiards, one of the samplers that the paper names, in the form of exact Hamiltonian
+    Monte Carlo: a quarter period of that motion inside a cone ends at the velocity with which a
+    ball on straight paths escapes. Unlike Gibbs steps, it does not depend on the coordinates, so
+    near-duplicate labels do not slow its mixing.
+    """
+    covariance = root @ root.T
+    reflections = (2 * covariance / np.diag(covariance)[:, None]).astype(np.float32)
+    position = np.ones((chains, len(root)), np.float32)
+    for _ in range(SHOTS):
+        velocity = rng.standard_normal(position.shape) @ root.T
+        position = _escape(position, velocity.astype(np.float32), reflections)
+    return position
+
+
+def _escape(position: Floats, velocity: Floats, reflections: Floats) -> Floats:
+    """Each ball's velocity after its last bounce off the walls of the positive orthant."""
+    final = np.empty_like(velocity)
+    balls = np.arange(len(position))
+    while len(balls):
+        np.maximum(position, _OFF_THE_WALL, out=position)
+        wall = (velocity / position).argmin(axis=1)
+        hit = np.arange(len(balls)), wall
+        approach = np.minimum(velocity[hit], 0)
+        bouncing = approach < 0
+        time = np.divide(position[hit], -approach, out=np.zeros_like(approach), where=bouncing)
+        position += time[:, None] * velocity
+        velocity -= approach[:, None] * reflections[wall]
+        # Escaped balls stand still, and are dropped only when that repays the copying.
+        if bouncing.mean() < 0.75:
+            final[balls] = velocity
+            balls, position, velocity = balls[bouncing], position[bouncing], velocity[bouncing]
+    return final
