@@ -1,21 +1,35 @@
-"""The one form to which every fitted ranker reduces: a weighted sum of simple units."""
+"""The one form to which every fitted ranker reduces: a weighted sum of simple units.
+
+Saved concepts hold these classes field by field, so a change to what a field means needs a new
+format number in `freezing`.
+"""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, count
 from warmer.learning.distances import DISTANCES, squared_norms
 from warmer.learning.model import Probe
-from warmer.learning.space import REACH, Space, place
+from warmer.learning.reordering import Smoothing, Variety
+from warmer.learning.space import Space, place, within_reach
 
+
+def _knee(h: Floats) -> Floats:
+    """exp(h) below 0 and 1 + log(1 + h) above: smooth, rising, and never flat at the top."""
+    values: Floats = np.exp(np.minimum(h, 0)) + np.log1p(np.maximum(h, 0))
+    return values
+
+
+# A link may overwrite its argument.
 LINKS: dict[str, Callable[[Floats], Floats]] = {
     "linear": lambda h: h,
-    "square": np.square,
-    "exp": np.exp,
-    "gaussian": lambda h: np.exp(-np.square(h)),
-    "sine": np.sin,
+    "square": lambda h: np.square(h, out=h),
+    "exp": lambda h: np.exp(h, out=h),
+    "gaussian": lambda h: np.exp(-np.square(h), out=h),
+    "sine": lambda h: np.sin(h, out=h),
+    "knee": _knee,
 }
 
 
@@ -33,8 +47,7 @@ class Dissimilarities:
     def units(self, vectors: Vectors) -> Floats:
         x = vectors[self.feature]
         distances = DISTANCES[self.distance].pairwise(x, self.anchors.astype(x.dtype, copy=False))
-        limit = min(REACH * self.scale, float(np.finfo(np.float32).max))
-        return LINKS[self.link](np.minimum(distances, limit) / self.scale)
+        return LINKS[self.link](within_reach(distances, self.scale))
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,18 +70,32 @@ class Projections:
         return LINKS[self.link](h)
 
 
+def bumps(space: Space, centres: Floats, gamma: float, link: str, weights: Floats) -> Projections:
+    """Units link(-gamma * |z - centre|^2)."""
+    offsets = -gamma * squared_norms(centres)
+    return Projections(space, 2 * gamma * centres, offsets, gamma, link, weights)
+
+
 Term = Dissimilarities | Projections
 
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A `Model` whose score is the sum over terms of units @ weights, plus a bias."""
+    """A `Model` whose score is `bias` plus the sum over `terms` of units @ weights.
+
+    Each term of `credit` has one unit per example, which is near `resting` for an unrelated item.
+    `columns` says which of those units belongs to each positive, and `dims` lists every feature.
+    """
 
     terms: tuple[Term, ...]
-    bias: float
-    boundary: float
-    aims: tuple[Probe, ...]
-    positives: int
+    bias: float = 0.0
+    boundary: float = 0.0
+    aims: tuple[Probe, ...] = ()
+    reordering: Smoothing | Variety | None = None
+    credit: tuple[Term, ...] = ()
+    resting: float = 0.0
+    columns: tuple[int, ...] = ()
+    dims: dict[str, int] = field(default_factory=dict)
 
     def score(self, vectors: Vectors) -> Floats:
         scores = np.full(count(vectors), self.bias, np.result_type(*vectors.values()))
@@ -80,7 +107,12 @@ class Expansion:
         return list(self.aims)
 
     def reorder(self, vectors: Vectors, scores: Floats) -> Ints:
-        return np.arange(len(scores))
+        if self.reordering is None or len(scores) < 3:
+            return np.arange(len(scores))
+        return self.reordering.order(vectors, scores)
 
     def support(self, vectors: Vectors) -> Floats:
-        return np.zeros((count(vectors), self.positives))
+        support = np.zeros((count(vectors), len(self.columns)))
+        for term in self.credit:
+            support += ((term.units(vectors) - self.resting) * term.weights)[:, list(self.columns)]
+        return support

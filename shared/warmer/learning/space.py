@@ -13,6 +13,18 @@ REACH = 1e9
 """Coordinates are clipped here, so that an absurd outlier still gets a finite score."""
 
 
+def reach(unit: float) -> float:
+    """`REACH` units, or as many as a float32 holds."""
+    return min(REACH * unit, float(np.finfo(np.float32).max))
+
+
+def within_reach(x: Floats, unit: float) -> Floats:
+    """x / unit, clipped at `REACH`. Overwrites x."""
+    np.clip(x, -reach(unit), reach(unit), out=x)
+    x *= 1 / unit
+    return x
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     """One feature's coordinates.
@@ -29,12 +41,8 @@ class Chart:
 
     def offsets(self, x: Floats) -> Floats:
         """u, of shape (n, dim)."""
-        u: Floats = DISTANCES[self.distance].embed(x) - self.centre.astype(x.dtype)
-        if self.distance == "euclidean":
-            limit = min(REACH * self.radius, float(np.finfo(np.float32).max))
-            np.clip(u, -limit, limit, out=u)
-        u *= 1 / self.radius
-        return u
+        embedded = DISTANCES[self.distance].embed(x)
+        return within_reach(embedded - self.centre.astype(x.dtype), self.radius)
 
     def place(self, x: Floats) -> Floats:
         u = self.offsets(x)

@@ -1,17 +1,45 @@
-"""The rankers, by name."""
+"""The rankers, by name. Each is given at least one positive, a query or a text."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
+import numpy as np
+
+from warmer.learning.arrays import Ints, Vectors, count, take
+from warmer.learning.expansion import Expansion
 from warmer.learning.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import Profile
-from warmer.learning.rankers import auto
+from warmer.learning.rankers import auto, bda, exploring, qds, rocchio, svm
 
-Ranker = Callable[[Profile, Feedback, RankerParameters], Model]
+Ranker = Callable[[Profile, Feedback, RankerParameters], Expansion]
 
-RANKERS: dict[str, Ranker] = dict.fromkeys(("auto", "qds", "svm", "bda", "rocchio"), auto.fit)
+RANKERS: dict[str, Ranker] = {
+    "auto": auto.fit,
+    "qds": qds.fit,
+    "svm": svm.fit,
+    "bda": bda.fit,
+    "rocchio": rocchio.fit,
+}
 
 
 def fit(
     name: str, profile: Profile, feedback: Feedback, seed: int, parameters: RankerParameters
 ) -> Model:
-    return RANKERS[name](profile, feedback, parameters)
+    """The named ranker's model: a pure function of the arguments, whatever the labels' order."""
+    ranker = RANKERS[name]
+    positive, order = _canonical(feedback.positive)
+    negative, _ = _canonical(feedback.negative)
+    if count(positive) or feedback.query or feedback.text:
+        model = ranker(profile, replace(feedback, positive=positive, negative=negative), parameters)
+    else:
+        model = exploring.fit(profile, negative, seed)
+    dims = {feature: x.shape[1] for feature, x in positive.items()}
+    return replace(model, columns=tuple(np.argsort(order).tolist()), dims=dims)
+
+
+def _canonical(vectors: Vectors) -> tuple[Vectors, Ints]:
+    """The features sorted by name and the rows by their bytes, and the rows' order."""
+    vectors = dict(sorted(vectors.items()))
+    rows = np.ascontiguousarray(np.hstack(list(vectors.values())))
+    order = np.argsort(rows.view(f"V{rows.shape[1] * rows.itemsize}")[:, 0], kind="stable")
+    return take(vectors, order), order

@@ -26,4 +26,4 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> E
     if sizes[0]:
         centres = {n: DISTANCES[c.distance].embed(positive[n]).mean(0) for n, c in space.items()}
         aims = [Probe({n: 2 * c for n, c in centres.items()}, dict.fromkeys(space, 1.0))]
-    return Expansion((term,), 0.0, 0.4, tuple(aims), count(feedback.positive))
+    return Expansion((term,), 0.0, 0.4, tuple(aims), credit=(term,))

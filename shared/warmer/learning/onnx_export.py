@@ -1,0 +1,147 @@
+"""A model's score as an ONNX graph, step for step as `expansion` computes it."""
+
+from collections.abc import Callable, Iterable
+from itertools import count
+from typing import Any
+
+import numpy as np
+from onnx import NodeProto, TensorProto, helper, numpy_helper
+
+from warmer.learning.arrays import Floats
+from warmer.learning.distances import KL_SMOOTHING
+from warmer.learning.expansion import Dissimilarities, Expansion, Projections
+from warmer.learning.model import Model
+from warmer.learning.space import Chart, reach
+
+OPSET = 18
+IR_VERSION = 9
+
+Operand = str | float | Floats
+
+
+class _Graph:
+    """Collects nodes. `graph("Add", x, 1.0)` adds one, and returns the name of its output."""
+
+    def __init__(self, reserved: Iterable[str]) -> None:
+        self.nodes: list[NodeProto] = []
+        self.constants: list[TensorProto] = []
+        taken = set(reserved)
+        self._names = (name for number in count() if (name := f"t{number}") not in taken)
+
+    def __call__(self, operator: str, *operands: Operand, **attributes: Any) -> str:
+        inputs = [x if isinstance(x, str) else self.constant(x, np.float64) for x in operands]
+        output = next(self._names)
+        self.nodes.append(helper.make_node(operator, inputs, [output], **attributes))
+        return output
+
+    def constant(self, value: Any, dtype: type) -> str:
+        name = next(self._names)
+        self.constants.append(numpy_helper.from_array(np.asarray(value, dtype), name))
+        return name
+
+    def total(self, x: str, keep: bool = True) -> str:
+        return self("ReduceSum", x, self.constant([-1], np.int64), keepdims=keep)
+
+    def squared_norms(self, x: str) -> str:
+        return self.total(self("Mul", x, x))
+
+    def within_reach(self, x: str, unit: float) -> str:
+        return self("Div", self("Max", self("Min", x, reach(unit)), -reach(unit)), unit)
+
+
+def to_onnx(model: Model) -> bytes:
+    """A graph from one float32 input (n, dim) per feature, named after it, to `score` (n,).
+
+    It computes in double precision. The model's boundary is in the metadata, as `boundary`. Should
+    a feature itself be named `score`, its input is `score_input`, since ONNX names are unique.
+    """
+    if not isinstance(model, Expansion):
+        raise TypeError(f"cannot export a {type(model).__name__}")
+    names = {feature: feature for feature in model.dims}
+    while "score" in names and names["score"] in {"score", *(names.keys() - {"score"})}:
+        names["score"] += "_input"
+    g = _Graph(names.values())
+    inputs = {feature: g("Cast", name, to=TensorProto.DOUBLE) for feature, name in names.items()}
+    score: Operand = model.bias
+    for term in model.terms:
+        if isinstance(term, Dissimilarities):
+            h = g.within_reach(_pairwise(g, term, inputs[term.feature]), term.scale)
+        else:
+            h = _projections(g, term, inputs)
+        weighted = g("Mul", _LINKS[term.link](g, h), term.weights)
+        score = g("Add", score, g.total(weighted, keep=False))
+    g.nodes.append(
+        helper.make_node("Cast", [g("Identity", score)], ["score"], to=TensorProto.FLOAT)
+    )
+    graph = helper.make_graph(
+        g.nodes,
+        "concept",
+        [
+            helper.make_tensor_value_info(names[feature], TensorProto.FLOAT, ["n", dim])
+            for feature, dim in model.dims.items()
+        ],
+        [helper.make_tensor_value_info("score", TensorProto.FLOAT, ["n"])],
+        g.constants,
+    )
+    exported = helper.make_model(
+        graph,
+        producer_name="warmer",
+        opset_imports=[helper.make_opsetid("", OPSET)],
+        ir_version=IR_VERSION,
+    )
+    helper.set_model_props(exported, {"boundary": repr(float(model.boundary))})
+    return bytes(exported.SerializeToString())
+
+
+_LINKS: dict[str, Callable[[_Graph, str], str]] = {
+    "linear": lambda g, h: h,
+    "square": lambda g, h: g("Mul", h, h),
+    "exp": lambda g, h: g("Exp", h),
+    "gaussian": lambda g, h: g("Exp", g("Neg", g("Mul", h, h))),
+    "sine": lambda g, h: g("Sin", h),
+    "knee": lambda g, h: g(
+        "Add", g("Exp", g("Min", h, 0.0)), g("Log", g("Add", g("Max", h, 0.0), 1.0))
+    ),
+}
+
+
+def _embed(g: _Graph, distance: str, x: str) -> str:
+    if distance == "euclidean":
+        return x
+    if distance == "cosine":
+        return g("Div", x, g("Sqrt", g.squared_norms(x)))
+    return g("Sqrt", g("Div", x, g.total(x)))
+
+
+def _place(g: _Graph, chart: Chart, x: str) -> str:
+    u = g.within_reach(g("Sub", _embed(g, chart.distance, x), chart.centre), chart.radius)
+    squared_length = g("Add", g("Mul", g.squared_norms(u), chart.bend), 1 - chart.bend)
+    return g("Div", g("Mul", u, chart.gain), g("Sqrt", squared_length))
+
+
+def _projections(g: _Graph, term: Projections, inputs: dict[str, str]) -> str:
+    z = g("Concat", *(_place(g, chart, inputs[name]) for name, chart in term.space.items()), axis=1)
+    h = g("Add", g("MatMul", z, term.directions.T), term.offsets)
+    return g("Sub", h, g("Mul", g.squared_norms(z), term.curvature))
+
+
+def _pairwise(g: _Graph, term: Dissimilarities, x: str) -> str:
+    anchors = term.anchors.astype(np.float64)
+    if term.distance == "cosine":
+        anchors /= np.linalg.norm(anchors, axis=1, keepdims=True)
+        return g("Sub", 1.0, g("MatMul", _embed(g, "cosine", x), anchors.T))
+    if term.distance == "euclidean":
+        origin = anchors.mean(axis=0)
+        x, anchors = g("Sub", x, origin), anchors - origin
+        own = g("Add", g.squared_norms(x), (anchors**2).sum(axis=1))
+        return g("Sqrt", g("Max", g("Sub", own, g("MatMul", x, 2 * anchors.T)), 0.0))
+    p, q = g("Div", x, g.total(x)), anchors / anchors.sum(axis=1, keepdims=True)
+    if term.distance == "chi2":
+        p = g("Unsqueeze", p, g.constant([1], np.int64))
+        gaps, sums = g("Sub", p, q), g("Max", g("Add", p, q), 1e-300)
+        return g("Mul", g.total(g("Div", g("Mul", gaps, gaps), sums), keep=False), 0.5)
+    floor = KL_SMOOTHING / q.shape[1]
+    p, q = g("Add", g("Mul", p, 1 - KL_SMOOTHING), floor), (1 - KL_SMOOTHING) * q + floor
+    log_p = g("Log", p)
+    own = g("Add", g.total(g("Mul", p, log_p)), (q * np.log(q)).sum(axis=1))
+    return g("Sub", own, g("Add", g("MatMul", p, np.log(q).T), g("MatMul", log_p, q.T)))

@@ -1,0 +1,53 @@
+"""The QDS paper's second baseline: biased discriminant analysis (Zhou and Huang 2001)."""
+
+import numpy as np
+
+from warmer.learning.arrays import Floats
+from warmer.learning.expansion import Expansion, Projections, bumps
+from warmer.learning.model import Feedback, RankerParameters
+from warmer.learning.probing import nearest_probe
+from warmer.learning.profile import Profile
+from warmer.learning.rankers import published
+from warmer.learning.rankers.examples import examples
+from warmer.learning.space import place
+
+REGULARISATION = 0.1
+
+
+def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> Expansion:
+    """Minus the squared distance to the positives' centroid, in the discriminative subspace.
+
+    It works on the embedded features side by side. With no negative there is no such subspace,
+    and the plain distance ranks.
+    """
+    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    space = published.space_of(profile, positive)
+    x, y = (place(space, each).astype(np.float64) for each in (positive, negative))
+    centroid = x.mean(axis=0)
+    if len(y) and (y != centroid).any():
+        mu = REGULARISATION if parameters.regularisation is None else parameters.regularisation
+        axes = discriminative_axes(x - centroid, y - centroid, mu)
+        term = Projections(space, axes, -axes @ centroid, 0.0, "square", -np.ones(len(axes)))
+    else:
+        term = bumps(space, centroid[None], 1.0, "linear", np.ones(1))
+    # A positive only moves the centroid, so it is credited by how near the item is to it.
+    credit = bumps(space, x, 1 / len(space), "exp", np.full(len(x), 1 / len(x)))
+    model = Expansion((term,), aims=(nearest_probe(space, centroid),), credit=(credit,))
+    return published.with_boundary(model, profile, positive, negative)
+
+
+def discriminative_axes(x: Floats, y: Floats, mu: float) -> Floats:
+    """Rows (k, dim) of the transform, from positives x and negatives y about the centroid.
+
+    The transform is V L^(1/2), from the eigenproblem Sy V = Sx V L, with the positives' scatter
+    shrunk to Sx = (1 - mu) x'x + mu tr(x'x) / dim I. Its metric V L V' is Sx^-1 Sy Sx^-1, so the
+    rows of y Sx^-1 give the same distances. They are scaled to a total length of 1.
+    """
+    mu = min(max(mu, 1e-9), 1.0)
+    _, spreads, basis = np.linalg.svd(x, full_matrices=False)
+    scatter = (1 - mu) * spreads**2
+    ridge = mu * (spreads**2).sum() / x.shape[1] or 1.0
+    if len(y) > y.shape[1]:
+        y = np.linalg.qr(y, mode="r")
+    axes: Floats = y - (y @ basis.T * (scatter / (scatter + ridge))) @ basis
+    return axes / (float(np.linalg.norm(axes)) or 1.0)

@@ -1,0 +1,34 @@
+"""Turns a search's feedback into the two sets of examples that a learner expects."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from warmer.learning.arrays import Floats, Vectors, count, stack, take
+from warmer.learning.distances import squared_norms
+from warmer.learning.model import Feedback
+from warmer.learning.profile import Profile
+from warmer.learning.space import flat_space, place
+
+
+def examples(
+    profile: Profile, feedback: Feedback, queries: Sequence[Mapping[str, Floats]]
+) -> tuple[Vectors, Vectors]:
+    """The positives followed by the non-empty `queries`, and the negatives.
+
+    A query that lacks features borrows them from the positive nearest to it. With no positive,
+    both sets keep only the features that some query holds.
+    """
+    rows = [{name: vector[None] for name, vector in query.items()} for query in queries if query]
+    if not rows:
+        return feedback.positive, feedback.negative
+    if count(feedback.positive):
+        completed = [{**_nearest(profile, feedback.positive, row), **row} for row in rows]
+        return stack([feedback.positive, *completed]), feedback.negative
+    held = dict(sorted({name: x for row in rows for name, x in row.items()}.items()))
+    return stack([{**held, **row} for row in rows]), {n: feedback.negative[n] for n in held}
+
+
+def _nearest(profile: Profile, items: Vectors, row: Vectors) -> Vectors:
+    space = {name: profile.derive(flat_space)[name] for name in row}
+    return take(items, np.array([squared_norms(place(space, items) - place(space, row)).argmin()]))

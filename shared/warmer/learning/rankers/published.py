@@ -1,0 +1,54 @@
+"""What the published rankers share. Their papers know no text, so it is one more example."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.svm import SVC
+
+from warmer.learning.arrays import Floats, Vectors, count, take
+from warmer.learning.distances import DISTANCES
+from warmer.learning.expansion import Expansion
+from warmer.learning.profile import Profile
+from warmer.learning.space import Space, flat_space
+
+MATCHING_SHARE = 0.02
+"""The share of a collection that is taken to match until there are negatives."""
+
+
+def typical_distances(profile: Profile) -> dict[str, float]:
+    """Each feature's median distance between two different items."""
+    typical = {}
+    for name, distance in profile.distances.items():
+        x = profile.sample[name][:256].astype(np.float64)
+        different = np.unique(x, axis=0)
+        pairs = DISTANCES[distance].pairwise(different, different)[
+            np.triu_indices(len(different), 1)
+        ]
+        pairs = pairs[pairs > (1e-30 if distance == "euclidean" else 1e-9)]
+        typical[name] = float(np.median(pairs)) if len(pairs) else 1.0
+    return typical
+
+
+def space_of(profile: Profile, vectors: Vectors) -> Space:
+    """The flat space of the features that `vectors` holds."""
+    return {name: chart for name, chart in profile.derive(flat_space).items() if name in vectors}
+
+
+def support_vector_machine(gram: Floats, positives: int, c: float) -> tuple[Floats, float]:
+    """A signed weight per example, and the bias. The first `positives` rows are the positives."""
+    machine = SVC(kernel="precomputed", C=c, max_iter=200_000)
+    machine.fit(gram, np.arange(len(gram)) < positives)
+    weights = np.zeros(len(gram))
+    weights[machine.support_] = machine.dual_coef_[0]
+    return weights, float(machine.intercept_[0])
+
+
+def with_boundary(
+    model: Expansion, profile: Profile, positive: Vectors, negative: Vectors
+) -> Expansion:
+    """Gives a cut-off to a score that has none: midway between the classes' facing deciles."""
+    if count(negative):
+        edges = np.quantile(model.score(positive), 0.1), np.quantile(model.score(negative), 0.9)
+        return replace(model, boundary=float(np.mean(edges)))
+    scores = model.score(take(profile.sample, slice(256)) if count(profile.sample) else positive)
+    return replace(model, boundary=float(np.quantile(scores, 1 - MATCHING_SHARE)))
