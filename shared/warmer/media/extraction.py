@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Sense = Literal["image", "audio"]
 
+NEURAL = "neural"  # the encoder name of every Hugging Face model
+
 
 class MediaError(Exception):
     """A file, text or model cannot be used. The message is fit to show to the user."""

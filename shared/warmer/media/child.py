@@ -1,0 +1,123 @@
+"""One spawned process that runs calls in turn, and is replaced when it hangs or dies."""
+
+import multiprocessing
+import os
+import signal
+import sys
+import threading
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from concurrent.futures.process import BrokenProcessPool
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pebble import ProcessExpired, ProcessFuture, ProcessPool
+
+T = TypeVar("T")
+
+NICENESS = 10
+
+
+class ChildLostError(Exception):
+    """The child crashed or ran out of time. The message completes "decoding ..."."""
+
+
+class PoolClosedError(RuntimeError):
+    """The pool was closed before the call ended; nothing is wrong with the file."""
+
+
+class Child:
+    """Starts on its first call.
+
+    Each child has a pebble pool to itself: a pool's workers share locks, so one that is killed
+    at the wrong moment would stall the others.
+    """
+
+    def __init__(self, memory_bytes: int | None = None) -> None:
+        self._memory_bytes = memory_bytes
+        self._pool: ProcessPool | None = None
+        self._running: ProcessFuture[Any] | None = None
+        self._closed = False
+        self._state = threading.Lock()
+        self._turn = threading.Lock()
+        self._next_in_line = threading.Lock()
+
+    def run(self, seconds: float, function: Callable[..., T], *args: Any) -> T:
+        # Locks are not fair. With two, an import cannot take turn after turn while a query waits.
+        with self._next_in_line:
+            self._turn.acquire()
+        try:
+            try:
+                return self._call(seconds, function, args)
+            except BrokenProcessPool:  # it died while idle, so this call is not to blame
+                self._stop()
+                return self._call(seconds, function, args)
+        except TimeoutError:
+            self._stop()
+            raise ChildLostError(f"took longer than the limit of {seconds:g} s") from None
+        except ProcessExpired:
+            self._stop()
+            raise ChildLostError("crashed or ran out of memory") from None
+        except CancelledError:
+            raise PoolClosedError from None
+        finally:
+            self._turn.release()
+
+    def rest(self) -> None:
+        """End the process unless it is busy. The next call starts another."""
+        if self._turn.acquire(blocking=False):
+            try:
+                self._stop()
+            finally:
+                self._turn.release()
+
+    def close(self) -> None:
+        with self._state:
+            self._closed = True
+            if self._running is not None:
+                self._running.cancel()
+        self._stop()
+
+    def _call(self, seconds: float, function: Callable[..., T], args: tuple[Any, ...]) -> T:
+        with self._state:
+            if self._closed:
+                raise PoolClosedError
+            if self._pool is None:
+                spawn: Any = multiprocessing.get_context("spawn")
+                self._pool = ProcessPool(
+                    1, initializer=_settle, initargs=[self._memory_bytes], context=spawn
+                )
+            if not self._pool.active:
+                raise BrokenProcessPool
+            future = self._running = self._pool.schedule(function, args, timeout=seconds)
+        return future.result()
+
+    def _stop(self) -> None:
+        with self._state:
+            pool, self._pool = self._pool, None
+        if pool is not None:
+            pool.stop()
+            pool.join()
+
+
+def _settle(memory_bytes: int | None) -> None:
+    # Pebble's Python handler would have to wait for a decoder that is stuck in C.
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    if sys.platform != "win32":
+        os.nice(NICENESS)
+    if sys.platform == "linux" and memory_bytes is not None:
+        import resource
+
+        # On top of what the libraries have reserved, which grows with the number of cores.
+        reserved = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
+        _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
+        if ceiling == resource.RLIM_INFINITY or reserved + memory_bytes < ceiling:
+            resource.setrlimit(resource.RLIMIT_DATA, (reserved + memory_bytes, ceiling))
+
+
+def _exit_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent is not None
+    parent.join()
+    os._exit(1)

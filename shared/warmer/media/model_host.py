@@ -1,0 +1,76 @@
+"""The parent's handle on a neural model that lives in a child process."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warmer.media.child import Child, ChildLostError
+from warmer.media.extraction import EncoderFacts, EncoderSpec, MediaError
+
+LOAD_SECONDS = 3600  # may include a download of gigabytes
+BATCH_SECONDS = 300
+
+# An image file's bytes, or mono samples at the model's rate.
+ModelInput = bytes | NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    facts: EncoderFacts
+    batch_size: int
+    sample_rate: int | None  # None for a model of pictures
+
+
+class ModelHost:
+    def __init__(self, spec: EncoderSpec) -> None:
+        self.child = Child()
+        self._spec = spec
+        self._model: ModelFacts | None = None
+
+    @property
+    def model(self) -> ModelFacts:
+        """Loads the model on first use."""
+        if self._model is None:
+            try:
+                model: ModelFacts = self.child.run(LOAD_SECONDS, _ask, self._spec, "describe")
+            except ChildLostError as error:
+                raise MediaError(f"Loading the model {self._spec.model!r} {error}.") from None
+            self._model = model
+        return self._model
+
+    def encode(self, inputs: Sequence[ModelInput]) -> Iterator[NDArray[np.float32]]:
+        """One batch per call to the child, so that a query can slip in between two."""
+        spec, size = self.model.facts.spec, self.model.batch_size
+        for start in range(0, len(inputs), size):
+            batch = inputs[start : start + size]
+            yield from self.child.run(BATCH_SECONDS, _ask, spec, "encode", batch)
+
+    def encode_text(self, text: str) -> NDArray[np.float32]:
+        spec = self.model.facts.spec
+        try:
+            vector: NDArray[np.float32] = self.child.run(
+                BATCH_SECONDS, _ask, spec, "encode_text", text
+            )
+        except ChildLostError as error:
+            raise MediaError(f"Encoding the text {error}.") from None
+        return vector
+
+
+def _ask(spec: EncoderSpec, method: str, *args: Any) -> Any:
+    """Runs in the child: the only place where torch is imported."""
+    # Read at import. Hub kernels are remote code, and conversion sends a request to a hub service.
+    os.environ.update(USE_HUB_KERNELS="0", DISABLE_SAFETENSORS_CONVERSION="1")
+    # Threads that spin while they wait would take cores from the decoders and the server.
+    os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+    try:
+        from warmer.media.neural import load
+    except ModuleNotFoundError as error:
+        raise MediaError(
+            f"The model {spec.model!r} needs {error.name}, which is not installed. "
+            'Run `pip install ".[models]"` in the checkout, or choose the classic preset.'
+        ) from None
+    return getattr(load(spec), method)(*args)

@@ -1,0 +1,196 @@
+"""Still images as a person sees them: upright, sRGB, 8 bits, on white."""
+
+import io
+import math
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Any, BinaryIO
+
+import numpy as np
+import pi_heif
+from PIL import ExifTags, Image, ImageCms, UnidentifiedImageError
+
+from warmer.media.extraction import MediaError
+
+# Encoders see at most this on the shorter side. A 12-megapixel JPEG decodes at 1/8 of its size.
+WORKING_SIDE = 360
+THUMBNAIL_SIDE = 320
+MAX_PIXELS = 128_000_000  # after reduced-size decoding, so far larger JPEGs pass
+
+# Pillow has more, but some run other programs (EPS) and many are rarely tested.
+CONTENT_TYPES = {
+    "JPEG": "image/jpeg",
+    "PNG": "image/png",
+    "WEBP": "image/webp",
+    "GIF": "image/gif",
+    "TIFF": "image/tiff",
+    "BMP": "image/bmp",
+    "AVIF": "image/avif",
+    "HEIF": "image/heic",
+}
+_TURNS = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+
+
+@dataclass(frozen=True)
+class Still:
+    picture: Image.Image
+    content_type: str
+    metadata: dict[str, Any]
+
+
+def configure_pillow() -> None:
+    """Process-wide settings, for decoder children only."""
+    from PIL import AvifImagePlugin
+
+    Image.MAX_IMAGE_PIXELS = None  # read_still has its own limit
+    AvifImagePlugin.DEFAULT_MAX_THREADS = 1
+    pi_heif.register_heif_opener(decode_threads=1, thumbnails=False, depth_images=False)
+
+
+def open_still(file: BinaryIO) -> Image.Image | None:
+    """The image with only its header read, or None if the bytes are of no supported kind."""
+    try:
+        return Image.open(file, formats=list(CONTENT_TYPES))
+    except UnidentifiedImageError:
+        return None
+
+
+def read_still(image: Image.Image) -> Still:
+    """Decode the first frame or page, at working size."""
+    content_type = CONTENT_TYPES.get(image.format or "", "image/jpeg")  # cameras' MPO is a JPEG
+    width, height = image.size
+    image.draft(None, working_size(width, height))
+    if image.width * image.height > MAX_PIXELS:
+        raise MediaError(
+            f"The picture is too large: {width} x {height} pixels, and the limit is "
+            f"{MAX_PIXELS // 1_000_000} megapixels."
+        )
+    _align_transparent_colour(image)
+    image.load()
+    tags = _exif(image)  # after loading, which turns a TIFF upright and drops its tag
+    picture = _to_srgb(shrink(_to_8_bits(image)), image.info.get("icc_profile"))
+    orientation = tags.get(ExifTags.Base.Orientation)
+    if orientation in _TURNS:
+        picture = picture.transpose(_TURNS[orientation])
+        if orientation >= 5:
+            width, height = height, width
+    metadata = {
+        "kind": "image",
+        "width": width,
+        "height": height,
+        "captured": _capture_time(tags),
+        "camera": camera_name(tags.get(ExifTags.Base.Make), tags.get(ExifTags.Base.Model)),
+    }
+    return Still(picture, content_type, metadata)
+
+
+def working_size(width: int, height: int) -> tuple[int, int]:
+    scale = min(1, WORKING_SIDE / min(width, height), 4 * WORKING_SIDE / max(width, height))
+    return max(1, round(width * scale)), max(1, round(height * scale))
+
+
+def shrink(picture: Image.Image) -> Image.Image:
+    return picture.resize(working_size(*picture.size), reducing_gap=2)
+
+
+def thumbnail(picture: Image.Image) -> bytes:
+    small = picture.copy()
+    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    return to_bytes(small, "JPEG", quality=80)
+
+
+def to_bytes(picture: Image.Image, image_format: str, **options: int) -> bytes:
+    buffer = io.BytesIO()
+    picture.save(buffer, image_format, **options)
+    return buffer.getvalue()
+
+
+def camera_name(make: object, model: object) -> str | None:
+    """Make and model in one name. Many models already start with the make."""
+    make, model = _text(make), _text(model)
+    if make and model.lower().startswith(make.split()[0].lower()):
+        return model
+    return f"{make} {model}".strip() or None
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        return ""
+    return "".join(filter(str.isprintable, value.partition("\0")[0][:100])).strip()
+
+
+def _exif(image: Image.Image) -> dict[int, Any]:
+    tags: dict[int, Any] = {}
+    with suppress(Exception):  # editors damage EXIF in many ways, and the picture is still good
+        exif = image.getexif()
+        tags.update(exif)
+        tags.update(exif.get_ifd(ExifTags.IFD.Exif))
+    return tags
+
+
+def _capture_time(tags: dict[int, Any]) -> str | None:
+    for tag in (ExifTags.Base.DateTimeOriginal, ExifTags.Base.DateTimeDigitized):
+        with suppress(ValueError):  # cameras with an unset clock write zeros or blanks
+            return datetime.strptime(_text(tags.get(tag))[:19], "%Y:%m:%d %H:%M:%S").isoformat()
+    return None
+
+
+def _align_transparent_colour(image: Image.Image) -> None:
+    """Pillow scales a PNG's pixels to 8 bits, but not always the colour that is transparent."""
+    colour = image.info.get("transparency")
+    if image.format != "PNG" or colour is None:
+        return
+    stored = getattr(image, "tile")[0].args  # noqa: B009
+    if stored == "RGB;16B":
+        image.info["transparency"] = tuple(level >> 8 for level in colour)
+    elif stored in ("L;2", "L;4"):
+        image.info["transparency"] = colour * 255 // (2 ** int(stored[-1]) - 1)
+
+
+def _to_8_bits(image: Image.Image) -> Image.Image:
+    """In mode L, RGB or CMYK, or RGBA if parts are transparent."""
+    if image.mode.startswith(("I", "F")):
+        return _deep_grey_to_8_bits(image)
+    if image.has_transparency_data:
+        return image.convert("RGBA")
+    if image.mode in ("L", "RGB", "CMYK"):
+        return image
+    return image.convert("L" if image.mode == "1" else "RGB")
+
+
+def _deep_grey_to_8_bits(image: Image.Image) -> Image.Image:
+    levels = np.nan_to_num(np.array(image, np.float32), copy=False, posinf=0, neginf=0)
+    low, high = min(0.0, float(levels.min())), float(levels.max())
+    # Floats, 32-bit integers and a sensor's 12 bits have no agreed white: take the brightest.
+    if image.mode.startswith("I;16") and high >= 2**12:
+        high = 2**16 - 1
+    scale = 255 / max(high - low, 1 if image.mode == "F" else 255)
+    grey = np.rint((levels - low) * scale).astype(np.uint8)
+    grey[levels == image.info.get("transparency", math.nan)] = 255
+    return Image.fromarray(grey)
+
+
+def _to_srgb(picture: Image.Image, profile: bytes | None) -> Image.Image:
+    alpha = picture.getchannel("A") if picture.mode == "RGBA" else None
+    if alpha is not None:
+        picture = picture.convert("RGB")
+    if profile:
+        # Viewers ignore a profile that is damaged or does not fit the picture's mode.
+        with suppress(ImageCms.PyCMSError):
+            srgb = ImageCms.createProfile("sRGB")
+            converted = ImageCms.profileToProfile(
+                picture, io.BytesIO(profile), srgb, outputMode="RGB"
+            )
+            picture = converted or picture
+    seen = Image.new("RGB", picture.size, "white")  # a new image also sheds the file's tags
+    seen.paste(picture.convert("RGB"), mask=alpha)
+    return seen

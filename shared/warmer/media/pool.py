@@ -1,0 +1,190 @@
+"""Turns files and text into vectors, in child processes that a bad file cannot take us down with."""
+
+import queue
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from warmer.media.child import Child, ChildLostError, PoolClosedError
+from warmer.media.decoding import Decoded, decode
+from warmer.media.encoders import describe_built_in
+from warmer.media.extraction import (
+    NEURAL,
+    EncoderFacts,
+    EncoderSpec,
+    Extracted,
+    Failure,
+    MediaError,
+)
+from warmer.media.model_host import ModelHost
+
+A = TypeVar("A")
+B = TypeVar("B")
+
+MODELS_IN_MEMORY = 4
+
+
+class MediaPool:
+    """Thread-safe. Children start when they are first needed.
+
+    `processes` decoders work on one `extract` call, each with `seconds_per_file` and
+    `memory_bytes` for a file. Every neural model has one more child.
+    """
+
+    def __init__(self, processes: int, seconds_per_file: float, memory_bytes: int) -> None:
+        self._processes = processes
+        self._seconds_per_file = seconds_per_file
+        # One more than an import can use, so that an uploaded query never waits for a video.
+        self._decoders = [Child(memory_bytes) for _ in range(processes + 1)]
+        self._idle_decoders: queue.LifoQueue[Child] = queue.LifoQueue()
+        for child in self._decoders:
+            self._idle_decoders.put(child)
+        self._hosts: dict[EncoderSpec, ModelHost] = {}  # least recently used first
+        self._lock = threading.Lock()
+        self._closed = False
+
+    def describe(self, spec: EncoderSpec) -> EncoderFacts:
+        """What `spec` produces. A neural model is downloaded, loaded and pinned to a revision."""
+        if spec.name != NEURAL:
+            return describe_built_in(spec)
+        return self._host(spec).model.facts
+
+    def extract(
+        self, paths: Sequence[Path], encoders: Mapping[str, EncoderSpec]
+    ) -> Iterator[Extracted | Failure]:
+        """One result per path, in order. An encoder that cannot be used raises MediaError."""
+        senses = {self.describe(spec).sense for spec in encoders.values()}
+        if len(senses) != 1:
+            raise MediaError("A collection's encoders must all read pictures, or all read sound.")
+        hosts = {name: self._host(spec) for name, spec in encoders.items() if spec.name == NEURAL}
+        read = partial(
+            decode,
+            sense=senses.pop(),
+            built_in={name: spec.name for name, spec in encoders.items() if name not in hosts},
+            model_rates={name: host.model.sample_rate for name, host in hosts.items()},
+        )
+        batch_size = max((host.model.batch_size for host in hosts.values()), default=1)
+        decoded = _map_ahead(
+            partial(self._decode, read), paths, self._processes, ahead=4 * self._processes
+        )
+        encoded = _map_ahead(partial(_encode, hosts), _grouped(decoded, batch_size), 1, ahead=2)
+        with closing(decoded), closing(encoded):
+            for group in encoded:
+                yield from group
+
+    def encode_text(
+        self, text: str, encoders: Mapping[str, EncoderSpec]
+    ) -> dict[str, NDArray[np.float32]]:
+        """The text's vector for each feature whose model reads text."""
+        if not text.strip():
+            raise MediaError("The text to search for is empty.")
+        vectors = {
+            name: self._host(spec).encode_text(text)
+            for name, spec in encoders.items()
+            if self.describe(spec).reads_text
+        }
+        if not vectors:
+            raise MediaError(
+                "No feature of this collection reads text. Search by example, or add a feature "
+                "with a text-image model, as in the photos preset."
+            )
+        return vectors
+
+    def close(self) -> None:
+        """End every child. Calls in progress raise PoolClosedError."""
+        with self._lock:
+            self._closed = True
+            hosts = set(self._hosts.values())
+        for child in [*self._decoders, *(host.child for host in hosts)]:
+            child.close()
+
+    def _decode(self, read: Callable[[Path], Decoded | Failure], path: Path) -> Decoded | Failure:
+        child = self._idle_decoders.get()
+        try:
+            return child.run(self._seconds_per_file, read, path.absolute())
+        except ChildLostError as error:
+            return Failure(f"Decoding the file {error}.")
+        finally:
+            self._idle_decoders.put(child)
+
+    def _host(self, spec: EncoderSpec) -> ModelHost:
+        with self._lock:
+            if self._closed:
+                raise PoolClosedError
+            host = self._hosts[spec] = self._hosts.pop(spec, None) or ModelHost(spec)
+        try:
+            pinned = host.model.facts.spec
+        except MediaError:
+            host.child.rest()
+            raise
+        with self._lock:
+            # Later calls name the pinned revision, and must find the model that is already loaded.
+            host = self._hosts[pinned] = self._hosts.pop(pinned, host)
+            unused = list(dict.fromkeys(reversed(self._hosts.values())))[MODELS_IN_MEMORY:]
+        for other in unused:
+            other.child.rest()
+        return host
+
+
+def _map_ahead(
+    function: Callable[[A], B], items: Iterable[A], threads: int, ahead: int
+) -> Generator[B]:
+    """`map`, in threads, with a bounded number of results under way."""
+    executor = ThreadPoolExecutor(threads, thread_name_prefix="media")
+    pending: deque[Future[B]] = deque()
+    try:
+        for item in items:
+            pending.append(executor.submit(function, item))
+            while pending and (len(pending) > ahead or pending[0].done()):
+                yield pending.popleft().result()
+        while pending:
+            yield pending.popleft().result()
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+
+
+def _grouped(files: Iterable[Decoded | Failure], pieces: int) -> Iterator[list[Decoded | Failure]]:
+    group: list[Decoded | Failure] = []
+    count = 0
+    for file in files:
+        group.append(file)
+        count += len(file.extracted.pieces) if isinstance(file, Decoded) else 1
+        if count >= pieces:
+            yield group
+            group, count = [], 0
+    if group:
+        yield group
+
+
+def _encode(
+    hosts: Mapping[str, ModelHost], group: list[Decoded | Failure]
+) -> list[Extracted | Failure]:
+    """Add the neural features to a group of decoded files."""
+    files = [file for file in group if isinstance(file, Decoded)]
+    pieces = [piece for file in files for piece in file.extracted.pieces]
+    try:
+        for name, host in hosts.items():
+            vectors = host.encode([entry for file in files for entry in file.model_inputs[name]])
+            for piece, vector in zip(pieces, vectors, strict=True):
+                piece.vectors[name] = vector
+    except ChildLostError as error:
+        if len(group) == 1:
+            return [Failure(f"Encoding the file {error}.")]
+        return [result for file in group for result in _encode(hosts, [file])]
+    return [_checked(file.extracted) if isinstance(file, Decoded) else file for file in group]
+
+
+def _checked(extracted: Extracted) -> Extracted | Failure:
+    for piece in extracted.pieces:
+        for name, vector in piece.vectors.items():
+            if not (np.isfinite(vector).all() and vector.any()):
+                return Failure(f"The encoder of feature {name!r} gave no usable vector.")
+    return extracted

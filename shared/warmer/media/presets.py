@@ -1,0 +1,27 @@
+"""The encoders that a collection gets from a preset's name."""
+
+from warmer.media.extraction import NEURAL, EncoderSpec, MediaError
+
+PHOTOS_MODEL = "google/siglip-base-patch16-224"
+
+PRESETS: dict[str, dict[str, EncoderSpec]] = {
+    "classic": {
+        "rgb": EncoderSpec("rgb_histogram"),
+        "hsv": EncoderSpec("hsv_histogram"),
+        "moments": EncoderSpec("colour_moments"),
+        "texture": EncoderSpec("gabor_texture"),
+    },
+    "photos": {"image": EncoderSpec(NEURAL, PHOTOS_MODEL)},
+    "sounds": {"audio": EncoderSpec("sound_texture")},
+}
+
+
+def preset_encoders(preset: str, model: str | None = None) -> dict[str, EncoderSpec]:
+    """A preset's encoders by feature name. `model` takes the place of its own encoder."""
+    if preset not in PRESETS:
+        raise MediaError(f"There is no preset {preset!r}. Choose one of: {', '.join(PRESETS)}.")
+    if model is None:
+        return dict(PRESETS[preset])
+    if preset == "classic":
+        raise MediaError("The classic preset takes no model. Choose photos or sounds.")
+    return dict.fromkeys(PRESETS[preset], EncoderSpec(NEURAL, model))

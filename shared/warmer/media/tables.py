@@ -1,0 +1,170 @@
+"""Text files of rows, as programs and spreadsheets write them."""
+
+import csv
+import math
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import charset_normalizer
+
+from warmer.media.extraction import MediaError
+
+# Working out an encoding takes the whole file into memory. Programs write the larger ones.
+LARGEST_NON_UTF8_BYTES = 32 << 20
+ENCODINGS = ["utf_8", "utf_16", "cp1252"]
+_HEAD_ROWS = 40
+
+# Not 007, +4930 or 1_000: those are codes.
+_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
+_MISSING_NUMBERS = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
+
+
+def text_lines(path: Path) -> Iterator[str]:
+    """The file's lines, with their endings."""
+    encoding = "utf_8"
+    if path.stat().st_size <= LARGEST_NON_UTF8_BYTES:
+        match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
+        encoding = match.encoding if match else encoding
+    try:
+        with path.open(encoding=encoding, newline="") as file:
+            for line in file:
+                yield line.removeprefix("\ufeff")
+    except UnicodeError:
+        raise MediaError(f"{path.name} is not UTF-8 text. Save it as UTF-8.") from None
+
+
+class Table:
+    """A CSV file, separated by commas, semicolons, tabs or bars. Titles above it are skipped."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        csv.field_size_limit(1 << 24)  # a cell may hold a whole vector
+        head = list(islice(text_lines(path), _HEAD_ROWS))
+        self.delimiter = max(",;\t|", key=lambda delimiter: _fit(head, delimiter))
+        rows = list(islice(self._all_rows(), _HEAD_ROWS))
+        if not rows:
+            raise MediaError(f"{path.name} is empty.")
+        # A title fills one cell; a header fills two, unless the table has only one column.
+        self._first_line, self.first_row = next(
+            (row for row in rows if sum(map(bool, row[1])) > 1), rows[0]
+        )
+        self.sample = [cells for line, cells in rows if line > self._first_line]
+
+    def header(self) -> list[str]:
+        for name, count in Counter(filter(None, self.first_row)).items():
+            if count > 1:
+                raise MediaError(
+                    f"{self.path.name}, line {self._first_line}: there are {count} columns "
+                    f"called {name!r}. Rename all but one."
+                )
+        return self.first_row
+
+    def rows(self, has_header: bool = True) -> Iterator[tuple[int, list[str]]]:
+        """Line numbers and cells, as many as the first row has."""
+        width = len(self.first_row)
+        for line, cells in self._all_rows():
+            if line < self._first_line or (has_header and cells == self.first_row):
+                continue
+            if any(cells[width:]):
+                raise MediaError(
+                    f"{self.path.name}, line {line}: {len(cells)} cells, but line "
+                    f"{self._first_line} has {width}. Put quotes around a value that holds "
+                    f"{self.delimiter!r}."
+                )
+            yield line, cells[:width] + [""] * (width - len(cells))
+
+    def metadata_reader(self, columns: list[int]) -> Callable[[list[str]], dict[str, Any]]:
+        """Turns a row into metadata. A column is numbers or booleans only if all its cells are."""
+        names = self.header()
+        columns = [column for column in columns if names[column]]
+        fitting = {column: [_boolean, _number] for column in columns}
+        if self.delimiter != ",":
+            for parsers in fitting.values():
+                parsers.append(_number_with_decimal_comma)
+        filled = set()
+        for _, cells in self.rows() if columns else ():
+            for column, parsers in fitting.items():
+                if parsers and not _is_missing(cells[column]):
+                    filled.add(column)
+                    parsers[:] = [parse for parse in parsers if parse(cells[column]) is not None]
+        chosen: dict[int, Callable[[str], Any]] = {
+            column: parsers[0] if parsers and column in filled else str
+            for column, parsers in fitting.items()
+        }
+
+        def read(cells: list[str]) -> dict[str, Any]:
+            values = {names[at]: parse(cells[at]) for at, parse in chosen.items() if cells[at]}
+            return {name: value for name, value in values.items() if value is not None}
+
+        return read
+
+    def _all_rows(self) -> Iterator[tuple[int, list[str]]]:
+        reader = _reader(text_lines(self.path), self.delimiter, strict=True)
+        line = 1
+        try:
+            for raw in reader:
+                cells = [cell.strip() for cell in raw]
+                if any(cells):
+                    yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise MediaError(
+                f"{self.path.name}, line {line}: {error}. Check that its quotes are in pairs."
+            ) from None
+
+
+def find_column(names: Iterable[str], wanted: Iterable[str]) -> str | None:
+    """The first of `wanted` among `names`, whatever its case, spaces and underscores."""
+    by_key = {_key(name): name for name in names}
+    return next((by_key[_key(name)] for name in wanted if _key(name) in by_key), None)
+
+
+def require_column(path: Path, names: list[str], wanted: str) -> str:
+    found = wanted if wanted in names else find_column(names, [wanted])
+    if found is None:
+        raise MediaError(f"{path.name} has no column {wanted!r}. It has: {listed(names)}.")
+    return found
+
+
+def listed(names: list[str]) -> str:
+    return ", ".join(map(repr, names[:12])) + (", ..." if len(names) > 12 else "")
+
+
+def _key(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name).casefold()
+
+
+def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
+    cleaned = (line.replace("\0", "").rstrip(" ") for line in lines)
+    return csv.reader(cleaned, delimiter=delimiter, skipinitialspace=True, strict=strict)
+
+
+def _fit(lines: list[str], delimiter: str) -> tuple[int, bool]:
+    """How many rows the delimiter splits alike. Commas lose ties: they also occur in numbers."""
+    widths = Counter(len(cells) for cells in _reader(lines, delimiter) if len(cells) > 1)
+    return max(widths.values(), default=0), bool(widths) and delimiter != ","
+
+
+def _is_missing(cell: str) -> bool:
+    return not cell or cell.lower() in _MISSING_NUMBERS
+
+
+def _boolean(cell: str) -> bool | None:
+    return {"true": True, "false": False}.get(cell.lower())
+
+
+def _number(cell: str) -> int | float | None:
+    if _INTEGER.fullmatch(cell):
+        return int(cell)
+    if _DECIMAL.fullmatch(cell) and math.isfinite(float(cell)):
+        return float(cell)
+    return None
+
+
+def _number_with_decimal_comma(cell: str) -> int | float | None:
+    return None if "." in cell else _number(cell.replace(",", "."))

@@ -1,0 +1,141 @@
+"""NumPy's .npy and .npz. Pickled arrays are refused, since loading one can run code."""
+
+import math
+import zipfile
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from warmer.media.extraction import MediaError
+from warmer.media.tables import find_column
+from warmer.media.vector_formats.layout import (
+    SINGLE_FEATURE,
+    VECTOR_COLUMNS,
+    Chunk,
+    Columns,
+    Source,
+    as_float32,
+    chunk_of_columns,
+)
+
+
+@dataclass(frozen=True)
+class _Array:
+    """An array on disk. np.load would unpack all of a compressed one into memory."""
+
+    open: Callable[[], IO[bytes]]
+    shape: tuple[int, ...]
+    by_column: bool
+    dtype: np.dtype[Any]
+    offset: int
+
+    @classmethod
+    def at(cls, opener: Callable[[], IO[bytes]], label: str) -> "_Array":
+        with opener() as file:
+            first_version = npy.read_magic(file) == (1, 0)
+            read_header = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+            array = cls(opener, *read_header(file), file.tell())
+        if array.dtype.hasobject:
+            raise MediaError(
+                f"{label} holds pickled Python objects, which are not safe to load. "
+                "Save text with .astype(str), and vectors with np.stack."
+            )
+        return array
+
+    @property
+    def is_matrix(self) -> bool:
+        return len(self.shape) == 2 and self.dtype.kind in "fiub"
+
+    def slices(self, size: int, skip: int) -> Iterator[NDArray[Any]]:
+        rows, *inner = self.shape
+        row_bytes = math.prod(inner) * self.dtype.itemsize
+        with self.open() as file:
+            if self.by_column:  # its rows are scattered through the file
+                whole = npy.read_array(file)
+                yield from (whole[start : start + size] for start in range(skip, rows, size))
+                return
+            file.seek(self.offset + skip * row_bytes)
+            for start in range(skip, rows, size):
+                count = min(size, rows - start)
+                data = file.read(count * row_bytes)
+                if len(data) < count * row_bytes:
+                    raise EOFError(f"it ends at row {start + len(data) // row_bytes} of {rows}")
+                yield np.frombuffer(data, self.dtype).reshape(count, *inner)
+
+
+def open_npy(path: Path, columns: Columns) -> Source:
+    array = _Array.at(lambda: path.open("rb"), path.name)
+    if not array.is_matrix:
+        raise MediaError(
+            f"{path.name} holds {array.dtype} of shape {array.shape}. "
+            "Save a matrix of numbers, with one row for each item."
+        )
+    if path.stat().st_size < array.offset + math.prod(array.shape) * array.dtype.itemsize:
+        raise EOFError(f"it is too short for its {array.shape[0]} rows")
+    return _source(path, {SINGLE_FEATURE: array}, columns)
+
+
+def open_npz(path: Path, columns: Columns) -> Source:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.namelist() if member.endswith(".npy")]
+    arrays = {
+        member[:-4]: _Array.at(partial(_open_member, path, member), f"{path.name}: {member[:-4]!r}")
+        for member in members
+    }
+    return _source(path, arrays, columns)
+
+
+def _open_member(path: Path, member: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return archive.open(member)  # the file stays open until the member is closed
+
+
+def _source(path: Path, arrays: dict[str, _Array], columns: Columns) -> Source:
+    matrices = [name for name, array in arrays.items() if array.is_matrix]
+    leading = columns.vector_columns or [find_column(matrices, VECTOR_COLUMNS)]
+    lengths = [arrays[name].shape[0] for name in matrices if name in leading]
+    rows = min(lengths) if lengths else max((arrays[n].shape[0] for n in matrices), default=0)
+    fitting = [name for name, array in arrays.items() if array.shape[:1] == (rows,)]
+    matrices = [name for name in matrices if name in fitting]
+    features = columns.features_among(
+        matrices, [name for name in matrices if arrays[name].dtype.kind == "f"]
+    )
+    id_name = columns.id_among(list(arrays))
+    if id_name is not None and arrays[id_name].shape != (rows,):
+        raise MediaError(
+            f"{path.name}: {id_name!r} has shape {arrays[id_name].shape}, but there are "
+            f"{rows} vectors. Give one id for each."
+        )
+    others = [name for name in fitting if len(arrays[name].shape) == 1 and name != id_name]
+    used = [*features.values(), *others, *filter(None, [id_name])]
+
+    def chunks(size: int, skip: int) -> Iterator[Chunk]:
+        streams = zip(*(arrays[name].slices(size, skip) for name in used), strict=True)
+        for start, slices in zip(range(skip, rows, size), streams, strict=True):
+            part = dict(zip(used, slices, strict=True))
+            yield chunk_of_columns(
+                path,
+                start,
+                _values(part[id_name]) if id_name else None,
+                {feature: as_float32(part[name]) for feature, name in features.items()},
+                {name: _values(part[name]) for name in others},
+            )
+
+    dims = {feature: arrays[name].shape[1] for feature, name in features.items()}
+    return Source(dims, rows, chunks, [name for name in arrays if name not in used])
+
+
+def _values(array: NDArray[Any]) -> list[Any]:
+    if array.dtype.kind == "S":
+        array = np.strings.decode(array, "utf-8")
+    elif array.dtype.kind == "M" and np.datetime_data(array.dtype)[0] == "ns":
+        array = array.astype("datetime64[us]")  # tolist would give bare integers
+    elif array.dtype.kind == "f" and array.dtype.itemsize < 8:
+        array = array.astype(str).astype(float)  # 0.1, not 0.10000000149
+    return list(array.tolist())

@@ -1,0 +1,144 @@
+"""CSV, with a vector in one cell or spread over columns."""
+
+import re
+from collections.abc import Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+from warmer.media.extraction import MediaError
+from warmer.media.tables import Table, find_column, listed
+from warmer.media.vector_formats.layout import (
+    SINGLE_FEATURE,
+    VECTOR_COLUMNS,
+    Chunk,
+    Columns,
+    Record,
+    Source,
+    chunks_of_records,
+    id_text,
+    numbered_columns,
+    parse_vector,
+)
+
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+
+Cells = list[str]
+Pickers = dict[str, Callable[[Cells], list[str]]]  # by feature: a row's values, still as text
+
+
+def open_csv(path: Path, columns: Columns) -> Source:
+    table = Table(path)
+    has_header = _has_header(table.first_row)
+    first = next((cells for _, cells in table.rows(has_header)), None)
+    if first is None:
+        raise MediaError(f"{path.name} holds no vectors.")
+    others: list[int] = []
+    if has_header:
+        id_at, pickers, others = _by_header(table, first, columns)
+    else:
+        id_at, pickers = _by_position(table, columns)
+    dims = {feature: len(pick(first)) for feature, pick in pickers.items()}
+
+    def chunks(size: int, skip: int) -> Iterator[Chunk]:
+        read_metadata = table.metadata_reader(others) if others else lambda _: {}
+
+        def record(row: int, line: int, cells: Cells) -> Record:
+            where = f"{path.name}, line {line}"
+            vectors = {
+                feature: parse_vector(pick(cells), dims[feature], where)
+                for feature, pick in pickers.items()
+            }
+            metadata: dict[str, Any] = read_metadata(cells)
+            return str(row) if id_at is None else id_text(cells[id_at], where), vectors, metadata
+
+        rows = islice(enumerate(table.rows(has_header)), skip, None)
+        return chunks_of_records((record(row, *line) for row, line in rows), size)
+
+    return Source(dims, None, chunks)
+
+
+def _has_header(cells: Cells) -> bool:
+    values = [cell for cell in cells[1:] if cell]
+    if not values:
+        return not _is_list(cells[0])
+    if not all(_NUMBER.fullmatch(cell) or _is_list(cell) for cell in values):
+        return True
+    # Pandas numbers the columns of a bare matrix, after the name of any index.
+    counting = [str(number) for number in range(len(values) + 1)]
+    return values in (counting[:-1], counting[1:]) and (
+        cells[0] == "0" or not _NUMBER.fullmatch(cells[0])
+    )
+
+
+def _by_header(
+    table: Table, first: Cells, columns: Columns
+) -> tuple[int | None, Pickers, list[int]]:
+    names = table.header()
+    id_name = columns.id_among(names)
+    if id_name is None and not names[0] and first[0]:
+        id_name = ""  # pandas leaves its index unnamed
+    cells = {
+        name: cell for name, cell in zip(names, first, strict=True) if name not in ("", id_name)
+    }
+    named = columns.vector_columns or [find_column(cells, VECTOR_COLUMNS)]
+    lists = [name for name, cell in cells.items() if name in named or _is_list(cell)]
+    spread = numbered_columns(list(cells))
+    pickers: Pickers
+    if columns.vector_columns or any(named) or (lists and not spread):
+        floats = [name for name in lists if "." in cells[name]]
+        features = columns.features_among(lists, floats)
+        used = list(features.values())
+        pickers = {feature: _in_cell(names.index(name)) for feature, name in features.items()}
+    elif spread:
+        used = spread
+        pickers = {SINGLE_FEATURE: _across(table, [names.index(name) for name in spread])}
+    else:
+        raise MediaError(
+            f"{table.path.name}: none of {listed(names)} holds vectors. Put each vector in a "
+            "column called 'vector', as [0.1, 0.2], or number its columns v0, v1 and so on."
+        )
+    others = [names.index(name) for name in cells if name not in used]
+    return None if id_name is None else names.index(id_name), pickers, others
+
+
+def _by_position(table: Table, columns: Columns) -> tuple[int | None, Pickers]:
+    """Without a header a row is a vector, after an id that cannot be taken for a number."""
+    rows = [table.first_row, *table.sample]
+    width = max(at for at, cell in enumerate(table.first_row) if cell) + 1
+    advice = "Add a header, such as id,v0,v1."
+    if columns.id_column or columns.vector_columns:
+        raise MediaError(f"{table.path.name} does not name its columns. {advice}")
+    if width <= 2 and _is_list(table.first_row[width - 1]):
+        return 0 if width == 2 else None, {SINGLE_FEATURE: _in_cell(width - 1)}
+    leading = [cells[0] for cells in rows]
+    if not _NUMBER.fullmatch(leading[0]) or any(re.fullmatch("0[0-9]+", cell) for cell in leading):
+        return 0, {SINGLE_FEATURE: _across(table, list(range(1, width)))}
+    if all(map(str.isdigit, leading)) and len(set(leading)) == len(leading):
+        raise MediaError(
+            f"{table.path.name}: the first column ({listed(leading[:3])}) could be ids or part "
+            f"of the vectors. {advice}"
+        )
+    return None, {SINGLE_FEATURE: _across(table, list(range(width)))}
+
+
+def _in_cell(column: int) -> Callable[[Cells], list[str]]:
+    return lambda cells: _split(cells[column])
+
+
+def _across(table: Table, columns: list[int]) -> Callable[[Cells], list[str]]:
+    if table.delimiter == ",":
+        return lambda cells: [cells[column] for column in columns]
+    return lambda cells: [cells[column].replace(",", ".") for column in columns]
+
+
+def _split(cell: str) -> list[str]:
+    """As JSON, NumPy, Python's tuples or PostgreSQL's arrays print a vector."""
+    return cell.strip("[](){}").replace(",", " ").split()
+
+
+def _is_list(cell: str) -> bool:
+    values = _split(cell)
+    if not cell.startswith(("[", "(", "{")) and len(values) < 3:
+        return False
+    return len(values) > 1 and all(_NUMBER.fullmatch(value) for value in values[:3])
