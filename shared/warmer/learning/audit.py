@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, softmax
 from scipy.stats import binom, norm
 
@@ -21,12 +22,13 @@ _STRATA_ABOVE = 3
 _SAMPLE_PER_STRATUM = 4  # the fewest that justify one more stratum
 _HEAD_START = 10  # added to ranks, so that the first few are not a doubling each
 
-_LOG_ODDS = np.arange(-20, 8, 0.1)
+_CELL = 0.1
+_LOG_ODDS = np.arange(-20, 8, _CELL)
 _SLOPES = np.arange(0, 4.1, 0.5)  # fall in log-odds per unit of log rank
 _SLOPE_PRIOR = softmax(norm.logpdf(_SLOPES, 2, 0.8))
 _FIRST_PRIOR = softmax(norm.logpdf(_LOG_ODDS, 0, 2.5))
 _STEP = 0.7  # standard deviation of the log-odds per unit of log rank
-_DRAWS = 4000
+_DRAWS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -132,28 +134,28 @@ def _match_rates(tallies: Sequence[Tally], confirmed: int, rng: np.random.Genera
     edges = _HEAD_START + confirmed + np.cumsum([0, *(tally.population for tally in tallies)])
     gaps = np.maximum(np.diff(np.log(edges[:-1] * edges[1:].astype(float)) / 2), 0.05)
     likelihoods = [binom.pmf(t.matches, t.answered, expit(_LOG_ODDS)) for t in tallies]
-    change = _LOG_ODDS[None, :] - _LOG_ODDS[:, None]
+    cells = len(_LOG_ODDS)
+    change = _CELL * np.arange(1 - cells, cells)
 
     # Each array below has one leading row per slope.
     beliefs = [np.outer(_SLOPE_PRIOR, _FIRST_PRIOR * likelihoods[0])]
     moves = []
     for gap, likelihood in zip(gaps, likelihoods[1:], strict=True):
-        surprise = (change + _SLOPES[:, None, None] * gap) ** 2 / (_STEP**2 * gap)
+        surprise = (change + _SLOPES[:, None] * gap) ** 2 / (_STEP**2 * gap)
         # Student's t: its heavy tails let clear answers overrule the trend.
-        move = (1 + surprise / 7) ** -4
+        move = sliding_window_view((1 + surprise / 7) ** -4, cells, axis=1)[:, ::-1]
         moves.append(move / move.sum(axis=2, keepdims=True))
         belief = np.einsum("si,sij->sj", beliefs[-1], moves[-1]) * likelihood
         beliefs.append(belief / belief.sum())
 
     last = beliefs.pop()
-    slope, state = np.divmod(
-        rng.choice(last.size, _DRAWS, p=last.ravel() / last.sum()), len(change)
-    )
+    slope, state = np.divmod(rng.choice(last.size, _DRAWS, p=last.ravel() / last.sum()), cells)
     path = [state]
     for belief, move in zip(beliefs[::-1], moves[::-1], strict=True):
         odds = (belief[slope] * move[slope, :, path[-1]]).cumsum(axis=1)
         path.append((odds < rng.random((_DRAWS, 1)) * odds[:, -1:]).sum(axis=1))
-    return np.asarray(expit(_LOG_ODDS[np.array(path[::-1])]))
+    within_cell = rng.uniform(-_CELL / 2, _CELL / 2, (len(path), _DRAWS))
+    return np.asarray(expit(_LOG_ODDS[np.array(path[::-1])] + within_cell))
 
 
 def _interval(draws: Floats | Ints, confidence: float) -> Interval:

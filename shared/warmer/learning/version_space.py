@@ -50,12 +50,15 @@ def expected_share(votes: Bools, batches: Ints) -> Floats:
     `votes` is (m, c) and `batches` is (N, k), indexing candidates; the result is (N,).
     """
     # The paper numbers a cell with k bits. Bytes do the same for a k beyond 64.
-    packed = np.ascontiguousarray(np.packbits(votes[:, batches], axis=2).swapaxes(0, 1))
-    width = -(-packed.shape[2] // 8) * 8
-    words = np.pad(packed, [(0, 0), (0, 0), (0, width - packed.shape[2])])
-    cells = words.view(np.uint64 if width == 8 else f"V{width}")[..., 0]
-    sizes = (np.unique(batch, return_counts=True)[1] for batch in cells)
-    return np.array([each @ each for each in sizes]) / len(votes) ** 2
+    bits = -(-batches.shape[1] // 64) * 64
+    padded = np.zeros((len(votes), bits), bool)
+    squares = []
+    for batch in batches:
+        padded[:, : len(batch)] = votes[:, batch]
+        cells = np.packbits(padded).view(np.uint64 if bits == 64 else f"V{bits // 8}")
+        _, sizes = np.unique(cells, return_counts=True)
+        squares.append(sizes @ sizes)
+    return np.array(squares) / len(votes) ** 2
 
 
 def _positive_normal(root: Floats, chains: int, rng: np.random.Generator) -> Floats:

@@ -1,0 +1,82 @@
+"""`warmer eval`: simulated users on a labelled collection."""
+
+from collections.abc import Collection
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+
+def evaluate(
+    path: Annotated[
+        Path, Argument(exists=True, help="A folder with a folder per class, or a file of vectors.")
+    ],
+    preset: Annotated[
+        str | None, Option(help="A folder's encoders: classic (default), photos or sounds.")
+    ] = None,
+    model: Annotated[str | None, Option(help="A neural model in place of the preset's.")] = None,
+    distance: Annotated[
+        str | None, Option(help="A vector file's distance; cosine by default.")
+    ] = None,
+    class_column: Annotated[str | None, Option(help="A vector file's column of classes.")] = None,
+    ranker: Annotated[
+        list[str] | None, Option(help="Repeat it to compare rankers; auto by default.")
+    ] = None,
+    strategy: Annotated[
+        list[str] | None, Option(help="Repeat it to compare strategies; auto and top by default.")
+    ] = None,
+    rounds: Annotated[int, Option(min=1, help="Batches that each user labels.")] = 5,
+    batch_size: Annotated[int, Option(min=1, max=100, help="Items in a batch.")] = 10,
+    searches: Annotated[int, Option(min=2, help="Simulated users for each method.")] = 50,
+    wrong_labels: Annotated[
+        float, Option(min=0, max=0.5, help="The share of answers that are wrong.")
+    ] = 0.0,
+    seed: Annotated[int, Option(min=0, help="The same seed gives the same users.")] = 0,
+    output: Annotated[
+        Path, Option(file_okay=False, help="The folder for results.csv and curves.png.")
+    ] = Path("warmer-eval"),
+) -> None:
+    """Measure how well searches learn on your own labelled collection. Needs no server."""
+    # These load scikit-learn and Matplotlib, for which other commands should not wait.
+    from warmer.cli import evaluation
+    from warmer.cli.labelled import read_folder, read_vectors
+    from warmer.learning.distances import DISTANCES
+    from warmer.learning.rankers import RANKERS
+    from warmer.learning.simulation import Method
+    from warmer.learning.strategies import STRATEGIES
+    from warmer.media.extraction import MediaError
+
+    rankers = _among(RANKERS, ranker or ["auto"], "--ranker")
+    strategies = _among(STRATEGIES, strategy or ["auto", "top"], "--strategy")
+    (distance_name,) = _among(DISTANCES, [distance or "cosine"], "--distance")
+    if path.is_dir() and (distance or class_column):
+        raise typer.BadParameter("--distance and --class-column are for a file of vectors.")
+    if not path.is_dir() and (preset or model):
+        raise typer.BadParameter("--preset and --model are for a folder of media.")
+    methods = [Method(r, s, batch_size) for r in rankers for s in strategies]
+
+    try:
+        if path.is_dir():
+            labelled = read_folder(path, preset or "classic", model)
+        else:
+            labelled = read_vectors(path, distance_name, class_column)
+        for name, reason in labelled.skipped:
+            typer.echo(f"Skipped {name}: {reason}", err=True)
+        output.mkdir(parents=True, exist_ok=True)
+        results = evaluation.run(labelled, methods, rounds, searches, wrong_labels, seed)
+        evaluation.print_table(results)
+        evaluation.write_csv(results, output / "results.csv")
+        evaluation.write_plot(results, output / "curves.png")
+    except (MediaError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(1) from None
+    typer.echo(f"Wrote {output / 'results.csv'} and {output / 'curves.png'}")
+
+
+def _among(known: Collection[str], names: list[str], option: str) -> list[str]:
+    for name in names:
+        if name not in known:
+            message = f"{name!r} is not one of: {', '.join(known)}."
+            raise typer.BadParameter(message, param_hint=option)
+    return list(dict.fromkeys(names))

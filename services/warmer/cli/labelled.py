@@ -1,0 +1,103 @@
+"""Reads a collection whose items have classes, for `warmer eval` and the benchmarks."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from warmer.cli.settings import Settings
+from warmer.learning.arrays import Ints, Vectors, stack
+from warmer.learning.distances import DISTANCES
+from warmer.media.extraction import Failure, MediaError
+from warmer.media.folders import walk
+from warmer.media.pool import MediaPool
+from warmer.media.presets import preset_encoders
+from warmer.media.tables import find_column
+from warmer.media.vector_files import open_vectors
+
+CLASS_COLUMNS = ("class", "classes", "label", "labels", "category")
+_NO_CLASS = ("", "-1", "-1.0")
+_CHUNK_ROWS = 10_000
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    """`classes` (n,) is negative for an item of no class. `skipped` holds (file, reason)."""
+
+    vectors: Vectors
+    distances: dict[str, str]
+    classes: Ints
+    skipped: Sequence[tuple[str, str]] = ()
+
+
+def read_folder(root: Path, preset: str, model: str | None = None) -> Labelled:
+    """One item per file, whose class is the folder directly under `root` that holds it.
+
+    A file's frames or windows are averaged. As separate items they would find each other, and
+    every encoder would look good.
+    """
+    encoders = preset_encoders(preset, model)
+    listing = walk(root)
+    if not any(_folder(name) for name, _ in listing.files):
+        raise MediaError(f"{root} holds no folder with media files. Give each class a folder.")
+    settings = Settings()
+    rows, folders, skipped = [], [], list(listing.failed)
+    pool = MediaPool(settings.threads, settings.seconds_per_file, settings.decoder_memory_bytes)
+    with closing(pool):
+        distances = {feature: pool.describe(spec).distance for feature, spec in encoders.items()}
+        results = pool.extract([path for _, path in listing.files], encoders)
+        for (name, _), result in zip(listing.files, results, strict=True):
+            if isinstance(result, Failure):
+                skipped.append((name, result.reason))
+                continue
+            rows.append({f: np.mean([p.vectors[f] for p in result.pieces], 0) for f in encoders})
+            folders.append(_folder(name))
+    if not rows:
+        name, reason = skipped[0]
+        raise MediaError(f"The {preset} preset could read none of the files. {name}: {reason}")
+    vectors = {feature: np.array([row[feature] for row in rows]) for feature in encoders}
+    return _checked(Labelled(vectors, distances, _numbered(folders), skipped))
+
+
+def read_vectors(path: Path, distance: str = "cosine", column: str | None = None) -> Labelled:
+    """Any file of vectors that `warmer ingest` reads, with the classes in one of its columns."""
+    file = open_vectors(path)
+    chunks = list(file.chunks(_CHUNK_ROWS))
+    if not chunks:
+        raise MediaError(f"{path.name} holds no vectors.")
+    rows = [row for chunk in chunks for row in chunk.metadata]
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    found = find_column(columns, [column] if column else CLASS_COLUMNS)
+    if found is None:
+        raise MediaError(
+            f"{path.name} has no column {column or 'of classes'}, with one value for each vector. "
+            f"Name it with --class-column. It has: {', '.join(columns) or 'none'}."
+        )
+    vectors = stack([chunk.vectors for chunk in chunks])
+    classes = _numbered([row.get(found, "") for row in rows])
+    return _checked(Labelled(vectors, dict.fromkeys(vectors, distance), classes))
+
+
+def _folder(name: str) -> str:
+    return name.partition("/")[0] if "/" in name else ""
+
+
+def _numbered(classes: Sequence[object]) -> Ints:
+    if any(isinstance(value, list | dict) for value in classes):
+        raise MediaError("An item's class must be one name or number, not a list or an object.")
+    names, numbers = np.unique([str(value) for value in classes], return_inverse=True)
+    return np.where(np.isin(names, _NO_CLASS)[numbers], -1, numbers)
+
+
+def _checked(labelled: Labelled) -> Labelled:
+    for feature, distance in labelled.distances.items():
+        if fault := DISTANCES[distance].fault(labelled.vectors[feature]):
+            raise MediaError(f"Row {fault[0]} of feature {feature!r} {fault[1]}.")
+    classes = labelled.classes
+    if np.bincount(classes[classes >= 0]).max(initial=0) < 2:
+        raise MediaError("No class has two items, so a search would have nothing to find.")
+    if (classes == classes[0]).all():
+        raise MediaError("All items have the same class, so every ranking would be perfect.")
+    return labelled
