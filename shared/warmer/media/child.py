@@ -6,12 +6,12 @@ import signal
 import sys
 import threading
 from collections.abc import Callable
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pebble import ProcessExpired, ProcessFuture, ProcessPool
+from pebble import ProcessExpired, ProcessPool
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Child:
     def __init__(self, memory_bytes: int | None = None) -> None:
         self._memory_bytes = memory_bytes
         self._pool: ProcessPool | None = None
-        self._running: ProcessFuture[Any] | None = None
+        self._running: Future[Any] | None = None
         self._closed = False
         self._state = threading.Lock()
         self._turn = threading.Lock()
@@ -89,14 +89,15 @@ class Child:
                 )
             if not self._pool.active:
                 raise BrokenProcessPool
-            future = self._running = self._pool.schedule(function, args, timeout=seconds)
+            future: Future[T] = self._pool.schedule(function, args, timeout=seconds)
+            self._running = future
         return future.result()
 
     def _stop(self) -> None:
         with self._state:
             pool, self._pool = self._pool, None
         if pool is not None:
-            pool.stop()
+            pool.stop()  # type: ignore[no-untyped-call]
             pool.join()
 
 

@@ -3,7 +3,7 @@
 import os
 import stat
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
@@ -12,7 +12,7 @@ from typing import Any, BinaryIO
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from warmer.media import pictures
+from warmer.media import containers, pictures, sounds, spectra, videos
 from warmer.media.encoders import ENCODERS
 from warmer.media.extraction import Extracted, Failure, MediaError, Piece, Sense
 from warmer.media.model_host import ModelInput
@@ -33,7 +33,8 @@ def decode(
     _configure_process()
     try:
         with _open_regular(path) as file:
-            return _see(file, built_in, model_rates)
+            read = _see if sense == "image" else _hear
+            return read(file, built_in, model_rates)
     except MediaError as error:
         return Failure(str(error))
     except MemoryError:
@@ -65,18 +66,82 @@ def _open_regular(path: Path) -> BinaryIO:
     return os.fdopen(descriptor, "rb")
 
 
-def _see(file: BinaryIO, built_in: Mapping[str, str], models: Iterable[str]) -> Decoded:
-    image = pictures.open_still(file)
-    if image is None:
-        raise MediaError("The file is not a picture, sound or video in a supported format.")
-    still = pictures.read_still(image)
-    piece = Piece(None, _encode(built_in, still.picture), pictures.thumbnail(still.picture))
-    extracted = Extracted(still.content_type, _known(still.metadata), [piece])
-    return Decoded(extracted, {name: [pictures.to_bytes(still.picture, "PPM")] for name in models})
+def _see(file: BinaryIO, built_in: Mapping[str, str], models: Mapping[str, int | None]) -> Decoded:
+    pieces: list[Piece] = []
+    inputs: list[ModelInput] = []
+    if image := pictures.open_still(file):
+        still = pictures.read_still(image)
+        content_type, metadata = still.content_type, still.metadata
+        pieces.append(_piece(None, built_in, still.picture, still.picture))
+        if models:
+            inputs.append(pictures.to_bytes(still.picture, "PPM"))
+    else:
+        content_type, metadata, duration = _survey(file, "image")
+        with containers.open_container(file) as container:
+            stream = containers.moving_pictures(container)
+            assert stream is not None
+            for time, frame in videos.sample_frames(container, stream, duration):
+                metadata["width"], metadata["height"] = videos.shown_size(stream, frame)
+                pieces.append(_piece(time, built_in, frame, frame))
+                if models:  # compressed, since hundreds of frames may wait for the model
+                    inputs.append(pictures.to_bytes(frame, "JPEG", quality=95, subsampling=0))
+        if not pieces:
+            raise MediaError("The video holds no frame that can be decoded.")
+    return Decoded(Extracted(content_type, _known(metadata), pieces), dict.fromkeys(models, inputs))
 
 
-def _encode(built_in: Mapping[str, str], signal: Image.Image) -> dict[str, Any]:
-    return {name: ENCODERS[encoder].encode(signal) for name, encoder in built_in.items()}
+def _hear(
+    file: BinaryIO, built_in: Mapping[str, str], model_rates: Mapping[str, int | None]
+) -> Decoded:
+    if pictures.open_still(file):
+        raise MediaError("The file is a picture, but this collection holds sounds.")
+    content_type, metadata, duration = _survey(file, "audio")
+    times = sounds.window_times(duration)
+    pieces = []
+    inputs: dict[str, list[ModelInput]] = {name: [] for name in model_rates}
+    for rate in {sounds.RATE, *filter(None, model_rates.values())}:
+        with containers.open_container(file) as container:
+            windows = sounds.read_windows(container, container.streams.audio[0], times, rate)
+            for at, window in enumerate(windows):
+                if rate == sounds.RATE:
+                    time = times[at] if times else None
+                    pieces.append(_piece(time, built_in, window, spectra.spectrogram(window)))
+                for name in inputs:
+                    if model_rates[name] == rate:
+                        inputs[name].append(window)
+    return Decoded(Extracted(content_type, _known(metadata), pieces), inputs)
+
+
+def _survey(file: BinaryIO, sense: Sense) -> tuple[str, dict[str, Any], float]:
+    """A sound or video file's content type, metadata, and duration for that sense."""
+    file.seek(0)
+    head = file.read(64)
+    containers.check_riff_length(head, os.fstat(file.fileno()).st_size)
+    with containers.open_container(file) as container:
+        video = containers.moving_pictures(container)
+        audio = next(iter(container.streams.audio), None)
+        stream = video if sense == "image" else audio
+        if stream is None:
+            if audio is not None:
+                raise MediaError("The file is a sound, but this collection holds pictures.")
+            if video is not None:
+                raise MediaError("The video has no sound track, but this collection holds sounds.")
+            raise MediaError("The file holds neither pictures nor sound.")
+        if stream.codec_context is None:
+            raise MediaError("The file uses a codec that FFmpeg cannot decode.")
+        duration = containers.measured_duration(container, stream)
+        metadata = containers.recording_metadata(container) | {"duration": round(duration, 3)}
+        return containers.content_type(container, head), metadata, duration
+
+
+def _piece(
+    time: float | None,
+    built_in: Mapping[str, str],
+    signal: Image.Image | sounds.Samples,
+    picture: Image.Image,
+) -> Piece:
+    vectors = {name: ENCODERS[encoder].encode(signal) for name, encoder in built_in.items()}
+    return Piece(time, vectors, pictures.thumbnail(picture))
 
 
 def _known(metadata: Mapping[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warmer.media import classic
+from warmer.media import classic, spectra
 from warmer.media.extraction import NEURAL, EncoderFacts, EncoderSpec, MediaError, Sense
 
 
@@ -30,6 +30,7 @@ ENCODERS = {
     "hsv_histogram": Encoder(classic.hsv_histogram, 64, "chi2", "image"),
     "colour_moments": Encoder(classic.colour_moments, 9, "euclidean", "image"),
     "gabor_texture": Encoder(classic.gabor_texture, 24, "euclidean", "image"),
+    "sound_texture": Encoder(spectra.sound_texture, spectra.TEXTURE_DIM, "euclidean", "audio"),
 }
 
 

@@ -69,11 +69,7 @@ def read_still(image: Image.Image) -> Still:
     content_type = CONTENT_TYPES.get(image.format or "", "image/jpeg")  # cameras' MPO is a JPEG
     width, height = image.size
     image.draft(None, working_size(width, height))
-    if image.width * image.height > MAX_PIXELS:
-        raise MediaError(
-            f"The picture is too large: {width} x {height} pixels, and the limit is "
-            f"{MAX_PIXELS // 1_000_000} megapixels."
-        )
+    check_pixels(*image.size)
     _align_transparent_colour(image)
     image.load()
     tags = _exif(image)  # after loading, which turns a TIFF upright and drops its tag
@@ -91,6 +87,14 @@ def read_still(image: Image.Image) -> Still:
         "camera": camera_name(tags.get(ExifTags.Base.Make), tags.get(ExifTags.Base.Model)),
     }
     return Still(picture, content_type, metadata)
+
+
+def check_pixels(width: int, height: int) -> None:
+    if width * height > MAX_PIXELS:
+        raise MediaError(
+            f"The picture is too large: decoding it takes {width} x {height} pixels, and the "
+            f"limit is {MAX_PIXELS // 1_000_000} megapixels."
+        )
 
 
 def working_size(width: int, height: int) -> tuple[int, int]:

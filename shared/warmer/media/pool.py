@@ -1,4 +1,4 @@
-"""Turns files and text into vectors, in child processes that a bad file cannot take us down with."""
+"""Turns files and text into vectors, in child processes, so that a bad file fails alone."""
 
 import queue
 import threading
@@ -119,7 +119,7 @@ class MediaPool:
         with self._lock:
             if self._closed:
                 raise PoolClosedError
-            host = self._hosts[spec] = self._hosts.pop(spec, None) or ModelHost(spec)
+            host = self._hosts.setdefault(spec, ModelHost(spec))
         try:
             pinned = host.model.facts.spec
         except MediaError:

@@ -98,7 +98,7 @@ def _open_member(path: Path, member: str) -> IO[bytes]:
 
 def _source(path: Path, arrays: dict[str, _Array], columns: Columns) -> Source:
     matrices = [name for name, array in arrays.items() if array.is_matrix]
-    leading = columns.vector_columns or [find_column(matrices, VECTOR_COLUMNS)]
+    leading = list(columns.vector_columns or filter(None, [find_column(matrices, VECTOR_COLUMNS)]))
     lengths = [arrays[name].shape[0] for name in matrices if name in leading]
     rows = min(lengths) if lengths else max((arrays[n].shape[0] for n in matrices), default=0)
     fitting = [name for name, array in arrays.items() if array.shape[:1] == (rows,)]

@@ -81,11 +81,11 @@ def _by_header(
     cells = {
         name: cell for name, cell in zip(names, first, strict=True) if name not in ("", id_name)
     }
-    named = columns.vector_columns or [find_column(cells, VECTOR_COLUMNS)]
+    named = list(columns.vector_columns or filter(None, [find_column(cells, VECTOR_COLUMNS)]))
     lists = [name for name, cell in cells.items() if name in named or _is_list(cell)]
     spread = numbered_columns(list(cells))
     pickers: Pickers
-    if columns.vector_columns or any(named) or (lists and not spread):
+    if named or (lists and not spread):
         floats = [name for name in lists if "." in cells[name]]
         features = columns.features_among(lists, floats)
         used = list(features.values())

@@ -1,0 +1,183 @@
+"""Hugging Face models as encoders. Imported only in a model's own child process."""
+
+import io
+import logging
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import torch
+import transformers
+from numpy.typing import NDArray
+from PIL import Image
+
+from warmer.media.extraction import EncoderFacts, EncoderSpec, MediaError, Sense
+from warmer.media.model_host import ModelFacts, ModelInput
+from warmer.media.revisions import pin
+
+logger = logging.getLogger(__name__)
+
+# Larger batches gain little on a CPU, and a query has to wait for the one in progress.
+BATCH_SIZES = {("image", True): 32, ("image", False): 4, ("audio", True): 8, ("audio", False): 1}
+MAX_TEXT_CHARACTERS = 4000  # far more than any of these models' tokens hold
+SHORTEST_SOUND_SECONDS = 1
+
+_loaded: dict[EncoderSpec, "NeuralEncoder"] = {}
+
+
+def load(spec: EncoderSpec) -> "NeuralEncoder":
+    if spec not in _loaded:
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        try:
+            encoder = NeuralEncoder(pin(spec))
+        except MediaError:
+            raise
+        except Exception as error:
+            # The libraries' messages hold the server's paths, so only its log gets them.
+            logger.warning("Cannot load the model %r: %s", spec.model, error)
+            raise MediaError(
+                f"The model {spec.model!r} cannot be loaded ({type(error).__name__}; the server's "
+                "log has more). Check its name and the connection to the Hugging Face hub. It "
+                "must be a model of pictures or sound that needs no code of its own."
+            ) from None
+        _loaded[spec] = _loaded[encoder.spec] = encoder
+    return _loaded[spec]
+
+
+class NeuralEncoder:
+    """Gives unit vectors, to be compared by cosine."""
+
+    def __init__(self, spec: EncoderSpec) -> None:
+        self.spec = spec
+        source = {"revision": spec.revision, "trust_remote_code": False}
+        self._device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        model, report = transformers.AutoModel.from_pretrained(
+            spec.model,
+            dtype=torch.float32,
+            attn_implementation=None,  # a config could name a kernel to fetch from the hub
+            output_loading_info=True,
+            **source,
+        )
+        self._sense = _sense(model, spec)
+        # Weights that the checkpoint lacks are random, and would differ at every start. As NaN
+        # they fail the trial below, unless the vectors never touch them.
+        missing = set(report["missing_keys"])
+        for name, weights in model.named_parameters():
+            if name in missing:
+                weights.data.fill_(torch.nan)
+        self._has_pooler = not any(name.startswith("pooler.") for name in missing)
+        self._reads_text = hasattr(model, "get_text_features")
+        self._model = (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
+        self._model.to(self._device)
+        if self._reads_text:
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, **source)
+        self._batch_size = BATCH_SIZES[self._sense, self._device != "cpu"]
+        self._rate: int | None = None
+        trial: Any
+        if self._sense == "image":
+            # One backend, whether or not torchvision is installed: they resize differently.
+            self._prepare = transformers.AutoImageProcessor.from_pretrained(
+                spec.model, backend="pil", **source
+            )
+            trial = Image.new("RGB", (64, 64), "grey")
+        else:
+            self._prepare = transformers.AutoFeatureExtractor.from_pretrained(spec.model, **source)
+            self._rate = self._prepare.sampling_rate
+            trial = np.zeros(1, np.float32)
+        (vector,) = self._run([self._tensors(trial)], [trial])
+        if not np.isfinite(vector).all():
+            raise MediaError(f"The checkpoint of {spec.model!r} lacks weights that it needs.")
+        self._dim = len(vector)
+
+    def describe(self) -> ModelFacts:
+        facts = EncoderFacts(self.spec, self._dim, "cosine", self._sense, self._reads_text)
+        return ModelFacts(facts, self._batch_size, self._rate)
+
+    def encode(self, inputs: Sequence[ModelInput]) -> list[NDArray[np.float32]]:
+        """At most a batch of inputs.
+
+        Rounding depends on the shape of a batch. So that a file's vector does not depend on its
+        neighbours, only inputs of one shape share a batch, and a batch is always filled up.
+        """
+        signals = [Image.open(io.BytesIO(x)) if isinstance(x, bytes) else x for x in inputs]
+        tensors = [self._tensors(signal) for signal in signals]
+        by_shape: dict[object, list[int]] = {}
+        for at, entry in enumerate(tensors):
+            by_shape.setdefault(tuple(value.shape for value in entry.values()), []).append(at)
+        vectors: dict[int, NDArray[np.float32]] = {}
+        for members in by_shape.values():
+            filled = members + members[:1] * (self._batch_size - len(members))
+            rows = self._run([tensors[at] for at in filled], [signals[at] for at in filled])
+            vectors.update(zip(members, rows, strict=False))
+        return [vectors[at] for at in range(len(inputs))]
+
+    def encode_text(self, text: str) -> NDArray[np.float32]:
+        text = text[:MAX_TEXT_CHARACTERS].encode(errors="replace").decode()
+        config = self._model.config
+        limit = min(config.text_config.max_position_embeddings, self._tokenizer.model_max_length)
+        # SigLIP was trained on lower-case text padded to full length, and reads its last token.
+        is_siglip = config.model_type.startswith("siglip")
+        tokens = self._tokenizer(
+            [text.lower() if is_siglip else text],
+            padding="max_length" if is_siglip else False,
+            truncation=True,
+            max_length=limit,
+            return_attention_mask=not is_siglip,
+            return_token_type_ids=False,
+            return_tensors="pt",
+        )
+        with torch.inference_mode():
+            output = self._model.get_text_features(**tokens.to(self._device))
+        return _unit_rows(getattr(output, "pooler_output", output))[0]
+
+    def _tensors(self, signal: Any) -> dict[str, Any]:
+        """One input at a time, since some extractors pad to, or choose among, their batch."""
+        if self._rate is None:
+            return dict(self._prepare(images=[signal], return_tensors="pt"))
+        # CLAP crops at random beyond its length, and convolutions need more than a click.
+        samples = signal[: getattr(self._prepare, "nb_max_samples", None)]
+        samples = np.pad(samples, (0, max(0, SHORTEST_SOUND_SECONDS * self._rate - len(samples))))
+        return dict(self._prepare([samples], sampling_rate=self._rate, return_tensors="pt"))
+
+    def _run(self, tensors: list[dict[str, Any]], signals: list[Any]) -> list[NDArray[np.float32]]:
+        batch = {
+            key: torch.cat([entry[key] for entry in tensors]).to(self._device) for key in tensors[0]
+        }
+        with torch.inference_mode():
+            project = getattr(self._model, f"get_{self._sense}_features", None)
+            if project is not None:
+                output = project(**batch)
+                return _unit_rows(getattr(output, "pooler_output", output))
+            output = self._model(**batch, output_hidden_states=self._sense == "audio")
+            if self._has_pooler and output.get("pooler_output") is not None:
+                return _unit_rows(output.pooler_output.flatten(1))
+            if self._sense == "audio":
+                return _unit_rows(self._over_layers_and_time(output.hidden_states, signals))
+            states = output.last_hidden_state
+            return _unit_rows(states.mean((2, 3)) if states.ndim == 4 else states[:, 0])
+
+    def _over_layers_and_time(self, layers: Sequence[Any], signals: list[Any]) -> Any:
+        """A speech model's last layer keeps the words and drops the sound, so all layers count."""
+        states = torch.nn.functional.normalize(torch.stack(layers), dim=-1).mean(0)
+        padded_to = getattr(self._prepare, "n_samples", None)  # Whisper's 30 seconds
+        rows = []
+        for steps, signal in zip(states, signals, strict=True):
+            heard = len(steps) * len(signal) // padded_to if padded_to else len(steps)
+            rows.append(steps[: max(1, heard)].mean(0))
+        return torch.stack(rows)
+
+
+def _sense(model: Any, spec: EncoderSpec) -> Sense:
+    if hasattr(model, "get_image_features") or model.main_input_name == "pixel_values":
+        return "image"
+    if hasattr(model, "get_audio_features") or model.main_input_name in (
+        "input_values",
+        "input_features",
+    ):
+        return "audio"
+    raise MediaError(f"The model {spec.model!r} reads neither pictures nor sound.")
+
+
+def _unit_rows(rows: Any) -> list[NDArray[np.float32]]:
+    return list(torch.nn.functional.normalize(rows, dim=-1).cpu().numpy())
