@@ -17,4 +17,4 @@ def draw_curves(axes: Axes, x: Sequence[float], curves: Mapping[str, Floats]) ->
         axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.2, lw=0)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(frameon=False, fontsize="small")
+    axes.legend(fontsize="small", framealpha=1, edgecolor="none")

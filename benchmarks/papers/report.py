@@ -1,0 +1,46 @@
+"""The options, tables and plots that the papers' experiments share."""
+
+import argparse
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from warmer.cli.curves import draw_curves
+from warmer.learning.arrays import Floats
+from warmer.learning.metrics import mean_and_error
+
+
+@dataclass(frozen=True, eq=False)
+class Panel:
+    """`curves` holds each method's (runs, len(x)) values."""
+
+    title: str
+    x_label: str
+    y_label: str
+    x: Sequence[float]
+    curves: Mapping[str, Floats]
+
+
+def options(description: str | None, runs: int, plot: str) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--runs", type=int, default=runs)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--plot", type=Path, default=Path("docs/plots", plot))
+    return parser
+
+
+def report(panels: Sequence[Panel], plot: Path) -> None:
+    """Prints each panel as a Markdown table, and draws them side by side."""
+    figure = Figure(figsize=(5 * len(panels), 3.6), dpi=90, layout="constrained")
+    for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
+        draw_curves(axes, panel.x, panel.curves)
+        axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
+        print(f"\n{panel.title}: {panel.y_label}\n")
+        print(f"| {panel.x_label} |", " | ".join(f"{x:g}" for x in panel.x), "|")
+        print("|---" * (len(panel.x) + 1) + "|")
+        for name, runs in panel.curves.items():
+            cells = (f"{m:.3f} ± {e:.3f}" for m, e in zip(*mean_and_error(runs), strict=True))
+            print(f"| {name} |", " | ".join(cells), "|")
+    figure.savefig(plot)
