@@ -1,0 +1,113 @@
+"""The default candidate index: a FAISS inverted file, mapped from the segment's files."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import faiss
+import numpy as np
+from faiss.contrib.ivf_tools import add_preassigned
+
+from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.storage.candidate_index import Fetch
+from warmer.storage.strings import offsets_of
+
+# Up to this many dimensions, neighbours lie too close together for 8-bit codes.
+UNCOMPRESSED_DIM = 64
+TRAINING_POINTS_PER_LIST = 40
+
+
+def _nearest(points: Floats, centroids: Floats) -> Ints:
+    closeness = points @ centroids.T
+    closeness -= 0.5 * np.einsum("ij,ij->i", centroids, centroids)
+    return np.asarray(closeness.argmax(1))
+
+
+@dataclass(frozen=True)
+class FaissIndex:
+    kind = "faiss"
+
+    def build(
+        self, segment_id: str, folder: Path, size: int, sample: Floats, points: Iterable[Floats]
+    ) -> None:
+        dim = sample.shape[1]
+        lists = max(1, min(int(size**0.5), len(sample) // TRAINING_POINTS_PER_LIST))
+        clustering = faiss.Kmeans(
+            dim,
+            lists,
+            niter=8,
+            min_points_per_centroid=1,
+            max_points_per_centroid=TRAINING_POINTS_PER_LIST,
+        )
+        clustering.train(sample)
+        quantizer = faiss.IndexFlatL2(dim)
+        quantizer.add(clustering.centroids)
+        metric, codes = faiss.METRIC_INNER_PRODUCT, faiss.ScalarQuantizer.QT_8bit
+        index = (
+            faiss.IndexIVFFlat(quantizer, dim, lists, metric)
+            if dim <= UNCOMPRESSED_DIM
+            else faiss.IndexIVFScalarQuantizer(quantizer, dim, lists, codes, metric, False)
+        )
+        index.train(sample)
+        assigned = []
+        for chunk in points:
+            assigned.append(_nearest(chunk, clustering.centroids))
+            add_preassigned(index, chunk, assigned[-1])
+        list_of = np.concatenate(assigned)
+        faiss.write_index(index, str(folder / "index.faiss"))
+        np.save(folder / "centroids.npy", clustering.centroids)
+        np.save(folder / "members.npy", np.argsort(list_of, kind="stable").astype(np.int32))
+        np.save(folder / "member_offsets.npy", offsets_of(np.bincount(list_of, minlength=lists)))
+
+    def open(self, segment_id: str, fetch: Fetch) -> "FaissSearcher":
+        flags = faiss.IO_FLAG_MMAP_IFC | faiss.IO_FLAG_READ_ONLY
+        arrays = (
+            np.asarray(np.load(fetch(f"{name}.npy"), mmap_mode="r"))
+            for name in ("centroids", "members", "member_offsets")
+        )
+        return FaissSearcher(faiss.read_index(str(fetch("index.faiss")), flags), *arrays)
+
+    def drop(self, segment_id: str) -> None:
+        """Everything lies in the segment's files."""
+
+
+@dataclass(frozen=True, eq=False)
+class FaissSearcher:
+    """List i holds the positions `members[offsets[i]:offsets[i + 1]]`."""
+
+    index: Any
+    centroids: Floats
+    members: Ints
+    offsets: Ints
+
+    def _lists_to_scan(self, query: Floats, allowed: Bools, effort: int) -> Ints:
+        """The most promising lists, until they hold `effort` points that pass the filter."""
+        lists = np.argsort(-(self.centroids @ query))
+        if np.count_nonzero(allowed) > effort:
+            for taken, number in enumerate(lists.tolist(), 1):
+                members = self.members[self.offsets[number] : self.offsets[number + 1]]
+                effort -= int(np.count_nonzero(allowed.take(members)))
+                if effort <= 0:
+                    return lists[:taken]
+        return lists
+
+    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+        faiss.omp_set_num_threads(1)
+        query = np.ascontiguousarray(query, np.float32)
+        lists = self._lists_to_scan(query, allowed, max(effort, count)).astype(np.int64)
+        bitmap = np.packbits(allowed, bitorder="little")
+        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
+        parameters = faiss.SearchParametersIVF(nprobe=len(lists), sel=selector)
+        values, positions = np.empty(count, np.float32), np.empty(count, np.int64)
+        no_residuals = np.zeros(len(lists), np.float32)
+        # The Python wrapper of this call takes no parameters, and so no selector.
+        self.index.search_preassigned_c(
+            1,
+            faiss.swig_ptr(query),
+            count,
+            *map(faiss.swig_ptr, (lists, no_residuals, values, positions)),
+            False,
+            parameters,
+        )
+        return positions[positions >= 0], values[positions >= 0]

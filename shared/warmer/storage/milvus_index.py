@@ -1,0 +1,118 @@
+"""Milvus as the candidate index: one Milvus collection per segment, which Milvus shards."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pymilvus import DataType, MilvusClient, MilvusException
+
+from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.schemas.problems import Unavailable
+from warmer.storage.candidate_index import Fetch
+
+MOST_RESULTS = 16_384  # Milvus's own limit on a search
+IDS_PER_FILTER = 100_000
+SEARCH_SECONDS = 30
+
+
+@cache
+def _connect(url: str, token: str) -> Any:
+    return MilvusClient(url, token=token, timeout=5)
+
+
+def _name(segment_id: str) -> str:
+    return f"warmer_{segment_id}"
+
+
+def _lists(size: int) -> int:
+    return max(1, min(int(size**0.5), size // 40, 4096))
+
+
+@dataclass(frozen=True)
+class MilvusIndex:
+    url: str
+    token: str = ""
+    kind = "milvus"
+
+    @contextmanager
+    def client(self) -> Iterator[Any]:
+        try:
+            yield _connect(self.url, self.token)
+        except MilvusException as error:
+            raise Unavailable("Milvus is not available") from error
+
+    def build(
+        self, segment_id: str, folder: Path, size: int, sample: Floats, points: Iterable[Floats]
+    ) -> None:
+        name, start = _name(segment_id), 0
+        with self.client() as client:
+            schema = client.create_schema()
+            schema.add_field("position", DataType.INT64, is_primary=True)
+            schema.add_field("point", DataType.FLOAT_VECTOR, dim=sample.shape[1])
+            client.create_collection(name, schema=schema)
+            for chunk in points:
+                rows = [{"position": i, "point": point} for i, point in enumerate(chunk, start)]
+                client.insert(name, rows)
+                start += len(chunk)
+            client.flush(name)
+            index = client.prepare_index_params()
+            index.add_index(
+                "point", index_type="IVF_FLAT", metric_type="IP", params={"nlist": _lists(size)}
+            )
+            client.create_index(name, index)
+            client.load_collection(name)
+
+    def open(self, segment_id: str, fetch: Fetch) -> "MilvusSearcher":
+        with self.client() as client:
+            if not client.has_collection(_name(segment_id)):
+                raise FileNotFoundError(_name(segment_id))
+            client.load_collection(_name(segment_id))
+        return MilvusSearcher(self, _name(segment_id))
+
+    def drop(self, segment_id: str) -> None:
+        with self.client() as client:
+            client.drop_collection(_name(segment_id))
+
+
+@dataclass(frozen=True)
+class MilvusSearcher:
+    index: MilvusIndex
+    name: str
+
+    def _ask(
+        self, query: Floats, limit: int, lists: int, among: Ints | None = None
+    ) -> tuple[Ints, Floats]:
+        with self.index.client() as client:
+            (hits,) = client.search(
+                self.name,
+                [query.tolist()],
+                filter="" if among is None else f"position in {among.tolist()}",
+                limit=min(limit, MOST_RESULTS),
+                search_params={"metric_type": "IP", "params": {"nprobe": lists}},
+                timeout=SEARCH_SECONDS,
+            )
+        positions = np.array([hit["position"] for hit in hits], np.int64)
+        return positions, np.array([hit["distance"] for hit in hits], np.float32)
+
+    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+        """Milvus takes no bitmap: a broad filter is applied after, a narrow one goes as ids."""
+        kept, lists = int(np.count_nonzero(allowed)), _lists(len(allowed))
+        if not kept:
+            return np.empty(0, np.int64), np.empty(0, np.float32)
+        limit = int(1.25 * count * len(allowed) / kept)
+        if limit <= MOST_RESULTS:
+            # Its lists are drawn by inner product, which packs neighbours less tightly.
+            probed = min(lists, 1 + 2 * lists * max(effort, count) // kept)
+            positions, values = self._ask(query, limit, probed)
+            passed = np.flatnonzero(allowed[positions])[:count]
+            if len(passed) == min(count, kept):
+                return positions[passed], values[passed]
+        groups = np.array_split(np.flatnonzero(allowed), 1 + kept // IDS_PER_FILTER)
+        found = [self._ask(query, count, lists, among) for among in groups]
+        positions, values = (np.concatenate(column) for column in zip(*found, strict=True))
+        best = np.argsort(-values)[:count]
+        return positions[best], values[best]
