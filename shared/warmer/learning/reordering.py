@@ -33,5 +33,12 @@ class Smoothing:
     size: int
 
     def order(self, vectors: Vectors, scores: Floats) -> Ints:
-        take(vectors, slice(self.size))
-        return np.arange(len(scores))
+        z = place(self.space, take(vectors, slice(self.size)))
+        squares = squared_distances(z, z)
+        np.fill_diagonal(squares, np.inf)
+        k = min(10, len(z) - 1)
+        neighbours = np.argpartition(squares, k - 1, axis=1)[:, :k]
+        own = smooth = scores[: len(z)]
+        for _ in range(8):
+            smooth = 0.4 * own + 0.6 * smooth[neighbours].mean(axis=1)
+        return np.concatenate([np.argsort(-smooth, kind="stable"), np.arange(len(z), len(scores))])

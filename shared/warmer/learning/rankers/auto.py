@@ -1,29 +1,37 @@
 """A non-linear QDS."""
 
+from dataclasses import replace
+
 import numpy as np
 
-from warmer.learning.arrays import count, stack, take
-from warmer.learning.distances import DISTANCES, squared_distances, squared_norms
-from warmer.learning.expansion import Expansion, Projections
-from warmer.learning.model import Feedback, Probe, RankerParameters
+from warmer.learning.arrays import count, take
+from warmer.learning.distances import squared_distances
+from warmer.learning.expansion import Expansion, Projections, bumps
+from warmer.learning.model import Feedback, RankerParameters
+from warmer.learning.probing import clusters, linear_probe, nearest_probe
 from warmer.learning.profile import Profile
+from warmer.learning.rankers.examples import examples
+from warmer.learning.reordering import Smoothing
 from warmer.learning.space import flat_space, place
 
 
 def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> Expansion:
-    space = profile.derive(flat_space)
-    asked = {**feedback.text, **feedback.query}
-    query = {n: asked[n][None] for n in space} if len(asked) == len(space) else None
-    positive = stack([feedback.positive, query]) if query else feedback.positive
-    sets = [positive, feedback.negative, take(profile.sample, slice(256))]
-    sizes = [count(each) for each in sets]
-    z = place(space, stack(sets))
-    gamma = 1 / len(space)
-    gram = np.exp(-gamma * squared_distances(z, z)) + np.diag(np.repeat([0.3, 0.3, 3], sizes))
-    weights = np.linalg.solve(gram, np.repeat([1.0, 0 if sizes[0] else -1, 0], sizes))
-    term = Projections(space, 2 * gamma * z, -gamma * squared_norms(z), gamma, "exp", weights)
+    queries = [feedback.query] if count(feedback.positive) else [feedback.query, feedback.text]
+    positive, negative = examples(profile, feedback, queries)
+    flat = profile.derive(flat_space)
+    space = {n: replace(flat[n], bend=0.9, gain=len(positive) ** -0.5) for n in positive}
+    if not (count(feedback.positive) or feedback.query):
+        point = place(space, positive)
+        term = bumps(space, point, 1.0, "exp", np.ones(1))
+        return Expansion((term,), 0.0, 0.4, (nearest_probe(space, point[0]),))
+    sets = [place(space, s) for s in (positive, negative, take(profile.sample, slice(256)))]
+    sizes, z = [len(each) for each in sets], np.vstack(sets)
+    kernel = np.exp(-squared_distances(z, z))
+    gram = kernel + np.diag(np.repeat([0.3, 0.3, 3], sizes))
+    weights = np.linalg.solve(gram, np.repeat([1.0, 0, 0], sizes))
+    term: Projections = bumps(space, z, 1.0, "exp", weights)
     aims = []
-    if sizes[0]:
-        centres = {n: DISTANCES[c.distance].embed(positive[n]).mean(0) for n, c in space.items()}
-        aims = [Probe({n: 2 * c for n, c in centres.items()}, dict.fromkeys(space, 1.0))]
-    return Expansion((term,), 0.0, 0.4, tuple(aims), credit=(term,))
+    for rows in clusters(sets[0]):
+        pulls = weights * kernel[rows].mean(axis=0)
+        aims.append(linear_probe(space, 2 * pulls @ z, pulls.sum(), z[rows].mean(axis=0)))
+    return Expansion((term,), 0.0, 0.4, tuple(aims), Smoothing(space, 600), credit=(term,))
