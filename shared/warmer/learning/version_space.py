@@ -16,10 +16,14 @@ NOISE = 0.01
 """Variance added at the labels, so that two copies labelled differently leave some space."""
 
 SHOTS = 3
-"""Billiard shots per hypothesis. Each forgets most of where the last one ended."""
+"""Billiard shots before a ball's first hypothesis. Each forgets most of where the last ended."""
+
+BALLS = 500
+"""How many chains run side by side. Each further shot of theirs gives as many more hypotheses."""
 
 _JITTER = 1e-4  # covers a kernel computed in float32
 _OFF_THE_WALL = 1e-20
+_BATCHES_AT_ONCE = 256
 
 
 def sample_hypotheses(
@@ -49,20 +53,25 @@ def expected_share(votes: Bools, batches: Ints) -> Floats:
 
     `votes` is (m, c) and `batches` is (N, k), indexing candidates; the result is (N,).
     """
-    # The paper numbers a cell with k bits. Bytes do the same for a k beyond 64.
-    bits = -(-batches.shape[1] // 64) * 64
-    padded = np.zeros((len(votes), bits), bool)
+    # The paper numbers a cell by summing powers of two, which a float holds for k <= 53 only.
+    # Random whole numbers serve any k: two cells then share a number once in about 2^53 / k times.
+    size, hypotheses = batches.shape[1], len(votes)
+    digits = np.random.default_rng(0).integers(2**53 // size, size=size)
+    cast = votes.T.astype(np.float64)
     squares = []
-    for batch in batches:
-        padded[:, : len(batch)] = votes[:, batch]
-        cells = np.packbits(padded).view(np.uint64 if bits == 64 else f"V{bits // 8}")
-        _, sizes = np.unique(cells, return_counts=True)
-        squares.append(sizes @ sizes)
-    return np.array(squares) / len(votes) ** 2
+    for some in np.array_split(batches, len(batches) // _BATCHES_AT_ONCE + 1):
+        weights = np.zeros((len(some), len(cast)))
+        np.put_along_axis(weights, some, digits, axis=1)
+        for cells in np.sort(weights @ cast, axis=1):
+            sizes = np.diff(
+                np.flatnonzero(cells[1:] != cells[:-1]), prepend=-1, append=hypotheses - 1
+            )
+            squares.append(sizes @ sizes)
+    return np.array(squares) / hypotheses**2
 
 
-def _positive_normal(root: Floats, chains: int, rng: np.random.Generator) -> Floats:
-    """Samples (chains, l) of N(0, root root') given that every coordinate is positive.
+def _positive_normal(root: Floats, samples: int, rng: np.random.Generator) -> Floats:
+    """Draws (samples, l) of N(0, root root') given that every coordinate is positive.
 
     This is billiards, one of the samplers that the paper names, in the form of exact Hamiltonian
     Monte Carlo: a quarter period of that motion inside a cone ends at the velocity with which a
@@ -71,11 +80,13 @@ def _positive_normal(root: Floats, chains: int, rng: np.random.Generator) -> Flo
     """
     covariance = root @ root.T
     reflections = (2 * covariance / np.diag(covariance)[:, None]).astype(np.float32)
-    position = np.ones((chains, len(root)), np.float32)
-    for _ in range(SHOTS):
+    position = np.ones((min(samples, BALLS), len(root)), np.float32)
+    positions = []
+    for _ in range(SHOTS + (samples - 1) // BALLS):
         velocity = rng.standard_normal(position.shape) @ root.T
         position = _escape(position, velocity.astype(np.float32), reflections)
-    return position
+        positions.append(position.copy())
+    return np.concatenate(positions[SHOTS - 1 :])[:samples]
 
 
 def _escape(position: Floats, velocity: Floats, reflections: Floats) -> Floats:
