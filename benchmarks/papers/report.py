@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 from matplotlib.figure import Figure
 
-from warmer.cli.curves import draw_curves
+from warmer.cli.curves import add_legend, draw_curves
 from warmer.learning.arrays import Floats
 from warmer.learning.metrics import mean_and_error
 
@@ -32,15 +33,22 @@ def options(description: str | None, runs: int, plot: str) -> argparse.ArgumentP
 
 
 def report(panels: Sequence[Panel], plot: Path) -> None:
-    """Prints each panel as a Markdown table, and draws them side by side."""
-    figure = Figure(figsize=(5 * len(panels), 3.6), dpi=90, layout="constrained")
+    """Prints each panel as a Markdown table, and draws them side by side.
+
+    The last column is the first method's lead, averaged over the curve. Its error is that of
+    paired runs, and so leaves out how much one query differs from the next.
+    """
+    figure = Figure(figsize=(4.5 * len(panels) + 1.5, 3.6), dpi=90, layout="constrained")
     for panel, axes in zip(panels, figure.subplots(1, len(panels), squeeze=False)[0], strict=True):
         draw_curves(axes, panel.x, panel.curves)
         axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
         print(f"\n{panel.title}: {panel.y_label}\n")
-        print(f"| {panel.x_label} |", " | ".join(f"{x:g}" for x in panel.x), "|")
-        print("|---" * (len(panel.x) + 1) + "|")
+        print(f"| {panel.x_label} |", " | ".join(f"{x:g}" for x in panel.x), "| lead |")
+        print("|---" * (len(panel.x) + 2) + "|")
+        first = next(iter(panel.curves.values()))
         for name, runs in panel.curves.items():
-            cells = (f"{m:.3f} ± {e:.3f}" for m, e in zip(*mean_and_error(runs), strict=True))
+            columns = np.column_stack([runs, (first - runs).mean(axis=1)])
+            cells = (f"{m:.3f} ± {e:.3f}" for m, e in zip(*mean_and_error(columns), strict=True))
             print(f"| {name} |", " | ".join(cells), "|")
+    add_legend(figure)
     figure.savefig(plot)

@@ -36,7 +36,7 @@ def main() -> None:
 
         surface = models[0].score({"xy": grid.reshape(-1, 2)}).reshape(grid.shape[:2])
         axes.contourf(*grid.transpose(2, 0, 1), surface, 12, cmap="Blues", alpha=0.7)
-        axes.contour(*grid.transpose(2, 0, 1), surface, [models[0].boundary], colors="black")
+        axes.contour(*grid.transpose(2, 0, 1), surface - models[0].boundary, [0], colors="black")
         axes.scatter(*points.T, s=6, c=np.where(relevant, "darkorange", "grey"))
         for labelled, colour in zip(draws[0], ("darkorange", "white"), strict=True):
             axes.scatter(*points[labelled].T, s=160, marker="*", c=colour, edgecolors="black")

@@ -1,4 +1,5 @@
 import csv
+import json
 import subprocess
 import sys
 import wave
@@ -10,7 +11,7 @@ from PIL import Image
 from typer.testing import CliRunner
 
 from warmer.cli.evaluate import evaluate
-from warmer.cli.labelled import read_folder
+from warmer.cli.labelled import read_folder, read_vectors
 
 CLASSES = np.repeat([0, 1, 2], 12)
 VECTORS = np.eye(3)[CLASSES] + np.random.default_rng(0).normal(0, 0.05, (36, 3))
@@ -50,7 +51,7 @@ def test_a_vector_file_gives_a_table_and_curves(run, tmp_path):
 def test_a_seed_repeats_its_wrong_labels(run, tmp_path):
     np.savez("items.npz", vectors=VECTORS, classes=CLASSES)
     for seed, folder in zip("112", "abc", strict=True):
-        run(f"items.npz --wrong-labels 0.3 --seed {seed} --output {folder}")
+        run(f"items.npz --strategy top --wrong-labels 0.3 --seed {seed} --output {folder}")
     assert results(tmp_path / "a") == results(tmp_path / "b") != results(tmp_path / "c")
     assert float(results(tmp_path / "a")[-1]["average_precision"]) < 0.9
 
@@ -65,7 +66,15 @@ def test_named_classes_in_a_csv_file_and_rounds_that_outlast_it(run, tmp_path):
     assert [int(row["labels"]) for row in results(tmp_path / "warmer-eval")] == [0, 10, 20, 30, 35]
 
 
-def test_a_folder_per_class_with_a_broken_file(run, tmp_path):
+def test_a_class_is_the_same_however_it_is_written(tmp_path):
+    written = [1, 1.0, "1 ", 2, None, -1.0, ""]
+    lines = [json.dumps({"vector": [1, 2], "label": label}) for label in written]
+    (tmp_path / "items.jsonl").write_text("\n".join(lines))
+    one, *rest = read_vectors(tmp_path / "items.jsonl").classes
+    assert rest == [one, one, one + 1, -1, -1, -1]
+
+
+def test_a_folder_per_class_with_a_linked_class_and_a_broken_file(run, tmp_path):
     rng = np.random.default_rng(0)
     for colour, name in zip(np.eye(3) * 200, ("red", "green", "blue/nested"), strict=True):
         (tmp_path / "photos" / name).mkdir(parents=True)
@@ -73,8 +82,11 @@ def test_a_folder_per_class_with_a_broken_file(run, tmp_path):
             pixels = (colour + rng.integers(50, size=(32, 32, 3))).astype(np.uint8)
             Image.fromarray(pixels).save(tmp_path / "photos" / name / f"{index}.png")
     (tmp_path / "photos" / "red" / "empty.jpg").touch()
+    (tmp_path / "photos" / "red").symlink_to(
+        (tmp_path / "photos" / "red").rename("elsewhere").resolve()
+    )
 
-    outcome = run("photos --ranker qds")
+    outcome = run("photos --ranker qds --strategy top")
 
     assert "Skipped red/empty.jpg" in outcome.output
     assert "12 items, 3 classes" in outcome.output
@@ -85,7 +97,7 @@ def test_a_long_recording_is_one_item(tmp_path):
     for index, name in enumerate(["hum/a", "hum/b", "whine/a"]):
         path = tmp_path / f"{name}.wav"
         path.parent.mkdir(exist_ok=True)
-        tone = 9000 * np.sin(np.arange(8000 * 40) * (index + 1) / 5)
+        tone = 9000 * np.sin(np.arange(8000 * 25) * (index + 1) / 5)
         with wave.open(str(path), "wb") as file:
             file.setparams((1, 2, 8000, 0, "NONE", ""))
             file.writeframes(tone.astype("<i2").tobytes())
@@ -97,7 +109,7 @@ def test_a_long_recording_is_one_item(tmp_path):
 @pytest.mark.parametrize(
     ("arrays", "options", "cause"),
     [
-        ({}, "", "no column of classes"),
+        ({}, "", "np.savez(path, vectors=x, classes=y)"),
         ({"classes": CLASSES[:5]}, "", "one value for each vector"),
         ({"classes": CLASSES}, "--class-column genus", "It has: classes"),
         ({"classes": np.arange(36)}, "", "No class has two items"),
@@ -111,6 +123,7 @@ def test_a_long_recording_is_one_item(tmp_path):
         ({"classes": CLASSES}, "--strategy best", "not one of: auto"),
         ({"classes": CLASSES}, "--preset photos", "for a folder"),
         ({"classes": CLASSES}, "--searches 1", "--searches"),
+        ({"classes": CLASSES}, "--searches 10001", "--searches"),
         ({"classes": CLASSES}, "--output items.npz/results", "items.npz/results"),
     ],
 )

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from itertools import cycle
 
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 
 from warmer.learning.arrays import Floats
 from warmer.learning.metrics import mean_and_error
@@ -17,4 +18,9 @@ def draw_curves(axes: Axes, x: Sequence[float], curves: Mapping[str, Floats]) ->
         axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.2, lw=0)
     axes.grid(alpha=0.3)
     axes.spines[["top", "right"]].set_visible(False)
-    axes.legend(fontsize="small", framealpha=1, edgecolor="none")
+
+
+def add_legend(figure: Figure) -> None:
+    """One legend beside panels that hold the same curves, where it can hide none of them."""
+    handles, names = figure.axes[0].get_legend_handles_labels()
+    figure.legend(handles, names, loc="outside right center", frameon=False)

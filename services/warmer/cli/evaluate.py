@@ -28,7 +28,9 @@ def evaluate(
     ] = None,
     rounds: Annotated[int, Option(min=1, help="Batches that each user labels.")] = 5,
     batch_size: Annotated[int, Option(min=1, max=100, help="Items in a batch.")] = 10,
-    searches: Annotated[int, Option(min=2, help="Simulated users for each method.")] = 50,
+    searches: Annotated[
+        int, Option(min=2, max=10_000, help="Simulated users for each method.")
+    ] = 50,
     wrong_labels: Annotated[
         float, Option(min=0, max=0.5, help="The share of answers that are wrong.")
     ] = 0.0,

@@ -9,11 +9,10 @@ import numpy as np
 from matplotlib.figure import Figure
 from rich import box
 from rich.console import Console
-from rich.progress import track
 from rich.table import Table
 
-from warmer.cli.curves import draw_curves
-from warmer.cli.labelled import Labelled
+from warmer.cli.curves import add_legend, draw_curves
+from warmer.cli.labelled import Labelled, tracked
 from warmer.learning.arrays import Floats
 from warmer.learning.metrics import mean_and_error
 from warmer.learning.simulation import MEASURES, Collection, Method, draw_users, learning_curve
@@ -43,12 +42,9 @@ def run(
     users = draw_users(labelled.classes, searches, seed, wrong_rate)
     items, batch_size = len(labelled.classes), methods[0].batch_size
     labels = [*range(0, items - 1, batch_size), items - 1][: rounds + 1]
-    console = Console(stderr=True)
     curves = {}
     for method in methods:
-        shown = track(
-            users, _name(method), console=console, transient=True, disable=not console.is_terminal
-        )
+        shown = tracked(users, _name(method))
         runs = [learning_curve(collection, user, method, len(labels) - 1) for user in shown]
         curves[method] = np.array(runs)
     classes = len(np.unique(labelled.classes[labelled.classes >= 0]))
@@ -85,6 +81,7 @@ def write_plot(results: Results, path: Path) -> None:
         curves = {_name(method): runs[..., index] for method, runs in results.curves.items()}
         draw_curves(axes, results.labels, curves)
         axes.set(xlabel="labels", ylabel=MEASURES[index].replace("_", " "))
+    add_legend(figure)
     figure.savefig(path)
 
 

@@ -1,25 +1,30 @@
 """Reads a collection whose items have classes, for `warmer eval` and the benchmarks."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
 
 import numpy as np
+from rich.console import Console
+from rich.progress import track
 
 from warmer.cli.settings import Settings
 from warmer.learning.arrays import Ints, Vectors, stack
 from warmer.learning.distances import DISTANCES
 from warmer.media.extraction import Failure, MediaError
-from warmer.media.folders import walk
+from warmer.media.folders import Listing, walk
 from warmer.media.pool import MediaPool
 from warmer.media.presets import preset_encoders
 from warmer.media.tables import find_column
 from warmer.media.vector_files import open_vectors
 
 CLASS_COLUMNS = ("class", "classes", "label", "labels", "category")
-_NO_CLASS = ("", "-1", "-1.0")
+_NO_CLASS = ("", "-1")
 _CHUNK_ROWS = 10_000
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +44,7 @@ def read_folder(root: Path, preset: str, model: str | None = None) -> Labelled:
     every encoder would look good.
     """
     encoders = preset_encoders(preset, model)
-    listing = walk(root)
+    listing = _listed(root)
     if not any(_folder(name) for name, _ in listing.files):
         raise MediaError(f"{root} holds no folder with media files. Give each class a folder.")
     settings = Settings()
@@ -48,7 +53,7 @@ def read_folder(root: Path, preset: str, model: str | None = None) -> Labelled:
     with closing(pool):
         distances = {feature: pool.describe(spec).distance for feature, spec in encoders.items()}
         results = pool.extract([path for _, path in listing.files], encoders)
-        for (name, _), result in zip(listing.files, results, strict=True):
+        for (name, _), result in zip(tracked(listing.files, "Encoding"), results, strict=True):
             if isinstance(result, Failure):
                 skipped.append((name, result.reason))
                 continue
@@ -71,13 +76,37 @@ def read_vectors(path: Path, distance: str = "cosine", column: str | None = None
     columns = list(dict.fromkeys(name for row in rows for name in row))
     found = find_column(columns, [column] if column else CLASS_COLUMNS)
     if found is None:
+        remedy = (
+            f"Name it with --class-column. It has: {', '.join(columns)}."
+            if columns
+            else "Add one, as in np.savez(path, vectors=x, classes=y) with y of shape (n,)."
+        )
         raise MediaError(
             f"{path.name} has no column {column or 'of classes'}, with one value for each vector. "
-            f"Name it with --class-column. It has: {', '.join(columns) or 'none'}."
+            + remedy
         )
     vectors = stack([chunk.vectors for chunk in chunks])
     classes = _numbered([row.get(found, "") for row in rows])
     return _checked(Labelled(vectors, dict.fromkeys(vectors, distance), classes))
+
+
+def tracked(steps: Sequence[T], description: str) -> Iterable[T]:
+    """The steps, with a progress bar if there is a terminal to show it."""
+    console = Console(stderr=True)
+    return track(
+        steps, description, console=console, transient=True, disable=not console.is_terminal
+    )
+
+
+def _listed(root: Path) -> Listing:
+    """What `walk` finds, and the classes that are links: a usual way to pick some of a data set."""
+    listing = walk(root)
+    for link in sorted(root.glob("[!.]*")):
+        if link.is_symlink() and link.is_dir():
+            linked = walk(link)
+            listing.files += [(f"{link.name}/{name}", path) for name, path in linked.files]
+            listing.failed += [(f"{link.name}/{name}", why) for name, why in linked.failed]
+    return listing
 
 
 def _folder(name: str) -> str:
@@ -87,7 +116,8 @@ def _folder(name: str) -> str:
 def _numbered(classes: Sequence[object]) -> Ints:
     if any(isinstance(value, list | dict) for value in classes):
         raise MediaError("An item's class must be one name or number, not a list or an object.")
-    names, numbers = np.unique([str(value) for value in classes], return_inverse=True)
+    whole = (int(c) if isinstance(c, float) and c.is_integer() else c for c in classes)
+    names, numbers = np.unique([str(value).strip() for value in whole], return_inverse=True)
     return np.where(np.isin(names, _NO_CLASS)[numbers], -1, numbers)
 
 
