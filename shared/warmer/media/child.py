@@ -110,7 +110,9 @@ def _settle(memory_bytes: int | None) -> None:
     if sys.platform == "linux" and memory_bytes is not None:
         import resource
 
-        # On top of what the libraries have reserved, which grows with the number of cores.
+        # OpenBLAS reserves memory for every core when it is imported, and exits if it cannot.
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        # On top of what is reserved already, by the imports of the parent's main module.
         reserved = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if ceiling == resource.RLIM_INFINITY or reserved + memory_bytes < ceiling:

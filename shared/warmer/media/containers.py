@@ -1,5 +1,6 @@
 """Opens sound and video files with FFmpeg, which may read nothing but the file it is handed."""
 
+import io
 from contextlib import suppress
 from datetime import datetime
 from typing import Any, BinaryIO
@@ -9,7 +10,7 @@ from av.container import InputContainer
 from av.stream import Disposition, Stream
 
 from warmer.media.extraction import MediaError
-from warmer.media.pictures import camera_name
+from warmer.media.pictures import MAX_BYTES, camera_name
 
 # By demuxer: the content types without and with pictures. Playlists (concat, HLS, DASH), which
 # name other files and URLs, are not among them.
@@ -24,6 +25,7 @@ CONTENT_TYPES = {
     "mp3": ("audio/mpeg", "audio/mpeg"),
     "aac": ("audio/aac", "audio/aac"),
 }
+MAX_HOURS = 24
 _OPTIONS = {"format_whitelist": ",".join(CONTENT_TYPES), "protocol_whitelist": "none"}
 _NO_STATED_DURATION = ("mp3", "aac")  # FFmpeg may only guess it from the first frames' bit rate
 
@@ -31,10 +33,15 @@ _NO_STATED_DURATION = ("mp3", "aac")  # FFmpeg may only guess it from the first 
 def open_container(file: BinaryIO) -> InputContainer:
     file.seek(0)
     try:
-        return av.open(file, "r", container_options=_OPTIONS)
+        return av.open(file, "r", container_options=_OPTIONS, metadata_errors="replace")
     except (av.FFmpegError, OSError) as error:
         if isinstance(error, MemoryError):
             raise
+        if file.seek(0, io.SEEK_END) > MAX_BYTES:
+            raise MediaError(
+                "The file is not a sound or video in a supported format, and it is over the "
+                f"limit of {MAX_BYTES >> 30} GiB for a picture."
+            ) from None
         raise MediaError(
             "The file is not a picture, sound or video in a supported format, or it is damaged."
         ) from None
@@ -80,6 +87,8 @@ def measured_duration(container: InputContainer, stream: Stream) -> float:
         if timestamp is None:
             continue
         time = seconds(container, packet.stream, timestamp + (packet.duration or 0))
+        if time > MAX_HOURS * 3600:
+            raise MediaError(f"The recording is longer than the limit of {MAX_HOURS} hours.")
         longest = max(longest, time)
         if packet.stream.index == stream.index:
             end = max(end, time)
@@ -91,8 +100,12 @@ def measured_duration(container: InputContainer, stream: Stream) -> float:
     return end
 
 
-def check_riff_length(head: bytes, file_bytes: int) -> None:
-    """FFmpeg shortens a truncated WAV file's duration to fit, so only its header can tell."""
+def check_header(head: bytes, file_bytes: int) -> None:
+    """Refuse the damage that FFmpeg would hide."""
+    # It would play the tiles of a picture that Pillow could not open as a video.
+    if head[4:12] in (b"ftypavif", b"ftypheic", b"ftypheix", b"ftypmif1"):
+        raise MediaError("The picture is damaged or truncated.")
+    # It shortens a truncated WAV file's duration to fit.
     stated = int.from_bytes(head[4:8], "little")
     # Programs that write to a pipe state the largest size that fits.
     if head[:4] == b"RIFF" and file_bytes < 0.9 * stated and stated < 0x7FFF0000:

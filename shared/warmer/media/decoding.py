@@ -116,7 +116,7 @@ def _survey(file: BinaryIO, sense: Sense) -> tuple[str, dict[str, Any], float]:
     """A sound or video file's content type, metadata, and duration for that sense."""
     file.seek(0)
     head = file.read(64)
-    containers.check_riff_length(head, os.fstat(file.fileno()).st_size)
+    containers.check_header(head, os.fstat(file.fileno()).st_size)
     with containers.open_container(file) as container:
         video = containers.moving_pictures(container)
         audio = next(iter(container.streams.audio), None)

@@ -5,7 +5,7 @@ from typing import Any
 
 from warmer.media.extraction import MediaError
 from warmer.media.folders import MEDIA_SUFFIXES
-from warmer.media.tables import Table, find_column, listed, require_column
+from warmer.media.tables import Table, find_column, listed, require_column, require_regular_file
 
 KEY_COLUMNS = ("path", "file path", "file name", "file", "source file")
 
@@ -13,9 +13,12 @@ KEY_COLUMNS = ("path", "file path", "file name", "file", "source file")
 def read_metadata(path: Path, key_column: str | None = None) -> dict[str, dict[str, Any]]:
     """Each row's other cells, by file name or relative path (with forward slashes)."""
     try:
+        require_regular_file(path)
         table = Table(path)
     except OSError as error:
         raise MediaError(f"{path.name} cannot be read: {error.strerror}.") from None
+    if not table.sample:
+        raise MediaError(f"{path.name} has no rows under its header.")
     names = table.header()
     key_name = require_column(path, names, key_column) if key_column else _key_column(table)
     key_at = names.index(key_name)

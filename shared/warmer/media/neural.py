@@ -69,7 +69,8 @@ class NeuralEncoder:
         self._has_pooler = not any(name.startswith("pooler.") for name in missing)
         self._reads_text = hasattr(model, "get_text_features")
         self._model = (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
-        self._model.to(self._device)
+        self._dtype = _dtype(self._device, self._sense)
+        self._model.to(self._device, self._dtype)
         if self._reads_text:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, **source)
         self._batch_size = BATCH_SIZES[self._sense, self._device != "cpu"]
@@ -141,9 +142,8 @@ class NeuralEncoder:
         return dict(self._prepare([samples], sampling_rate=self._rate, return_tensors="pt"))
 
     def _run(self, tensors: list[dict[str, Any]], signals: list[Any]) -> list[NDArray[np.float32]]:
-        batch = {
-            key: torch.cat([entry[key] for entry in tensors]).to(self._device) for key in tensors[0]
-        }
+        joined = {key: torch.cat([entry[key] for entry in tensors]) for key in tensors[0]}
+        batch = transformers.BatchFeature(joined).to(self._device, self._dtype)
         with torch.inference_mode():
             project = getattr(self._model, f"get_{self._sense}_features", None)
             if project is not None:
@@ -179,5 +179,12 @@ def _sense(model: Any, spec: EncoderSpec) -> Sense:
     raise MediaError(f"The model {spec.model!r} reads neither pictures nor sound.")
 
 
+def _dtype(device: Any, sense: Sense) -> Any:
+    """Where a CPU has bfloat16 instructions they double the speed; elsewhere it is emulated."""
+    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return torch.bfloat16 if native and sense == "image" else torch.float32
+
+
 def _unit_rows(rows: Any) -> list[NDArray[np.float32]]:
-    return list(torch.nn.functional.normalize(rows, dim=-1).cpu().numpy())
+    """A row of zeros has no direction, and becomes NaN."""
+    return list(torch.nn.functional.normalize(rows.float(), dim=-1, eps=0).cpu().numpy())

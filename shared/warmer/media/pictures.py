@@ -17,6 +17,7 @@ from warmer.media.extraction import MediaError
 WORKING_SIDE = 360
 THUMBNAIL_SIDE = 320
 MAX_PIXELS = 128_000_000  # after reduced-size decoding, so far larger JPEGs pass
+MAX_BYTES = 1 << 30
 
 # Pillow has more, but some run other programs (EPS) and many are rarely tested.
 CONTENT_TYPES = {
@@ -57,7 +58,9 @@ def configure_pillow() -> None:
 
 
 def open_still(file: BinaryIO) -> Image.Image | None:
-    """The image with only its header read, or None if the bytes are of no supported kind."""
+    """The image with only its header read, or None if the file is no picture that we take."""
+    if file.seek(0, io.SEEK_END) > MAX_BYTES:  # Pillow may search all of it for a header
+        return None
     try:
         return Image.open(file, formats=list(CONTENT_TYPES))
     except UnidentifiedImageError:

@@ -65,16 +65,17 @@ class MediaPool:
         if len(senses) != 1:
             raise MediaError("A collection's encoders must all read pictures, or all read sound.")
         hosts = {name: self._host(spec) for name, spec in encoders.items() if spec.name == NEURAL}
+        (sense,) = senses
         read = partial(
             decode,
-            sense=senses.pop(),
+            sense=sense,
             built_in={name: spec.name for name, spec in encoders.items() if name not in hosts},
             model_rates={name: host.model.sample_rate for name, host in hosts.items()},
         )
         batch_size = max((host.model.batch_size for host in hosts.values()), default=1)
-        decoded = _map_ahead(
-            partial(self._decode, read), paths, self._processes, ahead=4 * self._processes
-        )
+        # An hour of sound that waits for its model takes 230 MB.
+        ahead = 1 if hosts and sense == "audio" else 4 * self._processes
+        decoded = _map_ahead(partial(self._decode, read), paths, self._processes, ahead)
         encoded = _map_ahead(partial(_encode, hosts), _grouped(decoded, batch_size), 1, ahead=2)
         with closing(decoded), closing(encoded):
             for group in encoded:
@@ -185,6 +186,6 @@ def _encode(
 def _checked(extracted: Extracted) -> Extracted | Failure:
     for piece in extracted.pieces:
         for name, vector in piece.vectors.items():
-            if not (np.isfinite(vector).all() and vector.any()):
+            if not np.isfinite(vector).all():
                 return Failure(f"The encoder of feature {name!r} gave no usable vector.")
     return extracted

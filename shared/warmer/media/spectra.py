@@ -12,8 +12,9 @@ from warmer.media.sounds import RATE, Samples
 
 _FRAME = 512
 _HOP = 160  # 100 frames a second
-_BANDS = 32
-_TOP_HZ = 3600  # what a recording at 8 kHz still holds
+_BANDS = 40
+_TOP_HZ = 7200
+_TREBLE_HZ = 3600  # what a recording at 8 kHz lacks
 _RANGE_DB = 50  # below the loudest band lie only the noise of the room and of the codec
 _CEPSTRA = 12
 _MODULATION_FROM_HZ = (0.5, 1.5, 3, 6, 12, 25)
@@ -28,7 +29,11 @@ def sound_texture(samples: Samples) -> NDArray[np.float32]:
     and pitch are spread; and how deeply low and high bands pulse at six speeds.
     """
     power = _power(samples)
-    power /= max(power[:, : _FRAME * _TOP_HZ // RATE].max(), 1e-9)
+    # Treble is lost at low sample rates, so it counts only where it is most of the sound, as in
+    # birdsong.
+    treble = power[:, _FRAME * _TREBLE_HZ // RATE :]
+    treble *= max(0, 2 * treble.sum() / (power.sum() + 1e-9) - 1) ** 4
+    power /= max(power.max(), 1e-9)
     bands = power @ _mel_filters(_BANDS, _TOP_HZ)
     floor = 10 ** (-_RANGE_DB / 10)
     bels = np.log10(bands + floor)

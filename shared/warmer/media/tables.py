@@ -3,6 +3,7 @@
 import csv
 import math
 import re
+import stat
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
@@ -20,16 +21,28 @@ _HEAD_ROWS = 40
 
 # Not 007, +4930 or 1_000: those are codes.
 _INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
+_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([,\u00a0\u202f’][0-9]{3})+(\.[0-9]+)?")
+_SWAP_MARKS = str.maketrans(",.", ".,")
 _DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
-_MISSING_NUMBERS = {"na", "n/a", "#n/a", "nan", "null", "none", "-"}
+_MISSING_NUMBERS = {
+    *("na", "n/a", "nan", "inf", "-inf", "null", "none", "-"),
+    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
+}
+
+
+def require_regular_file(path: Path) -> None:
+    """Readers go over a file more than once, and a pipe or device may never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise MediaError(f"{path.name} is a folder, pipe or device, not a regular file.")
 
 
 def text_lines(path: Path) -> Iterator[str]:
     """The file's lines, with their endings."""
     encoding = "utf_8"
     if path.stat().st_size <= LARGEST_NON_UTF8_BYTES:
-        match = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=1).best()
-        encoding = match.encoding if match else encoding
+        matches = charset_normalizer.from_path(path, cp_isolation=ENCODINGS, threshold=math.inf)
+        # Text that is valid UTF-8 is never anything else, however odd it looks.
+        encoding = min((match.encoding for match in matches), key=ENCODINGS.index, default=encoding)
     try:
         with path.open(encoding=encoding, newline="") as file:
             for line in file:
@@ -62,6 +75,13 @@ class Table:
                     f"{self.path.name}, line {self._first_line}: there are {count} columns "
                     f"called {name!r}. Rename all but one."
                 )
+        # The first may go unnamed: pandas writes its index so.
+        for at, name in enumerate(self.first_row[1:], 1):
+            if not name and any(any(cells[at : at + 1]) for cells in self.sample):
+                raise MediaError(
+                    f"{self.path.name}, line {self._first_line}: column {at + 1} has values but "
+                    "no name. Give the file one header row, with a name for every column."
+                )
         return self.first_row
 
     def rows(self, has_header: bool = True) -> Iterator[tuple[int, list[str]]]:
@@ -87,11 +107,24 @@ class Table:
             for parsers in fitting.values():
                 parsers.append(_number_with_decimal_comma)
         filled = set()
-        for _, cells in self.rows() if columns else ():
+        doubts: dict[int, tuple[int, str]] = {}
+        for line, cells in self.rows() if columns else ():
             for column, parsers in fitting.items():
-                if parsers and not _is_missing(cells[column]):
+                if parsers and not _is_missing(cell := cells[column]):
                     filled.add(column)
-                    parsers[:] = [parse for parse in parsers if parse(cells[column]) is not None]
+                    parsers[:] = [parse for parse in parsers if parse(cell) is not None]
+                    # 1.234 can mean 1234 only between semicolons, as spreadsheets write it.
+                    if len(parsers) > 1 and (
+                        "," in cell or ("." in cell and self.delimiter == ";")
+                    ):
+                        doubts.setdefault(column, (line, cell))
+        for column, (line, cell) in doubts.items():
+            if len(fitting[column]) > 1:
+                raise MediaError(
+                    f"{self.path.name}, line {line}: {cell!r} under {names[column]!r} could be "
+                    f"{_number(cell)} or {_number_with_decimal_comma(cell)}. Save the file "
+                    "separated by commas."
+                )
         chosen: dict[int, Callable[[str], Any]] = {
             column: parsers[0] if parsers and column in filled else str
             for column, parsers in fitting.items()
@@ -159,6 +192,9 @@ def _boolean(cell: str) -> bool | None:
 
 
 def _number(cell: str) -> int | float | None:
+    cell = cell.replace("−", "-")
+    if _GROUPED.fullmatch(cell):
+        cell = re.sub(r"[^-.0-9]", "", cell)
     if _INTEGER.fullmatch(cell):
         return int(cell)
     if _DECIMAL.fullmatch(cell) and math.isfinite(float(cell)):
@@ -167,4 +203,4 @@ def _number(cell: str) -> int | float | None:
 
 
 def _number_with_decimal_comma(cell: str) -> int | float | None:
-    return None if "." in cell else _number(cell.replace(",", "."))
+    return _number(cell.translate(_SWAP_MARKS))

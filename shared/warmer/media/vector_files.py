@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from warmer.media.extraction import MediaError
+from warmer.media.tables import require_regular_file
 from warmer.media.vector_formats.arrays import open_npy, open_npz
 from warmer.media.vector_formats.delimited import open_csv
 from warmer.media.vector_formats.json_lines import open_json_lines
@@ -72,6 +73,7 @@ def open_vectors(
     if path.suffix.lower() not in READERS:
         raise MediaError(f"{path.name} is not a file of vectors: use {', '.join(READERS)}.")
     with _explained(path):
+        require_regular_file(path)
         source = READERS[path.suffix.lower()](path, Columns(path, id_column, vector_columns))
     if source.rows == 0 or not all(source.features.values()):
         raise MediaError(f"{path.name} holds no vectors.")

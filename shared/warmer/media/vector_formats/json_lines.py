@@ -7,8 +7,9 @@ from pathlib import Path
 from typing import Any
 
 from warmer.media.extraction import MediaError
-from warmer.media.tables import text_lines
+from warmer.media.tables import find_column, text_lines
 from warmer.media.vector_formats.layout import (
+    VECTOR_COLUMNS,
     Chunk,
     Columns,
     Record,
@@ -26,7 +27,13 @@ def open_json_lines(path: Path, columns: Columns) -> Source:
         raise MediaError(f"{path.name} is empty.")
     nested = isinstance(first.get("vectors"), dict)
     holder = first["vectors"] if nested else first
-    lists = [name for name, value in holder.items() if _is_numbers(value)]
+    # A field that is named as the vector is one, so that a bad value in it gets its own message.
+    named = columns.vector_columns or [find_column(holder, VECTOR_COLUMNS) or ""]
+    lists = [
+        name
+        for name, value in holder.items()
+        if _is_numbers(value) or (isinstance(value, list) and (nested or name in named))
+    ]
     if nested and lists and not columns.vector_columns:
         features = {name: name for name in lists}
     else:
@@ -70,6 +77,8 @@ def _parse(line: str, where: str) -> dict[str, Any]:
             f"{where}: {error.msg} at {line[error.pos : error.pos + 20].strip()!r}. "
             "Each line must be one whole JSON object."
         ) from None
+    except RecursionError:
+        raise MediaError(f"{where} is nested too deeply.") from None
     if isinstance(value, dict):
         return value
     if _is_numbers(value):

@@ -162,7 +162,7 @@ def parse_vector(values: Sequence[Any], dim: int, where: str) -> NDArray[np.floa
         vector = as_float32(values)
         if vector.ndim == 1 and np.isfinite(vector).all():
             return vector
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         pass
     bad = next(value for value in values if not _is_float32(value))
     raise MediaError(f"{where}: {bad!r} in the vector is not a finite number. Mend or remove it.")
@@ -171,5 +171,5 @@ def parse_vector(values: Sequence[Any], dim: int, where: str) -> NDArray[np.floa
 def _is_float32(value: Any) -> bool:
     try:
         return bool(np.isfinite(as_float32(float(value))))
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return False

@@ -1,0 +1,22 @@
+from contextlib import closing
+
+import pytest
+
+from warmer.media.pool import MediaPool
+from warmer.media.presets import preset_encoders
+
+
+@pytest.fixture(scope="package")
+def pool():
+    with closing(MediaPool(1, seconds_per_file=60, memory_bytes=1 << 30)) as pool:
+        yield pool
+
+
+@pytest.fixture
+def see(pool):
+    return lambda *paths: list(pool.extract(paths, preset_encoders("classic")))
+
+
+@pytest.fixture
+def hear(pool):
+    return lambda *paths: list(pool.extract(paths, preset_encoders("sounds")))

@@ -1,0 +1,80 @@
+"""Real models, downloaded from the Hugging Face hub."""
+
+import os
+import re
+from contextlib import closing
+from importlib.util import find_spec
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.datasets import load_sample_image
+
+from tests.media.samples import beeps, write_sound, write_video
+from warmer.media.extraction import NEURAL, EncoderSpec, MediaError
+from warmer.media.pool import MediaPool
+from warmer.media.presets import preset_encoders
+
+pytestmark = pytest.mark.models
+
+
+@pytest.fixture
+def pool():
+    if find_spec("transformers") is None:
+        stop = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+        stop('The models extra is missing: pip install ".[models]"')
+    with closing(MediaPool(1, 60, 1 << 30)) as pool:
+        yield pool
+
+
+def vectors(pool, paths, encoders):
+    (name,) = encoders
+    results = pool.extract(paths, encoders)
+    return np.array([piece.vectors[name] for result in results for piece in result.pieces])
+
+
+def test_a_phrase_finds_its_photo_and_its_moment(pool, tmp_path):
+    facts = pool.describe(preset_encoders("photos")["image"])
+    assert (facts.dim, facts.distance, facts.reads_text) == (768, "cosine", True)
+    assert re.fullmatch("[0-9a-f]{40}", facts.spec.revision)
+    encoders = {"image": facts.spec}
+
+    photos = [Image.fromarray(load_sample_image(name)) for name in ("china.jpg", "flower.jpg")]
+    paths = [tmp_path / "0.jpg", tmp_path / "1.jpg"]
+    for photo, path in zip(photos, paths, strict=True):
+        photo.save(path)
+    shots = [photo.resize((320, 214)) for photo in photos for _ in range(10)]
+    video = write_video(tmp_path / "a.mp4", shots)
+    both = vectors(pool, [*paths, video], encoders)  # the photos, then frames at 0.4 s and 1.4 s
+    for at, phrase in enumerate(["A pagoda by a lake", "an orange flower"]):
+        scores = both @ pool.encode_text(phrase, encoders)["image"]
+        assert set(np.argsort(-scores)[:2]) == {at, at + 2}
+
+    # Alone, and in another place of its batch.
+    np.testing.assert_array_equal(vectors(pool, paths[1:], encoders)[0], both[1])
+    odd = pool.encode_text("犬 \ud800\0 " * 5000, encoders)["image"]
+    assert np.linalg.norm(odd) == pytest.approx(1, abs=1e-4)
+
+
+def test_a_sound_model_from_a_folder(pool, tmp_path):
+    from huggingface_hub import hf_hub_download
+
+    folder = tmp_path / "model"
+    folder.mkdir()
+    for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
+        (folder / name).symlink_to(Path(hf_hub_download("openai/whisper-tiny", name)))
+    encoders = preset_encoders("sounds", str(folder))
+    kinds = [(220, 2), (220, 9), (1300, 2)]
+    paths = [
+        write_sound(tmp_path / f"{at} {rate}.wav", beeps(*kind, rate), rate)
+        for rate in (16_000, 44_100)
+        for at, kind in enumerate(kinds)
+    ]
+    originals, copies = np.split(vectors(pool, paths, encoders), 2)
+    assert (copies @ originals.T).argmax(axis=1).tolist() == [0, 1, 2]
+
+    revision = pool.describe(encoders["audio"]).spec.revision
+    (folder / "added_tokens.json").write_text("{}")
+    with closing(MediaPool(1, 60, 1 << 30)) as later, pytest.raises(MediaError, match="changed"):
+        later.describe(EncoderSpec(NEURAL, str(folder), revision))

@@ -1,0 +1,88 @@
+import numpy as np
+import pytest
+from scipy.signal import butter, resample_poly, sosfilt
+from scipy.spatial.distance import cdist
+
+from tests.media.samples import beeps, write_sound
+from warmer.media import sounds
+
+
+def vectors(results):
+    return np.array([piece.vectors["audio"] for result in results for piece in result.pieces])
+
+
+@pytest.fixture(scope="module")
+def originals():
+    """Tones and bands of noise at 48 kHz, each at two speeds."""
+    noise = np.random.default_rng(0).normal(0, 0.3, 96_000)
+    bands = [sosfilt(butter(2, hz, "lowpass", fs=48_000, output="sos"), noise) for hz in (300, 3e3)]
+    time = np.arange(96_000) / 48_000
+    return [beeps(hz, speed, 48_000) for hz in (220, 500, 1300) for speed in (2, 9)] + [
+        band * np.sin(np.pi * speed * time) ** 2 for band in bands for speed in (2, 9)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "codec", "rate", "content_type"),
+    [
+        ("wav", "pcm_s16le", 8000, "audio/wav"),
+        ("wav", "pcm_f32le", 96_000, "audio/wav"),
+        ("flac", "flac", 22_050, "audio/flac"),
+        ("mp3", "libmp3lame", 44_100, "audio/mpeg"),
+        ("ogg", "vorbis", 44_100, "audio/ogg"),
+        ("ogg", "libopus", 48_000, "audio/ogg"),
+        ("m4a", "aac", 32_000, "audio/mp4"),
+    ],
+)
+def test_a_quieter_stereo_copy_at_another_rate_is_nearest_to_its_original(
+    hear, tmp_path, originals, suffix, codec, rate, content_type
+):
+    paths, copies = [], []
+    for at, samples in enumerate(originals):
+        paths.append(write_sound(tmp_path / f"{at}.wav", samples, 48_000))
+        stereo = np.outer([0.6, 0.3], resample_poly(samples, rate, 48_000))
+        copy = write_sound(tmp_path / f"copy.{suffix}", stereo, rate, codec)
+        copies.append(copy.rename(tmp_path / f"звук {at}.JPG"))
+    results = hear(*copies)
+    nearest = cdist(vectors(results), vectors(hear(*paths))).argmin(axis=1)
+    assert nearest.tolist() == list(range(len(originals)))
+    assert results[0].content_type == content_type
+    assert results[0].metadata == {"kind": "audio", "duration": pytest.approx(2, abs=0.1)}
+    assert [piece.time for piece in results[0].pieces] == [None]
+
+
+def test_sounds_that_lie_wholly_in_the_treble_are_told_apart(hear, tmp_path):
+    hiss = np.random.default_rng(0).normal(0, 0.01, (3, 96_000))
+    paths = [
+        write_sound(tmp_path / f"{at}.wav", beeps(hz, 3, 48_000) + hiss[at], 48_000)
+        for at, hz in enumerate([5000, 5000, 6500])
+    ]
+    _, same, other = cdist(*[vectors(hear(*paths))] * 2)[0]
+    assert other > 5 * same
+
+
+def test_each_window_has_the_vector_of_its_own_stretch(hear, tmp_path):
+    samples = np.concatenate([beeps(hz, 4, 16_000, 6) for hz in (200, 700, 1500)])
+    (result,) = hear(write_sound(tmp_path / "long.wav", samples, 16_000))
+    assert [piece.time for piece in result.pieces] == [0, 5, 10, 13]
+    for piece in result.pieces:
+        cut = samples[int(piece.time) * 16_000 :][:80_000]
+        (alone,) = vectors(hear(write_sound(tmp_path / "cut.wav", cut, 16_000)))
+        np.testing.assert_allclose(piece.vectors["audio"], alone, atol=1e-4)
+
+
+def test_windows_spread_over_a_recording_of_many_hours():
+    times = sounds.window_times(36_000)
+    assert (len(times), times[0], times[-1]) == (720, 0, 35_995)
+
+
+@pytest.mark.parametrize("samples", [np.zeros(16_000), np.ones(1), np.full(99, np.nan)])
+def test_silence_a_click_and_nan_give_finite_vectors(hear, tmp_path, samples):
+    results = hear(write_sound(tmp_path / "a.wav", samples, 16_000, "pcm_f32le"))
+    assert np.isfinite(vectors(results)).all()
+
+
+def test_tags_that_are_not_utf8(hear, tmp_path):
+    path = write_sound(tmp_path / "a.wav", beeps(440, 2, 8000), 8000, tags={"title": "Cafe!"})
+    path.write_bytes(path.read_bytes().replace(b"Cafe!", b"Caf\xe9!"))
+    assert hear(path)[0].metadata["duration"] == 2
