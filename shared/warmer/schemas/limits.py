@@ -1,6 +1,7 @@
 """The fixed limits of the API. docs/api.md lists them."""
 
 ID_BYTES = 1024
+FILE_ID_BYTES = 1000  # leaves room for the time in the id of a part
 NAME_CHARACTERS = 64
 DIMENSIONS = 8192
 FEATURES = 16

@@ -37,6 +37,10 @@ class Part:
     def __len__(self) -> int:
         return len(self.documents)
 
+    @property
+    def nbytes(self) -> int:
+        return self.documents.data.nbytes + sum(array.nbytes for array in self.vectors.values())
+
     def find(self, column: str, values: Ints) -> Ints:
         """The position of each value in a column of `LOOKUPS`, or -1."""
         held = self.columns[column]

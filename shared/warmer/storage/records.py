@@ -48,7 +48,7 @@ class Collection:
     profile_due: int  # the count of writes at which the profile is replaced
     layout: int  # rises when the set of live segments changes
     indexed_revision: int  # segments cover the revisions up to this one
-    tail_rows: int  # an upper bound on the items that changed after `indexed_revision`
+    tail_rows: int  # items written after `indexed_revision`; one with much metadata counts more
     purged_revision: int  # vectors that died up to this revision are gone
     horizon: int  # tombstones up to this revision are gone
 
@@ -64,6 +64,11 @@ class Collection:
     @cached_property
     def features(self) -> list[Feature]:
         return [feature for feature in self.all_features if feature.active]
+
+    @cached_property
+    def row_bytes(self) -> int:
+        """About how much an item with little metadata takes in memory."""
+        return 4 * sum(feature.dim for feature in self.features) + 256
 
     @property
     def first_row(self) -> int:

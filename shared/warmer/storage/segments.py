@@ -1,15 +1,16 @@
 """Segment files: a part's columns, postings and candidate index, written once and then mapped."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from warmer.learning.arrays import Floats, take
+from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.storage.candidate_index import CandidateIndex, Fetch, Searcher
 from warmer.storage.catalog import Catalog
 from warmer.storage.filters import Postings
@@ -25,8 +26,29 @@ SAMPLE_ROWS_PER_ROOT = 40
 @dataclass(frozen=True, eq=False)
 class Segment:
     part: Part
-    lifting: Lifting
-    searcher: Searcher
+    index: Callable[[], tuple[Lifting, Searcher]]
+
+
+@dataclass(frozen=True, eq=False)
+class _Scan:
+    points: Floats
+
+    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+        positions = np.flatnonzero(allowed)
+        values = (self.points @ query)[positions]
+        best = np.argpartition(values, -count)[-count:] if len(values) > count else slice(None)
+        return positions[best], values[best]
+
+
+def unindexed(part: Part, features: Sequence[Feature]) -> Segment:
+    """A run of the tail, which is scanned. Small collections never need its points."""
+
+    @cache
+    def index() -> tuple[Lifting, Searcher]:
+        lifting = Lifting.fit(features, take(part.vectors, slice(64)))
+        return lifting, _Scan(lifting.points(part.vectors))
+
+    return Segment(part, index)
 
 
 def _map_vectors(path: Path, feature: Feature) -> Floats:
@@ -115,4 +137,5 @@ def open_segment(
     )
     centres = np.split(load("centres"), np.cumsum([feature.dim for feature in features])[:-1])
     lifting = Lifting(features, centres, load("scales").tolist())
-    return Segment(part, lifting, index.open(segment_id, fetch))
+    searcher = index.open(segment_id, fetch)
+    return Segment(part, lambda: (lifting, searcher))

@@ -121,7 +121,8 @@ profiles = sa.Table(
     _required("created_at", sa.Double()),
 )
 
-# A segment holds the items whose revision was in (low, high] when it was built.
+# A segment holds the items whose revision was in (low, high] when it was built, which was after
+# revision `as_of`: only later tombstones concern it.
 segments = sa.Table(
     "segments",
     metadata,
@@ -129,6 +130,7 @@ segments = sa.Table(
     sa.Column("collection_id", Whole, nullable=False, index=True),
     _required("low", Whole),
     _required("high", Whole),
+    _required("as_of", Whole),
     _required("size", Whole),
     _required("index_kind", sa.Text()),
     _required("live", sa.Boolean()),
@@ -141,7 +143,8 @@ sources = sa.Table(
     sa.Column("collection_id", Whole, primary_key=True),
     sa.Column("id", sa.Text, primary_key=True),
     _required("sha256", sa.Text()),
-    sa.Column("path", sa.Text),  # null when the file is a blob
+    sa.Column("blob", sa.Text),  # the key of an upload, or
+    sa.Column("path", sa.Text),  # where a file that was indexed in place lies
     _required("content_type", sa.Text()),
     _required("found_metadata", sa.JSON()),
     sa.Column("stamp", sa.Text),
@@ -210,6 +213,7 @@ jobs = sa.Table(
     _required("status", sa.Text()),
     _required("progress", sa.Double()),
     _required("attempts", Whole),
+    _required("failures", Whole),  # attempts that crashed; an outage or a shutdown is no failure
     _required("due_at", sa.Double()),  # when it may be claimed; the lease's end while it runs
     _required("created_at", sa.Double()),
     sa.Column("ended_at", sa.Double),

@@ -1,0 +1,89 @@
+"""Finding a model's best items without scoring them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from warmer.engine.scoring import CHUNK, ordered, quick_scores
+from warmer.engine.snapshots import Snapshot
+from warmer.engine.views import View
+from warmer.learning.arrays import Bools, Floats, Ints, take
+from warmer.learning.model import HEAD, Model, Probe
+
+CANDIDATES = 1500
+LEAST_PER_PROBE = 700
+# An index has about the root of its size in lists, so this is how many of them are scanned.
+LISTS_SCANNED = 20
+LEAST_EFFORT = 6000
+
+
+@dataclass(frozen=True, eq=False)
+class Head:
+    """Up to `HEAD` items, with the model's own scores."""
+
+    positions: Ints
+    scores: Floats
+
+
+def sample(snapshot: Snapshot, allowed: Bools, size: int, rng: np.random.Generator) -> Ints:
+    """Random allowed positions, which stand for the same items on every replica."""
+    collection, kept = snapshot.collection, int(np.count_nonzero(allowed))
+    tries = 2 * size * collection.rows_created // max(kept, 1)
+    if 32 * tries < kept:
+        rows = collection.first_row + rng.choice(collection.rows_created, tries, replace=False)
+        positions = snapshot.locate("row", rows)
+        return positions[(positions >= 0) & allowed[positions]][:size]
+    positions = np.flatnonzero(allowed)
+    lots = snapshot.column("hash", positions) * (rng.integers(2**62) * 2 + 1)
+    return positions[ordered(lots >> 1, snapshot.column("key", positions), size)]
+
+
+def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
+    chunks = np.array_split(positions, 1 + len(positions) // CHUNK)
+    return np.concatenate([quick_scores(model, snapshot.vectors(chunk)) for chunk in chunks])
+
+
+def _probed(snapshot: Snapshot, allowed: Bools, probes: Sequence[Probe]) -> Ints:
+    wanted = max(LEAST_PER_PROBE, CANDIDATES // len(probes))
+    found: list[list[tuple[Ints, Floats]]] = [[] for _ in probes]
+    for shard, span in snapshot.spans:
+        lifting, searcher = shard.segment.index()
+        effort = max(LEAST_EFFORT, int(LISTS_SCANNED * len(shard.part) ** 0.5))
+        for hits, query, offset in zip(found, *lifting.queries(probes), strict=True):
+            positions, values = searcher.search(query, wanted, allowed[span], effort)
+            hits.append((positions + span.start, values + offset))
+    best = []
+    for hits in found:
+        positions, values = (np.concatenate(column) for column in zip(*hits, strict=True))
+        best.append(positions[np.argpartition(values, -wanted)[-wanted:]])
+    return np.unique(np.concatenate(best))
+
+
+def _candidates(view: View, allowed: Bools, exact: bool) -> Ints:
+    snapshot, model = view.snapshot, view.fitted.model
+    if np.count_nonzero(allowed) <= CANDIDATES:
+        return np.flatnonzero(allowed)
+    if exact or snapshot.collection.item_count <= view.resources.options.exact_items:
+        positions = np.flatnonzero(allowed)
+        scores = scan(snapshot, model, positions)
+        return positions[ordered(scores, snapshot.column("key", positions), HEAD + HEAD // 10)]
+    if probes := model.probes():
+        found = _probed(snapshot, allowed, probes)
+        if len(found) >= HEAD:
+            return found
+        return np.union1d(found, _probed(snapshot, allowed, probes[:1]))
+    return sample(snapshot, allowed, CANDIDATES, np.random.default_rng(view.recipe.seed))
+
+
+def head(view: View, allowed: Bools, exact: bool = False, reorder: bool = True) -> Head:
+    """The best items by the model's own scores, and then as the model reorders them."""
+    positions = _candidates(view, allowed, exact)
+    # Scored in an order that does not depend on how this replica has laid out its items.
+    positions = positions[np.argsort(view.snapshot.column("key", positions))]
+    vectors = view.snapshot.vectors(positions)
+    scores = quick_scores(view.fitted.model, vectors)
+    order = np.argsort(-scores, kind="stable")[:HEAD]
+    if reorder:
+        order = order[view.fitted.model.reorder(take(vectors, order), scores[order])]
+    return Head(positions[order], scores[order])

@@ -1,0 +1,124 @@
+"""Pages of a ranking: its head, then all other items by exact score."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import orjson
+
+from warmer.engine import candidates, documents, scoring, thinning
+from warmer.engine.cursors import RankingCursor
+from warmer.engine.views import View
+from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.schemas.sessions import Hit, Page, PageOptions
+
+EXAMPLES_NAMED = 3
+
+
+@dataclass(frozen=True, eq=False)
+class _Head:
+    """The part of a cursor's head that is still there; `places` count into the whole."""
+
+    places: Ints
+    positions: Ints
+    scores: Floats
+
+
+def _start(view: View, allowed: Bools, exact: bool) -> tuple[RankingCursor, _Head]:
+    found = candidates.head(view, allowed, exact)
+    cursor = RankingCursor(view.moment, view.snapshot.column("row", found.positions))
+    return cursor, _Head(np.arange(len(found.positions)), found.positions, found.scores)
+
+
+def _resume(view: View, allowed: Bools, cursor: RankingCursor) -> _Head:
+    positions = view.snapshot.locate("row", cursor.head)
+    places = np.flatnonzero((positions >= 0) & allowed[positions])
+    vectors = view.snapshot.vectors(positions[places])
+    return _Head(places, positions[places], scoring.quick_scores(view.fitted.model, vectors))
+
+
+def _thinned(view: View, positions: Ints) -> tuple[Ints, dict[int, Ints]]:
+    """Which of the head's items are shown, and the positions folded into each shown position."""
+    shown, folded = np.arange(len(positions)), {}
+    if field := view.state.settings["group_by"]:
+        shown = thinning.firsts(thinning.groups_of(view.snapshot.documents(positions), field))
+    if view.state.settings["collapse"] and len(shown):
+        left = positions[shown]
+        copies = thinning.fold_copies(view.fitted.profile, view.snapshot.vectors(left))
+        folded = {int(left[index]): left[others] for index, others in copies.items()}
+        shown = shown[list(copies)]
+    return shown, folded
+
+
+def _past_head(
+    view: View, rest: Bools, head: Ints, cursor: RankingCursor, limit: int
+) -> tuple[Ints, Floats, RankingCursor | None]:
+    snapshot, memo, fitted = view.snapshot, view.resources.memo, view.fitted
+    positions = np.flatnonzero(rest)
+    if cursor.moment.next_row < snapshot.collection.next_row:
+        positions = positions[snapshot.column("row", positions) < cursor.moment.next_row]
+    scores = scoring.remembered_scores(memo, fitted.key, fitted.model, snapshot, positions)
+    keys = snapshot.column("key", positions)
+    if field := view.state.settings["group_by"]:
+        groups = thinning.all_groups(memo, snapshot, field)
+        order = scoring.ordered(scores, keys)
+        order = order[thinning.firsts(groups[positions[order]])]
+        order = order[~np.isin(groups[positions[order]], groups[head])]
+        positions, scores, keys = positions[order], scores[order], keys[order]
+    later = scoring.following(scores, keys, cursor.after)
+    chosen = later[scoring.ordered(scores[later], keys[later], limit)]
+    if len(later) <= limit:
+        return positions[chosen], scores[chosen], None
+    after = float(scores[chosen[-1]]), int(keys[chosen[-1]])
+    return positions[chosen], scores[chosen], replace(cursor, after=after)
+
+
+def _explain(view: View, hits: list[Hit], positions: Ints) -> None:
+    ids = list(view.examples["positive"].values())
+    support = view.fitted.model.support(view.snapshot.vectors(positions))
+    for hit, shares in zip(hits, support, strict=True):
+        hit.because = [ids[i] for i in np.argsort(-shares)[:EXAMPLES_NAMED] if shares[i] > 0]
+
+
+def page(
+    view: View,
+    options: PageOptions,
+    purpose: str,
+    cursor: RankingCursor | None = None,
+    exact: bool = False,
+) -> Page:
+    """`purpose` names the search, and a cursor is valid for that one alone."""
+    snapshot, signer, allowed = view.snapshot, view.resources.signer, view.unlabelled()
+    if not allowed.any():
+        return Page(version=view.state.version, results=[], next_cursor=None)
+    cursor, head = (
+        (cursor, _resume(view, allowed, cursor)) if cursor else _start(view, allowed, exact)
+    )
+    shown, folded = _thinned(view, head.positions)
+    due = shown[head.places[shown] >= cursor.offset]
+    chosen = due[: options.limit]
+    # The head's scores go to its places in falling order, wherever reordering has put the items.
+    positions, scores = head.positions[chosen], np.sort(head.scores)[::-1][chosen]
+    allowed[head.positions] = False
+
+    onward: RankingCursor | None = None
+    if len(due) > options.limit:
+        onward = replace(cursor, offset=int(head.places[chosen[-1]]) + 1)
+    elif allowed.any():
+        onward = replace(cursor, offset=len(cursor.head))
+        if room := options.limit - len(chosen):
+            more, their_scores, onward = _past_head(view, allowed, head.positions, onward, room)
+            positions = np.concatenate([positions, more])
+            scores = np.concatenate([scores, their_scores])
+    # An item that the index missed comes after the head, and may not score above it.
+    scores = np.minimum.accumulate(np.minimum(scores, cursor.ceiling))
+
+    found = snapshot.documents(positions)
+    hits = documents.hits(signer, snapshot.collection.id, found, scores.tolist())
+    if options.explain and hits:
+        _explain(view, hits, positions)
+    if folded:
+        for hit, position in zip(hits, positions.tolist(), strict=True):
+            copies = snapshot.documents(folded.get(position, positions[:0]))
+            hit.duplicates = [orjson.loads(document)["id"] for document in copies]
+    token = onward and replace(onward, ceiling=hits[-1].score).write(signer, purpose)
+    return Page(version=view.state.version, results=hits, next_cursor=token)
