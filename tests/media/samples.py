@@ -74,17 +74,21 @@ def write_heic(path, picture, quarter_turns_left=0):
         box(b"irot", bytes([quarter_turns_left])),
     )
     uses = box(b"ipma", version_0, struct.pack(">IHB4B", 1, 1, 4, 0x81, 2, 3, 0x84))
-    extent = struct.pack(">BBHHHHII", 0x44, 0, 1, 1, 0, 1, len(head) + 8, len(frame))
-    meta = box(
-        b"meta",
-        version_0,
-        box(b"hdlr", version_0, bytes(4), b"pict", bytes(13)),
-        box(b"pitm", version_0, b"\0\1"),
-        box(b"iloc", version_0, extent),
-        box(b"iinf", version_0, b"\0\1", box(b"infe", b"\2\0\0\0", b"\0\1\0\0hvc1\0")),
-        box(b"iprp", properties, uses),
-    )
-    path.write_bytes(head + box(b"mdat", frame) + meta)
+
+    def meta(offset):
+        return box(
+            b"meta",
+            version_0,
+            box(b"hdlr", version_0, bytes(4), b"pict", bytes(13)),
+            box(b"pitm", version_0, b"\0\1"),
+            box(
+                b"iloc", version_0, struct.pack(">BB4HII", 0x44, 0, 1, 1, 0, 1, offset, len(frame))
+            ),
+            box(b"iinf", version_0, b"\0\1", box(b"infe", b"\2\0\0\0", b"\0\1\0\0hvc1\0")),
+            box(b"iprp", properties, uses),
+        )
+
+    path.write_bytes(head + meta(len(head + meta(0)) + 8) + box(b"mdat", frame))
     return path
 
 

@@ -1,15 +1,25 @@
 import os
-import socket
 import sys
+import threading
 from contextlib import closing
+from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import av
 import numpy as np
 import pytest
 from PIL import Image
 
-from tests.media.samples import UPRIGHT, assert_shows, beeps, quarters, write_sound, write_video
-from warmer.media.extraction import Extracted, Failure
+from tests.media.samples import (
+    UPRIGHT,
+    assert_shows,
+    beeps,
+    quarters,
+    write_heic,
+    write_sound,
+    write_video,
+)
+from warmer.media.containers import open_container
+from warmer.media.extraction import Extracted, Failure, MediaError
 from warmer.media.pool import MediaPool
 from warmer.media.presets import preset_encoders
 
@@ -29,6 +39,12 @@ def test_a_truncated_picture_fails_alone(see, tmp_path, kind):
     assert "damaged" in bad.reason or "truncated" in bad.reason
     assert_shows(before.pieces[0], UPRIGHT)
     assert_shows(after.pieces[0], UPRIGHT)
+
+
+def test_a_truncated_heic(see, tmp_path):
+    path = write_heic(tmp_path / "a.heic", NOISE)
+    length = path.stat().st_size
+    assert f"{length // 2} of {length} bytes" in see(halve(path))[0].reason
 
 
 @pytest.mark.parametrize(
@@ -102,30 +118,45 @@ def test_the_memory_limit(see, tmp_path):
     assert isinstance(see(paths[0])[0], Extracted)
 
 
-def test_a_playlist_cannot_name_another_file(hear, tmp_path):
-    write_sound(tmp_path / "private.wav", beeps(440, 2, 8000), 8000)
-    playlist = tmp_path / "list.wav"
-    playlist.write_text(f"ffconcat version 1.0\nfile '{tmp_path}/private.wav'\n")
-    with av.open(playlist, options={"safe": "0"}) as unguarded:
-        assert next(unguarded.decode(audio=0)).sample_rate == 8000
+def assert_refused(playlist, hear):
+    """Also by name, since FFmpeg takes the hint of an extension that the pool withholds."""
+    with playlist.open("rb") as file, pytest.raises(MediaError, match="supported format"):
+        open_container(file)
     assert "supported format" in hear(playlist)[0].reason
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n",
-        "ffconcat version 1.0\nfile '{url}'\n",
-    ],
-)
-def test_a_playlist_cannot_name_a_url(see, hear, tmp_path, text):
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        playlist = tmp_path / "list.m3u8"
-        playlist.write_text(text.format(url=f"http://127.0.0.1:{server.getsockname()[1]}/a.ts"))
-        assert all(isinstance(result, Failure) for result in see(playlist) + hear(playlist))
-        server.setblocking(False)
-        with pytest.raises(BlockingIOError):
-            server.accept()
+def test_a_playlist_cannot_name_another_file(hear, tmp_path):
+    write_sound(tmp_path / "private.wav", beeps(440, 2, 8000), 8000)
+    playlist = tmp_path / "list.wav"
+    playlist.write_text("ffconcat version 1.0\nfile private.wav\n")
+    with playlist.open("rb") as file, av.open(file) as unguarded:
+        assert next(unguarded.decode(audio=0)).sample_rate == 8000
+    assert_refused(playlist, hear)
+
+
+def test_a_playlist_cannot_name_a_url(hear, tmp_path):
+    requests = []
+
+    class Recorder(BaseHTTPRequestHandler):
+        def do_GET(self):
+            requests.append(self.path)
+            self.send_error(404)
+
+    with HTTPServer(("127.0.0.1", 0), Recorder) as server:
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
+        try:
+            url = f"http://127.0.0.1:{server.server_port}/a.ts"
+            playlist = tmp_path / "list.m3u8"
+            playlist.write_text(
+                f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\n{url}\n#EXT-X-ENDLIST\n"
+            )
+            assert_refused(playlist, hear)
+            assert requests == []
+            with playlist.open("rb") as file, pytest.raises(av.FFmpegError):
+                av.open(file)
+            assert "/a.ts" in requests  # as it would have without the guard
+        finally:
+            server.shutdown()
 
 
 def test_flipped_bytes_give_a_reason_or_finite_vectors(see, hear, tmp_path):

@@ -62,9 +62,12 @@ def open_still(file: BinaryIO) -> Image.Image | None:
     if file.seek(0, io.SEEK_END) > MAX_BYTES:  # Pillow may search all of it for a header
         return None
     try:
-        return Image.open(file, formats=list(CONTENT_TYPES))
+        image = Image.open(file, formats=list(CONTENT_TYPES))
     except UnidentifiedImageError:
         return None
+    if image.format == "HEIF":
+        _check_boxes(file)
+    return image
 
 
 def read_still(image: Image.Image) -> Still:
@@ -127,6 +130,22 @@ def camera_name(make: object, model: object) -> str | None:
     if make and model.lower().startswith(make.split()[0].lower()):
         return model
     return f"{make} {model}".strip() or None
+
+
+def _check_boxes(file: BinaryIO) -> None:
+    """libheif leaves the missing tiles of a truncated file blank, and reports nothing."""
+    length, start = file.seek(0, io.SEEK_END), 0
+    while start < length:
+        file.seek(start)
+        head = file.read(16)
+        size = int.from_bytes(head[:4])
+        if size == 1:
+            size = int.from_bytes(head[8:])
+        if size < 8:  # the box runs to the end of the file
+            return
+        start += size
+        if head[4:8] == b"mdat" and start > length:
+            raise MediaError(f"The file is truncated: it has {length} of {start} bytes.")
 
 
 def _text(value: object) -> str:

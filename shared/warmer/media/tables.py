@@ -12,22 +12,13 @@ from typing import Any
 
 import charset_normalizer
 
+from warmer.media.cell_types import ColumnType
 from warmer.media.extraction import MediaError
 
 # Working out an encoding takes the whole file into memory. Programs write the larger ones.
 LARGEST_NON_UTF8_BYTES = 32 << 20
 ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _HEAD_ROWS = 40
-
-# Not 007, +4930 or 1_000: those are codes.
-_INTEGER = re.compile(r"0|-?[1-9][0-9]{0,17}")
-_GROUPED = re.compile(r"-?[1-9][0-9]{0,2}([,\u00a0\u202f’][0-9]{3})+(\.[0-9]+)?")
-_SWAP_MARKS = str.maketrans(",.", ".,")
-_DECIMAL = re.compile(r"-?((0|[1-9][0-9]*)?\.[0-9]+([eE][-+]?[0-9]+)?|[0-9][eE][-+][0-9]+)")
-_MISSING_NUMBERS = {
-    *("na", "n/a", "nan", "inf", "-inf", "null", "none", "-"),
-    *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
-}
 
 
 def require_regular_file(path: Path) -> None:
@@ -99,36 +90,14 @@ class Table:
             yield line, cells[:width] + [""] * (width - len(cells))
 
     def metadata_reader(self, columns: list[int]) -> Callable[[list[str]], dict[str, Any]]:
-        """Turns a row into metadata. A column is numbers or booleans only if all its cells are."""
+        """Turns these columns of a row into metadata. Reads the file to learn their types."""
         names = self.header()
-        columns = [column for column in columns if names[column]]
-        fitting = {column: [_boolean, _number] for column in columns}
-        if self.delimiter != ",":
-            for parsers in fitting.values():
-                parsers.append(_number_with_decimal_comma)
-        filled = set()
-        doubts: dict[int, tuple[int, str]] = {}
-        for line, cells in self.rows() if columns else ():
-            for column, parsers in fitting.items():
-                if parsers and not _is_missing(cell := cells[column]):
-                    filled.add(column)
-                    parsers[:] = [parse for parse in parsers if parse(cell) is not None]
-                    # 1.234 can mean 1234 only between semicolons, as spreadsheets write it.
-                    if len(parsers) > 1 and (
-                        "," in cell or ("." in cell and self.delimiter == ";")
-                    ):
-                        doubts.setdefault(column, (line, cell))
-        for column, (line, cell) in doubts.items():
-            if len(fitting[column]) > 1:
-                raise MediaError(
-                    f"{self.path.name}, line {line}: {cell!r} under {names[column]!r} could be "
-                    f"{_number(cell)} or {_number_with_decimal_comma(cell)}. Save the file "
-                    "separated by commas."
-                )
-        chosen: dict[int, Callable[[str], Any]] = {
-            column: parsers[0] if parsers and column in filled else str
-            for column, parsers in fitting.items()
-        }
+        types = {at: ColumnType(names[at], self.delimiter) for at in columns if names[at]}
+        for line, cells in self.rows() if types else ():
+            where = f"{self.path.name}, line {line}"
+            for at, column in types.items():
+                column.see(cells[at], where)
+        chosen = {at: column.parser() for at, column in types.items()}
 
         def read(cells: list[str]) -> dict[str, Any]:
             values = {names[at]: parse(cells[at]) for at, parse in chosen.items() if cells[at]}
@@ -181,26 +150,3 @@ def _fit(lines: list[str], delimiter: str) -> tuple[int, bool]:
     """How many rows the delimiter splits alike. Commas lose ties: they also occur in numbers."""
     widths = Counter(len(cells) for cells in _reader(lines, delimiter) if len(cells) > 1)
     return max(widths.values(), default=0), bool(widths) and delimiter != ","
-
-
-def _is_missing(cell: str) -> bool:
-    return not cell or cell.lower() in _MISSING_NUMBERS
-
-
-def _boolean(cell: str) -> bool | None:
-    return {"true": True, "false": False}.get(cell.lower())
-
-
-def _number(cell: str) -> int | float | None:
-    cell = cell.replace("−", "-")
-    if _GROUPED.fullmatch(cell):
-        cell = re.sub(r"[^-.0-9]", "", cell)
-    if _INTEGER.fullmatch(cell):
-        return int(cell)
-    if _DECIMAL.fullmatch(cell) and math.isfinite(float(cell)):
-        return float(cell)
-    return None
-
-
-def _number_with_decimal_comma(cell: str) -> int | float | None:
-    return _number(cell.translate(_SWAP_MARKS))

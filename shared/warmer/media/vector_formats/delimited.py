@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from warmer.media.extraction import MediaError
 from warmer.media.tables import Table, find_column, listed
@@ -41,7 +40,7 @@ def open_csv(path: Path, columns: Columns) -> Source:
     dims = {feature: len(pick(first)) for feature, pick in pickers.items()}
 
     def chunks(size: int, skip: int) -> Iterator[Chunk]:
-        read_metadata = table.metadata_reader(others) if others else lambda _: {}
+        read_metadata = table.metadata_reader(others) if has_header else lambda _: {}
 
         def record(row: int, line: int, cells: Cells) -> Record:
             where = f"{path.name}, line {line}"
@@ -49,8 +48,8 @@ def open_csv(path: Path, columns: Columns) -> Source:
                 feature: parse_vector(pick(cells), dims[feature], where)
                 for feature, pick in pickers.items()
             }
-            metadata: dict[str, Any] = read_metadata(cells)
-            return str(row) if id_at is None else id_text(cells[id_at], where), vectors, metadata
+            item_id = str(row) if id_at is None else id_text(cells[id_at], where)
+            return item_id, vectors, read_metadata(cells)
 
         rows = islice(enumerate(table.rows(has_header)), skip, None)
         return chunks_of_records((record(row, *line) for row, line in rows), size)
