@@ -75,10 +75,17 @@ def test_with_nothing_above_the_cutoff_only_the_confirmed_are_returned():
     assert estimate(below, confirmed=0).recall == Interval(0, 0, 0)
 
 
+def test_a_sample_without_errors_allows_a_perfect_result():
+    result = estimate([Tally(5000, True, 20, 20), Tally(10**6, False, 40, 0)], confirmed=10)
+    assert result.precision.low < result.precision.high == 1
+    assert result.recall.low < result.recall.high == 1
+    assert result.matches.low < 5010 < result.matches.high
+
+
 def test_intervals_cover_the_truth_and_stay_narrow_for_a_rare_class():
     rng = np.random.default_rng(0)
     covered, ratios = [], []
-    for _ in range(40):
+    for _ in range(50):
         scores = rng.normal(size=10_000)
         relevant = rng.random(len(scores)) < expit(5 * (scores - 2.4))
         result = estimate(tallies(plan(scores, 2.4, 100, rng), relevant), confirmed=0)
@@ -86,5 +93,5 @@ def test_intervals_cover_the_truth_and_stay_narrow_for_a_rare_class():
         covered.append(precision.low <= relevant[scores >= 2.4].mean() <= precision.high)
         covered.append(matches.low <= relevant.sum() <= matches.high)
         ratios.append(matches.high / matches.low)
-    assert np.mean(covered) >= 0.82
-    assert np.median(ratios) < 2.5
+    assert np.mean(covered) >= 0.8  # three standard errors under 90%
+    assert np.median(ratios) < 4

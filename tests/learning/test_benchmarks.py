@@ -8,6 +8,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.papers.passive import cross_validated_width
+from warmer.learning.selection import StrategyParameters
 from warmer.learning.simulation import Collection
 
 
@@ -28,7 +29,8 @@ def data(tmp_path_factory):
     ("line", "row"),
     [
         ("advice items.npz --searches 2 --rounds 5", "items"),
-        ("audit_coverage items.npz --searches 2 --rounds 1 --sizes 20", "searched"),
+        ("audit_coverage items.npz --searches 2 --rounds 1 --sizes 20", "a sample of 20"),
+        ("papers.batch_time --labels 8 --runs 1", "kqbc"),
         ("papers.toy --runs 2 --plot plot.png", "bda"),
         ("papers.one_plus_x --runs 2 --plot plot.png", "svm"),
         ("papers.checkerboard --runs 2 --rounds 1 --plot plot.png", "kqbc"),
@@ -40,6 +42,8 @@ def test_a_benchmark_prints_figures(data, monkeypatch, capsys, line, row):
     monkeypatch.chdir(data)
     monkeypatch.setenv("WARMER_THREADS", "1")
     monkeypatch.setattr("sys.argv", line.split())
+    monkeypatch.setattr("benchmarks.papers.batch_time.LARGEST", StrategyParameters())
+    monkeypatch.setattr("benchmarks.papers.passive.WIDTHS", (0.5, 1))
     importlib.import_module(f"benchmarks.{line.split()[0]}").main()
     printed = capsys.readouterr().out
     assert re.search(rf"{row}.*\d\.\d", printed)

@@ -2,16 +2,16 @@
 
 Matches are rare, so most strata below the cut-off show none, and a textbook interval for each
 would allow thousands of matches in the long tail. The estimate therefore lets strata inform each
-other: the log-odds of a match drifts down with the log of the rank, at an unknown slope and with
-random steps. docs/finishing.md measures the coverage, also where that assumption fails.
+other: the log-odds of a match drifts down with the log of the rank, with random steps. It has one
+unknown slope while matches are common and another in the tail, since a ranking can fall off a
+cliff and still leave stragglers. docs/finishing.md measures the coverage, also where this fails.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
+from dataclasses import dataclass, replace
+from itertools import pairwise, product
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import expit, softmax
 from scipy.stats import binom, norm
 
@@ -22,12 +22,13 @@ _STRATA_ABOVE = 3
 _SAMPLE_PER_STRATUM = 4  # the fewest that justify one more stratum
 _HEAD_START = 10  # added to ranks, so that the first few are not a doubling each
 
-_CELL = 0.1
-_LOG_ODDS = np.arange(-20, 8, _CELL)
-_SLOPES = np.arange(0, 4.1, 0.5)  # fall in log-odds per unit of log rank
-_SLOPE_PRIOR = softmax(norm.logpdf(_SLOPES, 2, 0.8))
-_FIRST_PRIOR = softmax(norm.logpdf(_LOG_ODDS, 0, 2.5))
-_STEP = 0.7  # standard deviation of the log-odds per unit of log rank
+_CELL = 0.125
+_LOG_ODDS = np.arange(-20, 10, _CELL)
+_FIRST_PRIOR = softmax(norm.logpdf(_LOG_ODDS, 1, 3.5))
+_TAIL = -2.5  # the log-odds at which the tail begins
+# Falls in log-odds per unit of log rank, before and in the tail. The pairs are equally likely.
+_SLOPES = np.array(list(product((1, 2, 4, 8), (0.7, 1.2, 1.7, 3))))
+_STEP = 0.8  # standard deviation of the log-odds per unit of log rank
 _DRAWS = 2000
 
 
@@ -114,13 +115,18 @@ def estimate(tallies: Sequence[Tally], confirmed: int, confidence: float = 0.9) 
         side += tally.matches + rng.binomial(tally.population - tally.answered, rates)
 
     returned = confirmed + sum(tally.population for tally in tallies if tally.above)
-    matches = found + missed
-    recall = np.divide(found, matches, out=np.ones(_DRAWS), where=matches > 0)
-    return Estimate(
-        precision=_interval(found / returned, confidence) if returned else Interval(0.0, 0.0, 1.0),
-        matches=_interval(matches, confidence),
-        recall=_interval(recall, confidence),
-    )
+    total = found + missed
+    precision = _interval(found / returned, confidence) if returned else Interval(0.0, 0.0, 1.0)
+    matches = _interval(total, confidence)
+    recall = _interval(np.divide(found, total, out=np.ones(_DRAWS), where=total > 0), confidence)
+    # As with Jeffreys' interval, a side on which the sample shows no error may have none at all.
+    # Otherwise a perfect result would seldom lie in its interval.
+    if all(tally.matches == tally.answered for tally in tallies if tally.above):
+        precision = replace(precision, high=1.0)
+    if not any(tally.matches for tally in tallies if not tally.above):
+        matches = replace(matches, low=_interval(found, confidence).low)
+        recall = replace(recall, high=1.0)
+    return Estimate(precision, matches, recall)
 
 
 def _most_strata(sample: int) -> int:
@@ -135,16 +141,12 @@ def _match_rates(tallies: Sequence[Tally], confirmed: int, rng: np.random.Genera
     gaps = np.maximum(np.diff(np.log(edges[:-1] * edges[1:].astype(float)) / 2), 0.05)
     likelihoods = [binom.pmf(t.matches, t.answered, expit(_LOG_ODDS)) for t in tallies]
     cells = len(_LOG_ODDS)
-    change = _CELL * np.arange(1 - cells, cells)
 
-    # Each array below has one leading row per slope.
-    beliefs = [np.outer(_SLOPE_PRIOR, _FIRST_PRIOR * likelihoods[0])]
+    # Each array below has one leading row per pair of slopes.
+    beliefs = [np.tile(_FIRST_PRIOR * likelihoods[0], (len(_SLOPES), 1))]
     moves = []
     for gap, likelihood in zip(gaps, likelihoods[1:], strict=True):
-        surprise = (change + _SLOPES[:, None] * gap) ** 2 / (_STEP**2 * gap)
-        # Student's t: its heavy tails let clear answers overrule the trend.
-        move = sliding_window_view((1 + surprise / 7) ** -4, cells, axis=1)[:, ::-1]
-        moves.append(move / move.sum(axis=2, keepdims=True))
+        moves.append(_move(gap))
         belief = np.einsum("si,sij->sj", beliefs[-1], moves[-1]) * likelihood
         beliefs.append(belief / belief.sum())
 
@@ -156,6 +158,17 @@ def _match_rates(tallies: Sequence[Tally], confirmed: int, rng: np.random.Genera
         path.append((odds < rng.random((_DRAWS, 1)) * odds[:, -1:]).sum(axis=1))
     within_cell = rng.uniform(-_CELL / 2, _CELL / 2, (len(path), _DRAWS))
     return np.asarray(expit(_LOG_ODDS[np.array(path[::-1])] + within_cell))
+
+
+def _move(gap: float) -> Floats:
+    """The chances (slopes, from, to) of each change in log-odds over `gap` units of log rank."""
+    head, tail = _SLOPES.T[:, :, None]
+    before_tail = np.clip((_LOG_ODDS - _TAIL) / head, 0, gap)
+    expected = np.maximum(_LOG_ODDS - head * before_tail - tail * (gap - before_tail), _LOG_ODDS[0])
+    surprise = np.subtract(_LOG_ODDS, expected[:, :, None], dtype=np.float32) ** 2
+    # Student's t: its heavy tails let clear answers overrule the trend.
+    move = np.square(np.square(1 / (1 + surprise / float(7 * _STEP**2 * gap))))
+    return np.asarray(move / move.sum(axis=2, keepdims=True))
 
 
 def _interval(draws: Floats | Ints, confidence: float) -> Interval:
