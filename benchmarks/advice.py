@@ -9,13 +9,11 @@ from pathlib import Path
 
 import numpy as np
 
-from warmer.cli.labelled import read_vectors
+from warmer.cli.labelled import read_folder, read_vectors
 from warmer.learning.metrics import average_precision, mean_and_error
-from warmer.learning.model import HEAD
-from warmer.learning.progress import DEPTH, ROUND_LABELS, ROUNDS, SETTLED, assess
+from warmer.learning.progress import DEPTH, ROUND_LABELS, SETTLED, assess
 from warmer.learning.simulation import Collection, Method, Round, draw_users, simulate
 
-THRESHOLDS = sorted({0.9, 0.93, SETTLED, 0.97})
 COLUMNS = (
     "settled at",
     "told to stop",
@@ -24,18 +22,17 @@ COLUMNS = (
     "AP, same labels for all",
     "AP at the end",
     "next round's gain, told to go on",
-    "told to stop",
+    "the same, told to stop",
 )
 
 
-def says_stop(states: list[Round], settled: float) -> bool:
-    """The advice after the last of `states`, from what the engine would pass."""
-    now = states[-1]
-    common = np.concatenate([now.ranking[:HEAD], now.positive, now.negative])
-    tops = [np.argsort(-state.scores[common])[:DEPTH] for state in states[-ROUNDS - 1 :]]
-    totals = [(0, 0), *((len(state.positive), len(state.negative)) for state in states[1:])]
-    rounds = [(int(yes), int(no)) for yes, no in np.diff(totals, axis=0)]
-    return assess(tops, rounds, settled).advice == "stop"
+def told_to_stop(states: list[Round], settled: float) -> list[bool]:
+    """The advice after each of `states`, from what the engine would pass."""
+    tops = [np.argsort(-state.scores)[:DEPTH] for state in states]
+    totals = [(0, 0), *((len(state.positive), len(state.negative)) for state in states)]
+    rounds = np.diff(totals, axis=0).tolist()
+    ends = range(1, len(states) + 1)
+    return [assess(tops[:end], rounds[:end], settled).advice == "stop" for end in ends]
 
 
 def row(precisions: np.ndarray, stops: np.ndarray) -> list[str]:
@@ -57,26 +54,26 @@ def row(precisions: np.ndarray, stops: np.ndarray) -> list[str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("files", type=Path, nargs="+", help=".npz with vectors and classes")
-    parser.add_argument("--searches", type=int, default=40)
-    parser.add_argument("--rounds", type=int, default=25)
+    parser.add_argument("files", type=Path, nargs="+", help="collections as for warmer eval")
+    parser.add_argument("--searches", type=int, default=30)
+    parser.add_argument("--rounds", type=int, default=20)
     parser.add_argument("--strategy", default="auto")
+    parser.add_argument("--settled", type=float, nargs="+", default=[SETTLED])
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     method = Method(strategy=args.strategy, batch_size=ROUND_LABELS)
 
     print("| collection |", " | ".join(COLUMNS), "|\n" + "|---" * (len(COLUMNS) + 1) + "|")
     for path in args.files:
-        labelled = read_vectors(path)
+        labelled = read_folder(path, "classic") if path.is_dir() else read_vectors(path)
         collection = Collection.of(labelled.vectors, labelled.distances, args.seed)
         precisions, stops = [], []
         for user in draw_users(labelled.classes, args.searches, args.seed):
             states = list(islice(simulate(collection, user, method), args.rounds + 1))
             relevant = user.relevant.sum()
             precisions.append([average_precision(user.relevant[s.held], relevant) for s in states])
-            prefixes = [states[: done + 1] for done in range(len(states))]
-            stops.append([[says_stop(prefix, t) for prefix in prefixes] for t in THRESHOLDS])
-        for threshold, advice in zip(THRESHOLDS, np.swapaxes(stops, 0, 1), strict=True):
+            stops.append([told_to_stop(states, threshold) for threshold in args.settled])
+        for threshold, advice in zip(args.settled, np.swapaxes(stops, 0, 1), strict=True):
             cells = row(np.array(precisions), advice)
             print(f"| {path.stem} | {threshold} |", " | ".join(cells), "|")
 

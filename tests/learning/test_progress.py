@@ -11,6 +11,11 @@ def drifting(step, models=ROUNDS + 1):
     return [np.arange(DEPTH) + step * done for done in range(models)]
 
 
+def steady_head(size):
+    """Tops that keep their first `size` items and lose all others."""
+    return [np.r_[:size, top[size:]] for top in drifting(DEPTH)]
+
+
 def test_stability_is_the_share_kept_whatever_the_order():
     tops = [np.array([1, 2, 3, 4]), np.array([4, 3, 2, 9]), np.array([9, 2, 7, 8])]
     progress = assess(tops, MIXED[:2])
@@ -33,6 +38,9 @@ def test_only_the_latest_rounds_count():
         (drifting(0), [(10, 0)] * 10, "continue", "wrong items"),
         (drifting(DEPTH // 5), MIXED, "continue", "20%"),
         (drifting(DEPTH // 100), MIXED, "stop", "99%"),
+        (steady_head(20), [(18, 12), (1, 9), (1, 9), (0, 10)], "stop", "2 of the last 30"),
+        (steady_head(20), [(14, 12), (2, 8), (2, 8), (2, 8)], "continue", "80%"),
+        (steady_head(10), [(18, 12), (1, 9), (1, 9), (0, 10)], "continue", "90%"),
     ],
 )
 def test_advice_gives_its_reason(tops, rounds, advice, words):

@@ -18,8 +18,11 @@ ROUNDS = 3
 DEPTH = 100
 """How many of the best items are compared from one round to the next."""
 
-SETTLED = 0.95
+SETTLED = 0.93
 """The stability at which stopping is advised. docs/finishing.md shows the trade-off."""
+
+DRY = 0.1
+"""The share of matches among the latest rounds' labels at which the search has run dry."""
 
 _FEWEST_OF_A_KIND = 3
 
@@ -42,13 +45,16 @@ def assess(
 ) -> Progress:
     """Advice from the best `DEPTH` items after each of the last `ROUNDS` + 1 rounds, oldest first.
 
-    The tops index one common set that includes the labelled items, so that confirming a result
-    does not count as a change. `rounds` holds the (positives, negatives) of every round so far.
+    Each top is best first and includes the labelled items, so that confirming a result does not
+    count as a change. `rounds` holds the (positives, negatives) that each round added; those
+    before the last `ROUNDS` may be summed into one.
     """
-    history = [_kept(before, after) for before, after in pairwise(tops[-ROUNDS - 1 :])]
+    history = _kept(tops, DEPTH)
     stability = float(np.mean(history)) if history else None
     positives = sum(yes for yes, _ in rounds)
     negatives = sum(no for _, no in rounds)
+    found = sum(yes for yes, _ in rounds[-ROUNDS:])
+    labels = sum(yes + no for yes, no in rounds[-ROUNDS:])
 
     if not positives:
         return Progress(stability, history, "start", "Mark an item that matches what you want.")
@@ -58,17 +64,28 @@ def assess(
         reason = "Few matches are known. More examples should help, if there are any."
     elif negatives < _FEWEST_OF_A_KIND:
         reason = "Mark some wrong items too, to show where the matches end."
-    elif stability < settled:
-        reason = f"Each round still changes about {1 - stability:.0%} of the best results."
-    else:
+    elif stability >= settled:
         reason = (
             f"The last {ROUNDS} rounds kept {stability:.0%} of the best results each. "
             "More labels will change little."
         )
         return Progress(stability, history, "stop", reason)
+    # With few matches, most of the top is wrong items, whose order never settles.
+    elif 0 <= found <= DRY * labels and np.mean(_kept(tops, min(positives, DEPTH))) >= settled:
+        reason = (
+            f"Only {found} of the last {labels} labels matched, and the very best results are "
+            "steady. More labels will find few matches."
+        )
+        return Progress(stability, history, "stop", reason)
+    else:
+        reason = f"Each round still changes about {1 - stability:.0%} of the best results."
     return Progress(stability, history, "continue", reason)
 
 
-def _kept(before: Ints, after: Ints) -> float:
-    longer = max(len(before), len(after))
-    return len(np.intersect1d(before, after)) / longer if longer else 1.0
+def _kept(tops: Sequence[Ints], depth: int) -> list[float]:
+    """The share of the best `depth` that each of the latest rounds kept."""
+    shares = []
+    for before, after in pairwise(top[:depth] for top in tops[-ROUNDS - 1 :]):
+        longer = max(len(before), len(after))
+        shares.append(len(np.intersect1d(before, after)) / longer if longer else 1.0)
+    return shares
