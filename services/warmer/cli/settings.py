@@ -6,8 +6,18 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import limits
-from pydantic import AfterValidator, BeforeValidator, Field, PositiveFloat, PositiveInt, SecretStr
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+)
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from warmer.schemas.problems import Invalid
 
 MEBIBYTE = 2**20
 DAY_SECONDS = 86400
@@ -79,3 +89,20 @@ class Settings(BaseSettings):
     job_retention_seconds: PositiveFloat = DAY_SECONDS
     session_idle_seconds: PositiveFloat = 30 * DAY_SECONDS
     upkeep_seconds: PositiveFloat = 60
+
+
+def load(**options: Any) -> Settings:
+    """The environment's settings, overridden by the command's options that were given."""
+    try:
+        return Settings(**{name: value for name, value in options.items() if value is not None})
+    except ValidationError as error:
+        causes = (f"WARMER_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
+        raise Invalid("; ".join(causes)) from None
+
+
+def required(settings: Settings, name: str) -> Any:
+    """A setting that this command cannot do without, a secret in the clear."""
+    value = getattr(settings, name)
+    if not value:
+        raise Invalid(f"WARMER_{name.upper()} must be set")
+    return value.get_secret_value() if isinstance(value, SecretStr) else value

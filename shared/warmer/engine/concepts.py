@@ -144,7 +144,7 @@ def score_files(
         except Invalid as error:
             return Score(score=None, match=False, id=file_name, error=str(error))
         scores = _score(loaded, [piece.vectors for piece in pieces])
-        best = int(np.argmax([each.score for each in scores]))
+        best = max(range(len(scores)), key=lambda index: scores[index].score or 0.0)
         return scores[best].model_copy(update={"id": file_name, "time": pieces[best].time})
 
     return Scores(scores=[score(*file) for file in files])

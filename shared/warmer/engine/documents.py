@@ -28,8 +28,7 @@ def dump(**fields: Any) -> bytes:
 
 
 def file_id(document: Document) -> str:
-    found: str = document.get("parent", document["id"])
-    return found
+    return str(document.get("parent", document["id"]))
 
 
 def passes(document: bytes, clause: Mapping[str, Any] | None) -> bool:

@@ -82,7 +82,8 @@ def _records(part: Part, positions: Ints) -> list[Record]:
 def _labels(resources: Resources, attempt: Attempt) -> list[Record]:
     """In the order of labelling."""
     labels = attempt.job.input["labels"]
-    keys, found = keys_of(list(labels)), {}
+    keys = keys_of(list(labels))
+    found: dict[str, Record] = {}
     for part, visible in _visible(resources, attempt, []):
         positions = np.flatnonzero(visible & np.isin(part.columns["key"], keys))
         found |= {record["id"]: record for record in _records(part, positions)}

@@ -21,7 +21,7 @@ from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Invalid, NotFound
 from warmer.storage import tables
-from warmer.storage.catalog import upsert_into
+from warmer.storage.catalog import replace_rows
 from warmer.storage.records import Collection, Feature, update_collection
 
 DROP_DELAY_SECONDS = 60  # lets jobs that were queued with the old features end first
@@ -45,14 +45,8 @@ def lacking(collection: Collection, feature: Feature, after: int = 0) -> sa.Colu
 
 def store(tx: sa.Connection, feature: Feature, data: dict[int, bytes]) -> None:
     """Nothing reads a pending feature, so its vectors may still change under their row ids."""
-    if data:
-        insert = upsert_into(tx, tables.vectors)
-        replacing = insert.on_conflict_do_update(
-            index_elements=["row", "feature"], set_={"data": insert.excluded.data}
-        )
-        tx.execute(
-            replacing, [{"row": r, "feature": feature.id, "data": d} for r, d in data.items()]
-        )
+    rows = [{"row": row, "feature": feature.id, "data": vector} for row, vector in data.items()]
+    replace_rows(tx, tables.vectors, rows)
 
 
 def _check_not_switching(tx: sa.Connection, collection: Collection) -> None:

@@ -37,7 +37,7 @@ def _unfilled(
     resources: Resources, collection: Collection, feature: Feature
 ) -> dict[str, dict[str, int]]:
     """For each file, the row ids of its items that lack the feature, by id."""
-    statement = sa.select(tables.items.c["row", "document"])
+    statement = sa.select(*tables.items.c["row", "document"])
     files: dict[str, dict[str, int]] = {}
     with resources.catalog.read() as connection:
         for row, text in connection.execute(statement.where(features.lacking(collection, feature))):

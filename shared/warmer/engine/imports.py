@@ -21,7 +21,7 @@ from warmer.media.extraction import Extracted, Failure
 from warmer.schemas.jobs import FailedFile, MediaResult
 from warmer.schemas.problems import Unavailable
 from warmer.storage import tables
-from warmer.storage.catalog import upsert_into
+from warmer.storage.catalog import replace_rows
 from warmer.storage.records import Collection
 
 COMMIT_SECONDS = 0.5
@@ -129,10 +129,7 @@ def _apply(write: Write, outcomes: Sequence[_Outcome]) -> None:
             metadata = outcome.source["found_metadata"] | outcome.file["metadata"]
             parts = write.find_with_parts([outcome.file["id"]])
             write.revise([(part, with_metadata(part.document, metadata, True)) for part in parts])
-    if sources := [outcome.source for outcome in outcomes if outcome.source]:
-        insert = upsert_into(write.tx, _SOURCES)
-        replacing = {"index_elements": ["collection_id", "id"], "set_": dict(insert.excluded)}
-        write.tx.execute(insert.on_conflict_do_update(**replacing), sources)
+    replace_rows(write.tx, _SOURCES, [outcome.source for outcome in outcomes if outcome.source])
     write.finish()
 
 

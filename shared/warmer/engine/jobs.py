@@ -55,7 +55,7 @@ def enqueue(
     """A job without a caller is the system's own, and no tenant sees it."""
     queue, job_id, now = QUEUES[kind], job_id or new_id(), time.time()
     most = resources.options.max_queued_jobs
-    if caller and tx.scalar(_WAITING, {"queue": queue, "tenant": caller.tenant}) >= most:
+    if caller and tx.scalars(_WAITING, {"queue": queue, "tenant": caller.tenant}).one() >= most:
         raise Busy(f"{most} of your jobs are waiting already; let some finish first")
     job = {
         "id": job_id,

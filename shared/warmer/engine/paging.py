@@ -38,7 +38,8 @@ def _resume(view: View, allowed: Bools, cursor: RankingCursor) -> _Head:
 
 def _thinned(view: View, positions: Ints) -> tuple[Ints, dict[int, Ints]]:
     """Which of the head's items are shown, and the positions folded into each shown position."""
-    shown, folded = np.arange(len(positions)), {}
+    shown: Ints = np.arange(len(positions))
+    folded = {}
     if field := view.state.settings["group_by"]:
         shown = thinning.firsts(thinning.groups_of(view.snapshot.documents(positions), field))
     if view.state.settings["collapse"] and len(shown):

@@ -49,7 +49,9 @@ def ranking(
     exact: bool,
 ) -> Page:
     cursor = None if token is None else RankingCursor.read(resources.signer, session_id, token)
-    view = sessions.open_session(resources, caller, session_id, cursor and cursor.moment).view
+    view = sessions.open_session(
+        resources, caller, session_id, cursor.moment if cursor else None
+    ).view
     return page(view, options, session_id, cursor, exact)
 
 
@@ -59,5 +61,7 @@ def search(resources: Resources, caller: Caller, name: str, request: Search) -> 
     digest = sha256(orjson.dumps(body, option=orjson.OPT_SORT_KEYS)).hexdigest()
     purpose, token = f"search {collection.id} {digest}", request.cursor
     cursor = None if token is None else RankingCursor.read(resources.signer, purpose, token)
-    view = sessions.first_view(resources, caller, collection, request, cursor and cursor.moment)
+    view = sessions.first_view(
+        resources, caller, collection, request, cursor.moment if cursor else None
+    )
     return page(view, request, purpose, cursor, request.exact)

@@ -51,7 +51,7 @@ def remembered_scores(
     return scores
 
 
-def ordered(scores: Floats, keys: Ints, limit: int | None = None) -> Ints:
+def ordered(scores: Floats | Ints, keys: Ints, limit: int | None = None) -> Ints:
     """Indexes by falling score, then rising key."""
     if limit is None or limit >= len(scores):
         return np.lexsort((keys, -scores))

@@ -24,7 +24,7 @@ from warmer.storage.records import Collection
 _SESSIONS, _EVENTS = tables.sessions, tables.events
 _IS_NAMED = _SESSIONS.c.id == sa.bindparam("session")
 _FIND = (
-    sa.select(tables.collections, _SESSIONS.c["owner", "created_at", "used_at"])
+    sa.select(tables.collections, *_SESSIONS.c["owner", "created_at", "used_at"])
     .join_from(_SESSIONS, tables.collections, tables.collections.c.id == _SESSIONS.c.collection_id)
     .where(_IS_NAMED)
 )

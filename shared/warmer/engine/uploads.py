@@ -19,7 +19,7 @@ from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Forbidden, Invalid
 from warmer.storage import tables
-from warmer.storage.catalog import upsert_into
+from warmer.storage.catalog import replace_rows
 from warmer.storage.records import Collection
 
 
@@ -66,10 +66,8 @@ def _accept(
         jobs.enqueue(
             resources, tx, "media", collection.id, {"files": files}, caller=caller, job_id=job_id
         )
-        if claims := [{"address": collection.address(f["id"]), "job_id": job_id} for f in files]:
-            statement = upsert_into(tx, tables.claims)
-            taking_over = {"index_elements": ["address"], "set_": {"job_id": job_id}}
-            tx.execute(statement.on_conflict_do_update(**taking_over), claims)
+        claims = [{"address": collection.address(file["id"]), "job_id": job_id} for file in files]
+        replace_rows(tx, tables.claims, claims)
         return job_id
 
     with resources.catalog.write() as tx:

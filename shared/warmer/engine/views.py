@@ -61,7 +61,7 @@ class View:
     def present(self, label: str) -> Ints:
         """The positions of the living items with this label, oldest label first."""
         is_kind = np.array([each == label for each in self.state.labels.values()], bool)
-        return self.labelled[is_kind & (self.labelled >= 0)]
+        return self.labelled.compress(is_kind & (self.labelled >= 0))
 
     def eligible(self) -> Bools:
         """What passes the session's and the key's filters, labelled or not."""
@@ -81,7 +81,7 @@ class View:
     @cached_property
     def examples(self) -> dict[str, dict[int, str]]:
         """The ids of the positives and of the negatives, by row id in rising order."""
-        rows = np.zeros(len(self.labelled), np.int64)
+        rows: Ints = np.zeros(len(self.labelled), np.int64)
         found = self.labelled >= 0
         rows[found] = self.snapshot.column("row", self.labelled[found])
         if self.moment.revision < self.snapshot.collection.revision:

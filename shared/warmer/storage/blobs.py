@@ -4,7 +4,7 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -108,6 +108,8 @@ class FolderBlobs:
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
+        with suppress(OSError):  # unless it was the last in its folder
+            (self.root / key).parent.rmdir()
 
 
 @contextmanager

@@ -18,6 +18,7 @@ from sqlalchemy.dialects import postgresql, sqlite
 from warmer.schemas.problems import Conflict, Unavailable
 
 SQLITE_PARAMETERS = 30_000
+SQLITE_FILE = "catalog.sqlite"
 MIGRATION_LOCK = 0x7761726D
 _OUTAGES = (
     sa.exc.OperationalError,
@@ -68,7 +69,7 @@ class Catalog:
     @classmethod
     def in_folder(cls, folder: Path) -> "Catalog":
         folder.mkdir(parents=True, exist_ok=True)
-        url = sa.URL.create("sqlite", database=str(folder.resolve() / "catalog.sqlite"))
+        url = sa.URL.create("sqlite", database=str(folder.resolve() / SQLITE_FILE))
         return cls(url.render_as_string())
 
     @contextmanager
@@ -131,6 +132,14 @@ def after_commit(tx: sa.Connection, callback: Callable[[], None]) -> None:
 def upsert_into(tx: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)
+
+
+def replace_rows(tx: sa.Connection, table: sa.Table, rows: Sequence[dict[str, Any]]) -> None:
+    """Insert whole rows, each in place of any that has its primary key."""
+    if rows:
+        insert, key = upsert_into(tx, table), list(table.primary_key)
+        rest = {c.name: insert.excluded[c.name] for c in table.columns if not c.primary_key}
+        tx.execute(insert.on_conflict_do_update(index_elements=key, set_=rest), rows)
 
 
 def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]]) -> None:

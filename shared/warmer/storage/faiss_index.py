@@ -41,8 +41,9 @@ class FaissIndex:
             max_points_per_centroid=TRAINING_POINTS_PER_LIST,
         )
         clustering.train(sample)
+        centroids = np.asarray(clustering.centroids)
         quantizer = faiss.IndexFlatL2(dim)
-        quantizer.add(clustering.centroids)
+        quantizer.add(centroids)
         metric, codes = faiss.METRIC_INNER_PRODUCT, faiss.ScalarQuantizer.QT_8bit
         index = (
             faiss.IndexIVFFlat(quantizer, dim, lists, metric)
@@ -52,11 +53,11 @@ class FaissIndex:
         index.train(sample)
         assigned = []
         for chunk in points:
-            assigned.append(_nearest(chunk, clustering.centroids))
+            assigned.append(_nearest(chunk, centroids))
             add_preassigned(index, chunk, assigned[-1])
         list_of = np.concatenate(assigned)
         faiss.write_index(index, str(folder / "index.faiss"))
-        np.save(folder / "centroids.npy", clustering.centroids)
+        np.save(folder / "centroids.npy", centroids)
         np.save(folder / "members.npy", np.argsort(list_of, kind="stable").astype(np.int32))
         np.save(folder / "member_offsets.npy", offsets_of(np.bincount(list_of, minlength=lists)))
 
@@ -98,15 +99,17 @@ class FaissSearcher:
         lists = self._lists_to_scan(query, allowed, max(effort, count)).astype(np.int64)
         bitmap = np.packbits(allowed, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
-        parameters = faiss.SearchParametersIVF(nprobe=len(lists), sel=selector)
+        parameters = faiss.SearchParametersIVF()
+        parameters.nprobe, parameters.sel = len(lists), selector
         values, positions = np.empty(count, np.float32), np.empty(count, np.int64)
         no_residuals = np.zeros(len(lists), np.float32)
+        arrays: list[Any] = [lists, no_residuals, values, positions]
         # The Python wrapper of this call takes no parameters, and so no selector.
         self.index.search_preassigned_c(
             1,
             faiss.swig_ptr(query),
             count,
-            *map(faiss.swig_ptr, (lists, no_residuals, values, positions)),
+            *(faiss.swig_ptr(each) for each in arrays),
             False,
             parameters,
         )

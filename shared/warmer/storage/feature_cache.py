@@ -44,7 +44,7 @@ class MemoryCache:
 
 
 class RedisCache:
-    """An outage is a miss. Keys carry a TTL so that `volatile-lru` evicts them and not the queue."""
+    """An outage is a miss. Keys have a TTL, so `volatile-lru` evicts them and not the queue."""
 
     TTL_SECONDS = 3600
     # One command for many keys: MSET takes no TTL, and a pipeline costs the client far more.

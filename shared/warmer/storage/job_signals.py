@@ -1,6 +1,6 @@
 """How job ids travel: to a worker when a job is queued, and to waiters when it ends.
 
-Both are hints. Workers and waiters also look at the catalog now and then, so a lost one only delays.
+Both are hints. Workers and waiters also look at the catalog, so a lost one only delays.
 """
 
 import logging
@@ -27,6 +27,10 @@ CHANNEL = "warmer_job_ended"
 class Transport(Protocol):
     def __call__(self, queue: str, job_id: str) -> None:
         """Tell a worker of a job. Neither blocks nor raises."""
+
+
+def celery_queue(queue: str) -> str:
+    return f"warmer.{queue}"
 
 
 def celery_app(redis_url: str) -> Any:
@@ -56,7 +60,7 @@ class CeleryTransport:
 
     def _send(self, queue: str, job_id: str) -> None:
         try:
-            self._app.send_task(TASK, (queue, job_id), queue=f"warmer.{queue}")
+            self._app.send_task(TASK, (queue, job_id), queue=celery_queue(queue))
         except OperationalError as error:
             log.warning("job %s was not announced and will be found by a sweep: %s", job_id, error)
         finally:

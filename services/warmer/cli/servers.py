@@ -1,0 +1,68 @@
+"""The commands that serve: the embedded form, and each service of the cluster."""
+
+import os
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Option
+
+Data = Annotated[
+    Path | None,
+    Option(file_okay=False, help="The embedded form's data folder; warmer-data by default."),
+]
+Host = Annotated[str | None, Option(help="The address to listen on; 127.0.0.1 by default.")]
+Port = Annotated[int | None, Option(min=0, max=65535, help="8000 by default; 0 takes a free one.")]
+
+
+def run(form: str, **options: Any) -> None:
+    """Serve one of `wiring`'s forms until a signal comes."""
+    # Children inherit this: one thread each, since several of them run side by side.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # The engine takes seconds to load, for which other commands should not wait.
+    from warmer.cli import settings as configuration
+    from warmer.cli import wiring
+    from warmer.service import observing, serving
+
+    settings = configuration.load(**options)
+    observing.configure_logs(settings.log_level)
+    with (
+        getattr(wiring, form)(settings) as process,
+        serving.listen(settings.host, settings.port) as listener,
+    ):
+        if form == "embedded":
+            typer.echo(f"Warmer is at {serving.url_of(listener)}")
+        serving.serve(process.app, listener, process.stopping, settings.shutdown_seconds)
+
+
+def serve(
+    data: Data = None,
+    host: Host = None,
+    port: Port = None,
+    media_root: Annotated[
+        list[Path] | None,
+        Option(exists=True, file_okay=False, help="A folder that may be indexed in place."),
+    ] = None,
+) -> None:
+    """Run all of Warmer in one process, with no other server."""
+    run("embedded", data=data, host=host, port=port, media_roots=media_root)
+
+
+def gateway(host: Host = None, port: Port = None) -> None:
+    """Run a cluster's public door. Settings come from WARMER_* variables."""
+    run("gateway", host=host, port=port)
+
+
+def ingest_service(host: Host = None, port: Port = None) -> None:
+    """Run a cluster's service for writes."""
+    run("ingest", host=host, port=port)
+
+
+def query_service(host: Host = None, port: Port = None) -> None:
+    """Run a cluster's service for searches."""
+    run("query", host=host, port=port)
+
+
+def worker(host: Host = None, port: Port = None) -> None:
+    """Run a cluster's Celery worker. The port serves its probes and metrics."""
+    run("worker", host=host, port=port)

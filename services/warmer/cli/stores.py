@@ -1,0 +1,80 @@
+"""Opening the stores that the settings name."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+
+import sqlalchemy as sa
+from filelock import FileLock, Timeout
+from obstore.store import S3Store
+
+from warmer.cli.settings import Settings, required
+from warmer.schemas.problems import Conflict, Invalid
+from warmer.storage.blobs import Blobs, FolderBlobs, S3Blobs
+from warmer.storage.candidate_index import CandidateIndex
+from warmer.storage.catalog import Catalog
+from warmer.storage.faiss_index import FaissIndex
+
+
+@contextmanager
+def folder(data: Path, exclusive: bool = True) -> Iterator[tuple[Catalog, Blobs]]:
+    """An embedded installation, brought up to date. Only one server at a time may use it."""
+    lock = FileLock(data / "lock", blocking=False)
+    try:
+        data.mkdir(parents=True, exist_ok=True, mode=0o700)
+        if exclusive:
+            lock.acquire()
+    except Timeout:
+        raise Conflict(f"another Warmer is using {data}") from None
+    except OSError as error:
+        raise Invalid(f"cannot keep data in {data}: {error.strerror}") from error
+    try:
+        with closing(Catalog.in_folder(data)) as catalog:
+            catalog.migrate()
+            yield catalog, FolderBlobs(data / "blobs")
+    finally:
+        lock.release()
+
+
+def database(settings: Settings) -> Catalog:
+    url = required(settings, "database_url")
+    try:
+        if url.startswith("postgres"):
+            return Catalog(url)
+    except (sa.exc.ArgumentError, ValueError):
+        pass
+    raise Invalid("WARMER_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
+
+
+def shared_blobs(settings: Settings) -> Blobs:
+    url = required(settings, "blob_url")
+    if not url.startswith("s3://"):
+        if not (path := Path(url.removeprefix("file://"))).is_absolute():
+            raise Invalid("WARMER_BLOB_URL must be s3://BUCKET/PREFIX or a folder's absolute path")
+        return FolderBlobs(path)
+    config: Any = {"region": settings.s3_region}
+    if settings.s3_endpoint:
+        config["endpoint"] = settings.s3_endpoint
+    if settings.s3_access_key_id:
+        config["access_key_id"] = settings.s3_access_key_id
+        config["secret_access_key"] = required(settings, "s3_secret_access_key")
+    store = S3Store.from_url(
+        url,
+        config=config,
+        client_options={"allow_http": True, "connect_timeout": "2s", "timeout": "30m"},
+        retry_config={"max_retries": 2, "retry_timeout": timedelta(seconds=5)},
+    )
+    return S3Blobs(store)
+
+
+def candidate_index(settings: Settings) -> CandidateIndex:
+    if settings.index == "faiss":
+        return FaissIndex()
+    try:
+        from warmer.storage.milvus_index import MilvusIndex
+    except ModuleNotFoundError:
+        raise Invalid('Milvus needs an extra; in a clone, run: pip install ".[milvus]"') from None
+    token = required(settings, "milvus_token") if settings.milvus_token else ""
+    return MilvusIndex(required(settings, "milvus_url"), token)

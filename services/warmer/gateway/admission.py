@@ -1,0 +1,67 @@
+"""Who may come in, and how often."""
+
+import ipaddress
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from urllib.parse import urlsplit
+
+import limits
+from limits.storage import MemoryStorage
+from limits.strategies import FixedWindowRateLimiter
+from starlette.datastructures import Headers
+
+from warmer.engine import keys
+from warmer.schemas.keys import Caller
+from warmer.schemas.problems import Busy, Forbidden, Unauthorized
+from warmer.storage.catalog import Catalog
+
+
+def is_loopback(host: str | None) -> bool:
+    with suppress(ValueError):
+        return host == "localhost" or ipaddress.ip_address(host or "").is_loopback
+    return False
+
+
+class Admission:
+    """Only a server that is bound to loopback and has never had a key does without one."""
+
+    def __init__(self, catalog: Catalog, host: str, origins: Sequence[str], rate: str) -> None:
+        self._catalog, self._origins = catalog, origins
+        self._needs_keys = not is_loopback(host)
+        self._rate, self._limiter = limits.parse(rate), FixedWindowRateLimiter(MemoryStorage())
+
+    def is_foreign(self, headers: Headers) -> bool:
+        """Whether a page of another site may have made the user's browser send this."""
+        host, origin = headers.get("host", ""), headers.get("origin")
+        try:
+            local = is_loopback(urlsplit(f"//{host}").hostname)
+        except ValueError:
+            return True
+        known = origin in (None, f"http://{host}", *self._origins) or "*" in self._origins
+        return not (local and known)
+
+    def is_open(self, headers: Headers) -> bool:
+        self._needs_keys = self._needs_keys or keys.configured(self._catalog)
+        if not self._needs_keys and self.is_foreign(headers):
+            raise Forbidden(
+                "a server without keys answers only requests with a local Host and Origin; "
+                "create a key with `warmer keys create`"
+            )
+        return not self._needs_keys
+
+    def identify(self, headers: Headers) -> Caller:
+        if self.is_open(headers):
+            return Caller()
+        scheme, _, key = headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer":
+            raise Unauthorized("this server needs an API key, as `Authorization: Bearer KEY`")
+        return keys.identify(self._catalog, key.strip())
+
+    def count(self, caller: Caller) -> None:
+        if not self._limiter.hit(self._rate, caller.key_id):
+            error = Busy(f"this key has passed its rate limit of {self._rate}")
+            reset = self._limiter.get_window_stats(self._rate, caller.key_id).reset_time
+            error.retry_after_seconds = max(1, math.ceil(reset - time.time()))
+            raise error

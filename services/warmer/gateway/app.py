@@ -1,0 +1,38 @@
+"""The gateway: the door, its own routes, the OpenAPI document and the web page."""
+
+from collections.abc import Sequence
+from functools import cache, partial
+
+from fastapi_offline import FastAPIOffline
+from starlette.middleware.cors import CORSMiddleware
+from starlette.types import ASGIApp
+
+from warmer.gateway import keys, openapi, page
+from warmer.gateway.admission import Admission
+from warmer.gateway.door import Door, Limits, Service
+from warmer.service.apps import make_app
+from warmer.storage.catalog import Catalog
+
+
+def create_app(
+    catalog: Catalog,
+    admission: Admission,
+    limits: Limits,
+    services: Sequence[Service],
+    cors_origins: Sequence[str],
+) -> ASGIApp:
+    own = make_app(
+        catalog,
+        keys.ROUTES,
+        FastAPIOffline,
+        redoc_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
+    )
+    inner = [route for service in services for route in service.routes]
+    own.openapi = cache(partial(openapi.document, own, inner))  # type: ignore[method-assign]
+    page.install(own)
+    door = Door(admission, limits, [*services, Service(keys.ROUTES, own)], own)
+    if not cors_origins:
+        return door
+    exposed = ["Retry-After", "X-Request-Id", "Content-Range"]
+    return CORSMiddleware(door, cors_origins, ["*"], ["*"], expose_headers=exposed)

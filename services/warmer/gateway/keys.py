@@ -1,0 +1,33 @@
+"""Routes about API keys."""
+
+from fastapi import Request
+
+from warmer.engine import keys
+from warmer.schemas.keys import CreatedKey, Identity, Keys, NewKey
+from warmer.service.routing import router, routes_of
+
+anyone, admin = router("Keys", "search"), router("Keys", "admin")
+
+
+@anyone.get("/whoami")
+async def whoami(request: Request) -> Identity:
+    return Identity(**request.state.caller.model_dump())
+
+
+@admin.post("/keys", status_code=201)
+def create_key(request: Request, body: NewKey) -> CreatedKey:
+    """For the caller's own tenant. From the first key on, every request needs one."""
+    return keys.create(request.app.state.catalog, request.state.caller.tenant, body)
+
+
+@admin.get("/keys")
+def list_keys(request: Request) -> Keys:
+    return keys.list_keys(request.app.state.catalog, request.state.caller.tenant)
+
+
+@admin.delete("/keys/{key_id}", status_code=204)
+def revoke_key(request: Request, key_id: str) -> None:
+    keys.revoke(request.app.state.catalog, request.state.caller.tenant, key_id)
+
+
+ROUTES = routes_of(anyone, admin)

@@ -1,0 +1,83 @@
+"""Passing a request on to one of a service's replicas."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+
+import httpx
+from fastapi import Request, Response
+from fastapi.responses import StreamingResponse
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope, Send
+
+from warmer.gateway.door import UPLOAD_ROUTE
+from warmer.schemas.limits import WAIT_SECONDS
+from warmer.schemas.problems import Unavailable
+from warmer.service.replicas import Replicas
+from warmer.service.trust import credentials
+
+PASSED_IN = (b"content-type", b"content-length", b"idempotency-key", b"range")
+KEPT_BACK = ("date", "connection", "transfer-encoding", "x-request-id", "x-content-type-options")
+# Besides any GET: they store nothing.
+SAFE_ROUTES = ("search", "search_by_file", "score_vectors", "score_files")
+
+
+class Proxy:
+    def __init__(self, name: str, urls: Sequence[str], secret: str, timeout_seconds: float) -> None:
+        self._name, self._secret, self._replicas = name, secret, Replicas(urls)
+        self._timeout_seconds = timeout_seconds
+        pooling = httpx.Limits(max_keepalive_connections=64, keepalive_expiry=30)
+        # Without a client around it, there are no cookies, redirects or ambient proxies.
+        self._transport = httpx.AsyncHTTPTransport(limits=pooling)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        with suppress(ClientDisconnect):
+            reply = await self._send(Request(scope, receive))
+            headers = {k: value for k, value in reply.headers.items() if k not in KEPT_BACK}
+            try:
+                response: Response = (
+                    Response(reply.content, reply.status_code, headers)
+                    if reply.is_closed
+                    else StreamingResponse(reply.aiter_raw(), reply.status_code, headers)
+                )
+                await response(scope, receive, send)
+            finally:
+                await reply.aclose()
+
+    async def _send(self, request: Request) -> httpx.Response:
+        scope, route = request.scope, request.scope["route"].name
+        own = credentials(self._secret, scope["state"].get("caller"))
+        own["x-request-id"] = scope["state"]["request_id"]
+        headers = [pair for pair in scope["headers"] if pair[0] in PASSED_IN]
+        headers += [(name.encode(), value.encode()) for name, value in own.items()]
+        streamed = route == UPLOAD_ROUTE
+        content = request.stream() if streamed else await request.body()
+        repeatable = not streamed and (
+            request.method == "GET"
+            or route in SAFE_ROUTES
+            or (request.method != "DELETE" and "idempotency-key" in request.headers)
+        )
+        seconds = self._timeout_seconds + (WAIT_SECONDS if route == "get_job" else 0)
+        extensions = {
+            "timeout": httpx.Timeout(seconds, connect=1).as_dict(),
+            # Byte for byte, so that the replica sees the path that the door has checked.
+            "target": b"?".join(filter(None, [scope["raw_path"], scope["query_string"]])),
+        }
+        for url in self._replicas.in_turn():
+            outgoing = httpx.Request(
+                request.method, url, headers=headers, content=content, extensions=extensions
+            )
+            try:
+                reply = await self._transport.handle_async_request(outgoing)
+                if route != "download":
+                    await reply.aread()
+                return reply
+            except (httpx.ConnectError, httpx.ConnectTimeout):
+                self._replicas.failed(url)
+            except httpx.TransportError as error:
+                self._replicas.failed(url)
+                if not repeatable or isinstance(error, httpx.TimeoutException):
+                    raise Unavailable(
+                        f"the {self._name} service did not answer; the request may or may not "
+                        "have taken effect"
+                    ) from error
+        raise Unavailable(f"no {self._name} service is available")

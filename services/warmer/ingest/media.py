@@ -1,0 +1,109 @@
+"""Routes that take media files, and the one that serves them."""
+
+import re
+from typing import Annotated, Any
+
+from fastapi import Form, Header, Request, Response, UploadFile
+from fastapi.responses import StreamingResponse
+from pydantic import TypeAdapter
+from starlette.exceptions import HTTPException
+
+from warmer.engine import browsing, documents, downloads, uploads
+from warmer.schemas import limits
+from warmer.schemas.base import Metadata
+from warmer.schemas.items import FileDetails, LocalFiles, Sources
+from warmer.schemas.jobs import Job
+from warmer.schemas.problems import Invalid
+from warmer.service.calls import Call
+from warmer.service.routing import Cursor, Limit, parse_json, router, routes_of
+
+writes, signed = router("Media", "write"), router("Media", None)
+_METADATA, _IDS = TypeAdapter(Metadata), TypeAdapter(list[str])
+_DETAILS = TypeAdapter(dict[str, FileDetails])
+_RANGE = re.compile(r"bytes=(\d{0,18})-(\d{0,18})", re.ASCII)
+_FORM: Any = {"max_files": limits.FILES_PER_UPLOAD, "max_part_size": limits.FORM_FIELD_BYTES}
+
+
+@writes.post("/collections/{collection}/media", status_code=202, form_limits=_FORM)
+async def upload_media(
+    call: Call,
+    collection: str,
+    files: list[UploadFile],
+    metadata: Annotated[str, Form(description="A JSON object, given to every file.")] = "{}",
+    ids: Annotated[str, Form(description="A JSON list of ids, in place of the names.")] = "[]",
+    details: Annotated[
+        str, Form(description="A JSON object: by id, a file's `metadata`, `stamp` and `origin`.")
+    ] = "{}",
+) -> Job:
+    """A file's id is its name as sent. A file that cannot be read fails alone."""
+    shared, own = (
+        parse_json(_METADATA, "metadata", metadata),
+        parse_json(_DETAILS, "details", details),
+    )
+    names = parse_json(_IDS, "ids", ids) or [file.filename or "" for file in files]
+    if len(names) != len(files):
+        raise Invalid(f"there are {len(names)} ids for {len(files)} files")
+    if strangers := own.keys() - set(names):
+        raise Invalid(f"details names {min(strangers)!r}, which is not among the files")
+    sent = []
+    for name, file in zip(names, files, strict=True):
+        each = own.get(name, FileDetails())
+        each.metadata = shared | each.metadata
+        sent.append(uploads.Upload(name, file.file, each))
+    return await call("writes", uploads.accept_uploads, collection, sent)
+
+
+@writes.post("/collections/{collection}/media/local", status_code=202)
+async def index_local_media(call: Call, collection: str, body: LocalFiles) -> Job:
+    return await call("writes", uploads.accept_local, collection, body)
+
+
+@writes.get("/collections/{collection}/sources")
+async def list_sources(
+    call: Call, collection: str, limit: Limit = 100, cursor: Cursor = None
+) -> Sources:
+    """The files that have been ingested."""
+    return await call("quick", browsing.list_sources, collection, limit, cursor)
+
+
+def _span(header: str, size: int) -> tuple[int, int] | None:
+    """One range of bytes. Anything else is ignored, as RFC 9110 allows."""
+    match = _RANGE.fullmatch(header)
+    if not (match and any(match.groups())):
+        return None
+    first, last = match.groups()
+    start = int(first) if first else max(0, size - int(last))
+    stop = min(int(last) + 1, size) if first and last else size
+    if start >= stop:
+        outside = f"the range lies outside the file's {size} bytes"
+        raise HTTPException(416, outside, {"Content-Range": f"bytes */{size}"})
+    return start, stop
+
+
+@signed.get(
+    "/media/{token}",
+    response_class=Response,
+    responses={code: {"content": {"*/*": {}}} for code in (200, 206)},
+)
+def download(
+    request: Request, token: str, wanted: Annotated[str, Header(alias="range")] = ""
+) -> Response:
+    """A thumbnail, an original or an export, by a signed URL from another reply."""
+    file = downloads.resolve(request.app.state.resources, token)
+    span = _span(wanted, file.size)
+    start, stop = span or (0, file.size)
+    headers = {
+        "Accept-Ranges": "bytes",
+        "Cache-Control": f"private, max-age={documents.LINK_SECONDS}",
+        "Content-Length": str(stop - start),
+    }
+    if span:
+        headers["Content-Range"] = f"bytes {start}-{stop - 1}/{file.size}"
+    if file.name:
+        headers["Content-Disposition"] = f'attachment; filename="{file.name}"'
+    return StreamingResponse(
+        file.read(start, stop), 206 if span else 200, headers, file.content_type
+    )
+
+
+ROUTES = routes_of(writes, signed)

@@ -1,0 +1,30 @@
+"""Asking the ingest service to encode a query, which keeps models out of query replicas."""
+
+from collections.abc import Sequence
+
+import httpx
+
+from warmer.schemas.encoding import PATH, Encoded, Encoding
+from warmer.schemas.problems import Invalid, Unavailable
+from warmer.service.replicas import Replicas
+from warmer.service.trust import credentials
+
+
+class RemoteEncoder:
+    def __init__(self, urls: Sequence[str], secret: str, timeout_seconds: float) -> None:
+        self._replicas = Replicas(urls)
+        timeout = httpx.Timeout(timeout_seconds, connect=1)
+        self._http = httpx.Client(headers=credentials(secret), timeout=timeout, trust_env=False)
+
+    def __call__(self, request: Encoding) -> Encoded:
+        for url in self._replicas.in_turn():
+            try:
+                reply = self._http.post(url + PATH, json=request.model_dump())
+            except httpx.TransportError:
+                self._replicas.failed(url)
+                continue
+            if reply.status_code == Invalid.status:
+                raise Invalid(reply.json()["detail"])
+            if reply.is_success:
+                return Encoded.model_validate_json(reply.content)
+        raise Unavailable("no ingest service is available to encode the query")

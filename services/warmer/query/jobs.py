@@ -1,0 +1,43 @@
+"""Routes that follow and cancel jobs."""
+
+import asyncio
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import Query
+
+from warmer.engine import jobs
+from warmer.schemas import limits
+from warmer.schemas.jobs import ACTIVE, Job
+from warmer.service.calls import Call
+from warmer.service.routing import router, routes_of
+
+api = router("Jobs", "search")
+RECHECK_SECONDS = 1.0  # in case a notification is lost
+
+
+@api.get("/jobs/{job}")
+async def get_job(
+    call: Call, job: str, wait: Annotated[float, Query(ge=0, le=limits.WAIT_SECONDS)] = 0
+) -> Job:
+    """With `wait`, the reply comes as soon as the job ends, or after that many seconds."""
+    loop, ended = asyncio.get_running_loop(), asyncio.Event()
+    deadline = loop.time() + wait
+    with call.resources.endings.watching(job, lambda: loop.call_soon_threadsafe(ended.set)):
+        while True:
+            ended.clear()
+            state = await call("quick", jobs.get, job)
+            left = deadline - loop.time()
+            if state.status not in ACTIVE or left <= 0 or call.resources.stopping.is_set():
+                return state
+            with suppress(TimeoutError):
+                await asyncio.wait_for(ended.wait(), min(left, RECHECK_SECONDS))
+
+
+@api.post("/jobs/{job}/cancel")
+async def cancel_job(call: Call, job: str) -> Job:
+    """What the job has committed so far stays. A job that has ended is left as it is."""
+    return await call("quick", jobs.cancel, job)
+
+
+ROUTES = routes_of(api)

@@ -1,0 +1,140 @@
+"""Routes of the feedback loop."""
+
+from base64 import b64encode
+from typing import Annotated, Any, TypeVar
+
+from fastapi import Form, UploadFile
+from pydantic import TypeAdapter
+from pydantic_core import to_json
+
+from warmer.engine import batches, rounds, sessions
+from warmer.schemas.jobs import Job
+from warmer.schemas.problems import Invalid
+from warmer.schemas.sessions import (
+    LabelledItems,
+    LabelRound,
+    NewBatch,
+    NewSession,
+    Page,
+    PageOptions,
+    Search,
+    Session,
+    Sessions,
+    SessionSettings,
+)
+from warmer.service.calls import Call, Lane
+from warmer.service.routing import Cursor, Limit, parse_json, router, routes_of
+
+T = TypeVar("T", bound=NewSession)
+api = router("Sessions", "search")
+Body = Annotated[str, Form(description="The JSON that the route without /upload takes.")]
+_OBJECT, _SEARCH, _SESSION = (
+    TypeAdapter(dict[str, Any]),
+    TypeAdapter(Search),
+    TypeAdapter(NewSession),
+)
+
+
+def _lane(body: SessionSettings) -> Lane:
+    return "slow" if body.query and (body.query.text or body.query.file) else "rounds"
+
+
+async def _with_file(adapter: TypeAdapter[T], body: str, file: UploadFile) -> T:
+    fields = parse_json(_OBJECT, "body", body)
+    if not isinstance(query := fields.get("query") or {}, dict):
+        raise Invalid("query must be an object")
+    fields["query"] = query | {"file": b64encode(await file.read()).decode()}
+    request: T = parse_json(adapter, "body", to_json(fields).decode())
+    return request
+
+
+@api.post("/collections/{collection}/search")
+async def search(call: Call, collection: str, body: Search) -> Page:
+    """Stores nothing. For a later page, send the same body with `cursor`."""
+    lane = "slow" if body.cursor or body.exact else _lane(body)
+    return await call(lane, rounds.search, collection, body)
+
+
+@api.post("/collections/{collection}/search/upload")
+async def search_by_file(call: Call, collection: str, file: UploadFile, body: Body = "{}") -> Page:
+    """The file is the query, and is not added to the collection."""
+    return await search(call, collection, await _with_file(_SEARCH, body, file))
+
+
+@api.post("/collections/{collection}/sessions", status_code=201)
+async def create_session(call: Call, collection: str, body: NewSession | None = None) -> Session:
+    body = body or NewSession()
+    return await call(_lane(body), sessions.create, collection, body)
+
+
+@api.post("/collections/{collection}/sessions/upload", status_code=201)
+async def create_session_by_file(
+    call: Call, collection: str, file: UploadFile, body: Body = "{}"
+) -> Session:
+    """The file is the query, and is not added to the collection."""
+    return await create_session(call, collection, await _with_file(_SESSION, body, file))
+
+
+@api.get("/collections/{collection}/sessions")
+async def list_sessions(
+    call: Call, collection: str, limit: Limit = 100, cursor: Cursor = None
+) -> Sessions:
+    """Newest first."""
+    return await call("quick", sessions.list_all, collection, limit, cursor)
+
+
+@api.get("/sessions/{session}")
+async def get_session(call: Call, session: str) -> Session:
+    return await call("quick", sessions.get, session)
+
+
+@api.patch("/sessions/{session}")
+async def change_session(call: Call, session: str, body: SessionSettings) -> Session:
+    """The labels are kept."""
+    return await call(_lane(body), sessions.change, session, body)
+
+
+@api.delete("/sessions/{session}", status_code=204)
+async def delete_session(call: Call, session: str) -> None:
+    await call("quick", sessions.delete, session)
+
+
+@api.post("/sessions/{session}/labels")
+async def label(call: Call, session: str, body: LabelRound) -> Page:
+    """One round: store the labels, and return the new first page."""
+    return await call("rounds", rounds.label, session, body)
+
+
+@api.get("/sessions/{session}/labels")
+async def list_labelled_items(call: Call, session: str, limit: Limit = 100) -> LabelledItems:
+    return await call("quick", sessions.labelled_items, session, limit)
+
+
+@api.post("/sessions/{session}/undo")
+async def undo(call: Call, session: str, body: PageOptions | None = None) -> Page:
+    """Take back the latest round of labels that still stands."""
+    return await call("rounds", rounds.undo, session, body or PageOptions())
+
+
+@api.get("/sessions/{session}/ranking")
+async def get_ranking(
+    call: Call,
+    session: str,
+    limit: Limit = 20,
+    cursor: Cursor = None,
+    exact: bool = False,
+    explain: bool = False,
+) -> Page:
+    """`exact` scores every item instead of asking the index."""
+    lane: Lane = "slow" if cursor or exact else "rounds"
+    options = PageOptions(limit=limit, explain=explain)
+    return await call(lane, rounds.ranking, session, options, cursor, exact)
+
+
+@api.post("/sessions/{session}/batches", status_code=202)
+async def request_batch(call: Call, session: str, body: NewBatch | None = None) -> Job:
+    """Ask for the items whose labels would teach the session most."""
+    return await call("rounds", batches.request_batch, session, body or NewBatch())
+
+
+ROUTES = routes_of(api)

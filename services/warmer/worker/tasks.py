@@ -1,0 +1,48 @@
+"""Which function does each kind of job, and the Celery task that delivers their ids."""
+
+import threading
+from collections.abc import Sequence
+
+from warmer.engine import batches, exports, features, filling, imports, indexing, purging, upkeep
+from warmer.engine.resources import Resources
+from warmer.engine.runner import Handler, Runner
+from warmer.storage.job_signals import TASK, celery_app, celery_queue
+
+HANDLERS: dict[str, Handler] = {
+    "batch": batches.run,
+    "media": imports.run,
+    "fill": filling.run,
+    "export": exports.run,
+    "switch": features.run_switch,
+    "index": indexing.run,
+    "purge": purging.purge_collection,
+    "drop_feature": purging.drop_features,
+    "sweep": purging.sweep_media,
+}
+
+
+def create_runner(resources: Resources, queues: Sequence[str]) -> Runner:
+    return Runner(resources, HANDLERS, queues, upkeep.run)
+
+
+def consume(redis_url: str, runner: Runner, queues: Sequence[str]) -> None:
+    """Start a Celery worker in a thread.
+
+    Its task only wakes the runner. A message that is lost with a worker or with Redis therefore
+    loses no job, and Celery's acknowledgements and visibility timeout play no part.
+    """
+    app = celery_app(redis_url)
+
+    def deliver(queue: str, job_id: str) -> None:
+        runner.wake(queue, job_id)
+
+    app.task(name=TASK)(deliver)
+    worker = app.WorkController(
+        pool_cls="solo",
+        concurrency=1,
+        queues=[celery_queue(queue) for queue in queues],
+        without_gossip=True,
+        without_mingle=True,
+        without_heartbeat=True,
+    )
+    threading.Thread(target=worker.start, name="celery", daemon=True).start()

@@ -1,0 +1,57 @@
+"""The FastAPI application that every service is made from, with its probes."""
+
+from collections.abc import Callable, Iterable
+from importlib.metadata import version
+from typing import Any
+
+from fastapi import FastAPI, Response
+from prometheus_client import CONTENT_TYPE_LATEST, generate_latest
+from starlette.routing import BaseRoute
+
+from warmer.engine.resources import Resources
+from warmer.service import problems
+from warmer.service.calls import lanes
+from warmer.service.observing import record_jobs
+from warmer.storage.catalog import Catalog
+
+
+def make_app(
+    catalog: Catalog, routes: Iterable[BaseRoute], factory: Callable[..., FastAPI], **options: Any
+) -> FastAPI:
+    app = factory(
+        title="Warmer",
+        version=version("warmer"),
+        redirect_slashes=False,
+        telemetry={"tracing": False, "metrics": False, "logs": False},
+        **options,
+    )
+    app.router.routes.extend(routes)
+    app.state.catalog = catalog
+    problems.install(app)
+
+    @app.get("/healthz", tags=["Operations"])
+    async def health() -> dict[str, str]:
+        """The process is running."""
+        return {"status": "ok"}
+
+    @app.get("/readyz", tags=["Operations"], responses={503: {"description": "Not ready."}})
+    def readiness() -> dict[str, str]:
+        """The process can reach the catalog."""
+        with catalog.read() as connection:
+            connection.exec_driver_sql("SELECT 1")
+        return {"status": "ok"}
+
+    @app.get("/metrics", tags=["Operations"], response_class=Response)
+    def metrics() -> Response:
+        """In Prometheus's format."""
+        record_jobs(catalog)
+        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
+
+    return app
+
+
+def inner_app(resources: Resources, routes: Iterable[BaseRoute]) -> FastAPI:
+    """A service behind the gateway. It expects the caller in the request's state."""
+    app = make_app(resources.catalog, routes, FastAPI, openapi_url=None)
+    app.state.resources, app.state.lanes = resources, lanes(resources.options.threads)
+    return app

@@ -1,0 +1,53 @@
+"""Running an application until a signal asks it to stop."""
+
+import signal
+import socket
+import threading
+from types import FrameType
+
+import uvicorn
+from starlette.types import ASGIApp
+
+from warmer.schemas.problems import Unavailable
+from warmer.service.observing import Observed
+
+# Longer than callers keep an idle connection, so that it is they who close it.
+KEEP_ALIVE_SECONDS = 75
+
+
+def listen(host: str, port: int) -> socket.socket:
+    family = socket.AF_INET6 if ":" in host else socket.AF_INET
+    try:
+        return socket.create_server((host, port), family=family, backlog=2048)
+    except OSError as error:
+        raise Unavailable(f"cannot listen on {host} port {port}: {error.strerror}") from error
+
+
+def url_of(listener: socket.socket) -> str:
+    host, port, *_ = listener.getsockname()
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+def serve(
+    app: ASGIApp, listener: socket.socket, stopping: threading.Event, shutdown_seconds: int
+) -> None:
+    """On SIGTERM or SIGINT, sets `stopping`, answers the requests under way and returns."""
+
+    class Server(uvicorn.Server):
+        def handle_exit(self, sig: int, frame: FrameType | None) -> None:
+            self.force_exit = stopping.is_set() and sig == signal.SIGINT
+            self.should_exit = True
+            stopping.set()
+
+    config = uvicorn.Config(
+        Observed(app),
+        lifespan="off",
+        ws="none",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        proxy_headers=False,
+        timeout_keep_alive=KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=shutdown_seconds,
+    )
+    Server(config).run([listener])
