@@ -35,7 +35,7 @@ def selection(labels: int) -> Selection:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--labels", type=int, nargs="+", default=[50, 2000])
-    parser.add_argument("--runs", type=int, default=5)
+    parser.add_argument("--runs", type=int, default=5, help="of which the fastest counts")
     args = parser.parse_args()
     for labels in args.labels:
         usual = selection(labels)
@@ -43,9 +43,7 @@ def main() -> None:
         largest = replace(usual, size=100, parameters=LARGEST)
         calls["mqactive, largest request"] = partial(choose, "mqactive", largest)
         seconds = {
-            name: np.median(
-                timeit.repeat(call, timer=time.process_time, repeat=args.runs, number=1)
-            )
+            name: min(timeit.repeat(call, timer=time.process_time, repeat=args.runs, number=1))
             for name, call in calls.items()
         }
         for name, spent in seconds.items():

@@ -56,7 +56,8 @@ def print_table(results: Results) -> None:
     console.print(f"Average precision ± standard error; {results.description}")
     for first in range(0, len(methods), _METHODS_PER_TABLE):
         shown = methods[first : first + _METHODS_PER_TABLE]
-        table = Table("labels", *map(_name, shown), box=box.SIMPLE_HEAD)
+        headings = (f"{method.ranker} /\n{method.strategy}" for method in shown)
+        table = Table("labels", *headings, box=box.SIMPLE_HEAD)
         for step, labels in enumerate(results.labels):
             cells = (mean_and_error(results.curves[method][:, step, 0]) for method in shown)
             table.add_row(str(labels), *(f"{mean:.3f} ± {error:.3f}" for mean, error in cells))
@@ -80,7 +81,7 @@ def write_plot(results: Results, path: Path) -> None:
     for index, axes in enumerate(figure.subplots(1, len(MEASURES))):
         curves = {_name(method): runs[..., index] for method, runs in results.curves.items()}
         draw_curves(axes, results.labels, curves)
-        axes.set(xlabel="labels", ylabel=MEASURES[index].replace("_", " "))
+        axes.set(xlabel="labels", ylabel=MEASURES[index].replace("r_", "R-").replace("_", " "))
     add_legend(figure)
     figure.savefig(path)
 
