@@ -46,7 +46,8 @@ def write_video(path, pictures, codec="libx264", rate=10, tags=None, rotation=0,
         stream = container.add_stream(codec, rate=rate)
         stream.width, stream.height = pictures[0].size
         stream.pix_fmt = "yuv420p"
-        stream.options = {"x265-params": "log-level=none"} if codec == "libx265" else {}
+        if codec == "libx265":  # with B-frames it gives a very short clip random timestamps
+            stream.options = {"x265-params": "log-level=none:bframes=0"}
         if rotation:
             stream.set_display_rotation(rotation)
         for picture in pictures:
