@@ -67,7 +67,7 @@ def expected_share(votes: Bools, batches: Ints) -> Floats:
                 np.flatnonzero(cells[1:] != cells[:-1]), prepend=-1, append=hypotheses - 1
             )
             squares.append(sizes @ sizes)
-    return np.array(squares) / (hypotheses * hypotheses)
+    return np.asarray(np.array(squares) / hypotheses**2)
 
 
 def _positive_normal(root: Floats, samples: int, rng: np.random.Generator) -> Floats:
