@@ -39,6 +39,11 @@ class Route(APIRoute):
 
     needs: ClassVar[Scope | None] = None
 
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        if options["status_code"] == 204:  # or the empty body would be declared as JSON
+            options["response_class"] = Response
+        super().__init__(path, endpoint, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known = {parameter.alias for parameter in self.dependant.query_params}
