@@ -102,9 +102,10 @@ class FolderBlobs:
         return read_file(self.root / key, start, stop)
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
-        for path in (self.root / prefix).rglob("[!.]*"):
-            if path.is_file():
-                yield path.relative_to(self.root).as_posix(), path.stat().st_mtime
+        for folder, _, names in os.walk(self.root / prefix):
+            for path in (Path(folder, name) for name in names if not name.startswith(".")):
+                with suppress(FileNotFoundError):  # deleted meanwhile
+                    yield path.relative_to(self.root).as_posix(), path.stat().st_mtime
 
     def delete(self, key: str) -> None:
         (self.root / key).unlink(missing_ok=True)
