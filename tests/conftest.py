@@ -1,8 +1,16 @@
 """Servers that tests share. Each test keeps apart from the others by using a tenant of its own."""
 
+import uuid
+
 import pytest
 
+from deploy.local import compose
+from deploy.local.backing import S3, Postgres, Redis
+from deploy.local.processes import temporary_folder
+from tests.support.cluster import ClusterDeployment, running
 from tests.support.embedded import Embedded
+from warmer.cli import stores
+from warmer.cli.settings import Settings
 
 SETTINGS = {
     # Small, so that modest collections have an index too.
@@ -26,6 +34,58 @@ def embedded(tmp_path_factory, media_root):
     ) as server:
         server.key()
         yield server
+
+
+@pytest.fixture(scope="session")
+def backing_folder():
+    with temporary_folder() as folder:
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def services(backing_folder):
+    """The compose file's services, with new secrets."""
+    return compose.services(compose.secrets_in(backing_folder))
+
+
+@pytest.fixture(scope="session")
+def postgres(services, backing_folder):
+    """`postgres.new_database()` gives the URL of an empty database."""
+    with running(Postgres, services, backing_folder) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server(services, backing_folder):
+    with running(Redis, services, backing_folder) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_url(redis_server):
+    """Apart from the shared cluster's."""
+    return redis_server.url(database=1)
+
+
+@pytest.fixture(scope="session")
+def s3(services, backing_folder):
+    with running(S3, services, backing_folder) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def s3_blobs(s3):
+    return stores.shared_blobs(Settings(**s3.settings(uuid.uuid4().hex)))
+
+
+@pytest.fixture(scope="session")
+def cluster(services, postgres, redis_server, s3, tmp_path_factory, media_root):
+    """A gateway and two of each other service. Their logs are under pytest's temporary folder."""
+    postgres.new_database("warmer")
+    backing, folder = [postgres, redis_server, s3], tmp_path_factory.mktemp("cluster")
+    with ClusterDeployment(services, backing, folder, media_roots=media_root, **SETTINGS) as made:
+        made.key()
+        yield made
 
 
 @pytest.fixture(scope="session", params=["embedded", "cluster"])

@@ -1,0 +1,1 @@
+"""The compose file's cluster as local processes, for `make cluster`, tests and benchmarks."""

@@ -1,0 +1,34 @@
+"""The compose file's cluster as a deployment for tests."""
+
+import os
+from contextlib import contextmanager
+
+import pytest
+
+from deploy.local.backing import MissingProgram
+from deploy.local.cluster import Cluster
+from tests.support.containers import Container, docker_answers
+from tests.support.embedded import Deployment
+
+
+class ClusterDeployment(Cluster, Deployment):
+    pass
+
+
+@contextmanager
+def skipping_if_missing():
+    try:
+        yield
+    except MissingProgram as error:
+        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+
+
+@contextmanager
+def running(kind, services, folder):
+    with skipping_if_missing():
+        server = kind(services, folder, Container if docker_answers() else None)
+    try:
+        server.start()
+        yield server
+    finally:
+        server.stop()
