@@ -6,16 +6,31 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from warmer.cli import backups, evaluate, keys, servers
-from warmer.schemas.problems import Problem
+from warmer.cli import backups, evaluate, ingest, keys, servers
+from warmer.cli.terminal import say
+from warmer.schemas.problems import Problem, Unauthorized
+
+
+def _cause(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename2 or error.filename}: {error.strerror}"
+    if isinstance(error, Unauthorized):
+        return f"{error}; set WARMER_API_KEY or --api-key"
+    return str(error)
 
 
 class _Commands(TyperGroup):
     def invoke(self, ctx: Any) -> Any:
         try:
             return super().invoke(ctx)
-        except Problem as error:
-            typer.echo(f"Error: {error}", err=True)
+        except BrokenPipeError:  # as after `| head`, which Typer ends quietly
+            raise
+        except Exception as error:
+            from warmer.media.extraction import MediaError  # loads NumPy
+
+            if not isinstance(error, Problem | MediaError | OSError):
+                raise
+            say(f"Error: {_cause(error)}", err=True)
             raise typer.Exit(1) from None
 
 
@@ -40,6 +55,7 @@ def _options(
 
 
 app.command()(servers.serve)
+app.command()(ingest.ingest)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")
 for command in (backups.backup, backups.restore):

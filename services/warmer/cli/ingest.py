@@ -1,0 +1,87 @@
+"""`warmer ingest`: a folder of media, or a file of vectors."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from warmer.cli.terminal import ApiKey, Url
+from warmer.schemas.collections import PresetName
+from warmer.schemas.problems import Invalid
+
+MEDIA, VECTORS = "For media", "For a file of vectors"
+
+
+def _refuse(kind: str, **options: Any) -> None:
+    for name, value in options.items():
+        if value:
+            raise Invalid(f"--{name.replace('_', '-')} is only for {kind}")
+
+
+def ingest(
+    collection: Annotated[str, Argument(help="It is created if need be.")],
+    path: Annotated[
+        Path,
+        Argument(help="A folder, one media file, or vectors: .npy .npz .parquet .jsonl .csv"),
+    ],
+    url: Url = None,
+    api_key: ApiKey = None,
+    metadata: Annotated[
+        Path | None, Option(help="A CSV file whose rows are joined by file name or id.")
+    ] = None,
+    metadata_key: Annotated[str | None, Option(help="Its column of file names or ids.")] = None,
+    id_prefix: Annotated[str, Option(help="Put before every id, to keep two sources apart.")] = "",
+    preset: Annotated[
+        PresetName | None,
+        Option(help="photos by default, or sounds if all files are.", rich_help_panel=MEDIA),
+    ] = None,
+    model: Annotated[
+        str | None, Option(help="A neural model in place of the preset's.", rich_help_panel=MEDIA)
+    ] = None,
+    prune: Annotated[
+        bool,
+        Option("--prune", help="Remove what has gone from this folder.", rich_help_panel=MEDIA),
+    ] = False,
+    upload: Annotated[
+        bool,
+        Option("--upload", help="Store copies, never index in place.", rich_help_panel=MEDIA),
+    ] = False,
+    distance: Annotated[
+        list[str] | None,
+        Option(
+            help="cosine (default), euclidean, chi2 or symmetric_kl; or FEATURE=DISTANCE.",
+            rich_help_panel=VECTORS,
+        ),
+    ] = None,
+    id_column: Annotated[
+        str | None, Option(help="Without one, ids are row numbers.", rich_help_panel=VECTORS)
+    ] = None,
+    vector_column: Annotated[
+        list[str] | None, Option(help="Repeat it for several features.", rich_help_panel=VECTORS)
+    ] = None,
+) -> None:
+    """Add a folder of media or a file of vectors, and wait until all of it can be searched."""
+    from warmer.client import Warmer
+    from warmer.media.vector_files import is_vector_file
+
+    if not path.exists():
+        raise Invalid(f"there is no file or folder {str(path)!r}")
+    if not metadata:
+        _refuse("--metadata", metadata_key=metadata_key)
+    with Warmer(url, api_key, busy_seconds=math.inf) as warmer:
+        if is_vector_file(path):
+            from warmer.cli.vector_loading import VectorLoad, load_vectors
+
+            _refuse("media", preset=preset, model=model, prune=prune, upload=upload)
+            columns = id_column, vector_column
+            rows = VectorLoad(path, distance or (), *columns, id_prefix, metadata, metadata_key)
+            load_vectors(warmer, collection, rows)
+        else:
+            from warmer.cli.media_loading import MediaLoad, load_media
+
+            _refuse("vectors", distance=distance, id_column=id_column, vector_column=vector_column)
+            files = MediaLoad(path, preset, model, id_prefix, metadata, metadata_key, prune, upload)
+            if not load_media(warmer, collection, files):
+                raise typer.Exit(1)

@@ -1,0 +1,66 @@
+"""What the client's commands share: their options, and output in which users' text stays text."""
+
+import re
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Annotated
+
+import typer
+from typer import Option
+
+Url = Annotated[
+    str | None, Option(help="The server; WARMER_URL or http://127.0.0.1:8000 by default.")
+]
+ApiKey = Annotated[str | None, Option(help="WARMER_API_KEY by default, which is safer.")]
+
+LOG_SECONDS = 10
+# Control characters, those that reorder text, and the bytes of a name that is not UTF-8.
+_UNSAFE = re.compile("[\0-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+def plain(text: object) -> str:
+    return _UNSAFE.sub(lambda found: ascii(found[0])[1:-1], str(text))
+
+
+def say(text: object, *, err: bool = False) -> None:
+    typer.echo(plain(text), err=err)
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+@contextmanager
+def progress(noun: str, total: int | None, done: int = 0) -> Iterator[Callable[[int], None]]:
+    """Gives a function to call with the count so far. A log gets a line now and then, not a bar."""
+    from rich import progress as bars
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = (
+        bars.BarColumn(),
+        bars.MofNCompleteColumn(),
+        bars.TextColumn(f"{noun}, ETA"),
+        bars.TimeRemainingColumn(),
+    )
+    bar = bars.Progress(
+        *columns,
+        console=console,
+        transient=True,
+        refresh_per_second=2,
+        speed_estimate_period=120,
+        disable=not console.is_terminal,
+    )
+    task, logged_at = bar.add_task("", total=total, completed=done), time.monotonic()
+
+    def show(count: int) -> None:
+        nonlocal logged_at
+        bar.update(task, completed=count)
+        if bar.disable and time.monotonic() - logged_at > LOG_SECONDS:
+            logged_at, left = time.monotonic(), bar.tasks[0].time_remaining
+            whole, eta = f" of {total:,}" if total else "", f", ETA {left:.0f} s" if left else ""
+            say(f"{count:,}{whole} {noun}{eta}", err=True)
+
+    with bar:
+        yield show

@@ -1,0 +1,237 @@
+"""A collection: its items, files and features, and the searches in it."""
+
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Unpack
+
+from numpy.typing import ArrayLike
+
+from warmer.client import bulk
+from warmer.client.concepts import Concept
+from warmer.client.connection import Connection, follow, segment
+from warmer.client.jobs import Job
+from warmer.client.packing import (
+    FilePath,
+    Filter,
+    Ids,
+    Vectors,
+    check_lengths,
+    dumps,
+    pack_rows,
+    texts,
+)
+from warmer.client.queries import Settings, by_feature, settings_body
+from warmer.client.sessions import Session
+from warmer.schemas import collections, limits, outcomes, sessions
+from warmer.schemas.collections import DistanceName
+from warmer.schemas.items import Item, Items, ItemWithVectors, Source, Sources, Written
+from warmer.schemas.jobs import MediaResult, SwitchResult
+from warmer.schemas.problems import Invalid
+from warmer.schemas.sessions import Hit, Page, Sessions, SessionSummary
+
+INDEX_POLL_SECONDS = 0.2
+Metadata = Mapping[str, Any]
+Files = Iterable[FilePath] | Mapping[str, FilePath]
+"""Paths, whose names become the ids; or paths by id."""
+
+
+def _by_id(files: Files) -> dict[str, Path]:
+    if isinstance(files, Mapping):
+        return {name: Path(path) for name, path in files.items()}
+    paths = [Path(path) for path in ([files] if isinstance(files, str) else files)]
+    named = {path.name: path for path in paths}
+    if len(named) < len(paths):
+        raise Invalid("two files have one name; give the paths in a dict by id")
+    return named
+
+
+class Collection:
+    def __init__(self, connection: Connection, name: str) -> None:
+        self._connection, self._path = connection, f"/collections/{segment(name)}"
+        self._items = f"{self._path}/items"
+        self.name = name
+
+    def __repr__(self) -> str:
+        return f"Collection({self.name!r})"
+
+    def info(self) -> collections.Collection:
+        return self._connection.get(collections.Collection, self._path)
+
+    def _features(self) -> Iterable[str]:
+        return self.info().features
+
+    def delete(self) -> None:
+        """The whole collection, with its items, sessions and concepts."""
+        self._connection.send("DELETE", self._path)
+
+    def wait_until_indexed(self, timeout_seconds: float = math.inf) -> collections.Collection:
+        """Items can be found as soon as they are written; from here on, at full speed."""
+        deadline = time.monotonic() + timeout_seconds
+        while (info := self.info()).indexing:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{self.name!r} is still being indexed")
+            time.sleep(INDEX_POLL_SECONDS)
+        return info
+
+    # Items
+
+    def upsert(
+        self,
+        ids: Ids,
+        vectors: Vectors,
+        metadata: Sequence[Metadata | None] | None = None,
+        **columns: Sequence[str | float | None],
+    ) -> Written:
+        """Row i is item ids[i]. `columns` may be media_url, thumbnail_url, parent and time."""
+        names = texts(ids)
+        if len(set(names)) < len(names):
+            raise Invalid(f"the id {Counter(names).most_common(1)[0][0]!r} is given twice")
+        fields: dict[str, Any] = {"id": names, **columns}
+        if metadata is not None:
+            fields["metadata"] = metadata
+        check_lengths(len(names), fields)
+        fields["vectors"] = pack_rows(by_feature(vectors, self._features), len(names))
+        rows = zip(*fields.values(), strict=True)
+        return bulk.total(self.upsert_stream(dict(zip(fields, row, strict=True)) for row in rows))
+
+    def upsert_stream(self, items: Iterable[dict[str, Any]]) -> Iterator[tuple[int, Written]]:
+        """Items in the API's own form, from a stream of any length.
+
+        Yields how many more have been acknowledged, with the reply, after each request.
+        """
+        return bulk.write(self._connection, "POST", self._items, "items", items)
+
+    def change_metadata(self, changes: Mapping[str, Metadata], *, replace: bool = False) -> Written:
+        """By id. Fields are merged in, and None removes one."""
+        items = ({"id": str(name), "metadata": fields} for name, fields in changes.items())
+        return bulk.total(
+            bulk.write(self._connection, "PATCH", self._items, "items", items, replace=replace)
+        )
+
+    def delete_items(self, ids: Ids) -> Written:
+        """A file's id takes its parts with it. Unknown ids are passed over."""
+        path = f"{self._items}/delete"
+        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+
+    def delete_matching(self, filter: Filter) -> Written:
+        return self._connection.call(Written, "POST", f"{self._items}/delete", {"filter": filter})
+
+    def item(self, item_id: str | int) -> ItemWithVectors:
+        return self._connection.get(ItemWithVectors, self._items, id=str(item_id))
+
+    def items(
+        self, filter: Filter | None = None, parent: str | None = None, page_size: int = limits.PAGE
+    ) -> Iterator[Item]:
+        query = {"filter": dumps(filter or {}).decode(), "parent": parent, "limit": page_size}
+        for page in self._connection.pages(Items, self._items, query):
+            yield from page.items
+
+    # Media files. `details` holds, by id, a file's `metadata`, `stamp` and `origin`.
+
+    def upload(
+        self, files: Files, details: Mapping[str, Metadata] | None = None
+    ) -> Job[MediaResult]:
+        named = _by_id(files)
+        form = {"ids": dumps(list(named)), "details": dumps(details or {})}
+        with ExitStack() as stack:
+            parts = [("files", ("file", stack.enter_context(p.open("rb")))) for p in named.values()]
+            return Job.start(self._connection, f"{self._path}/media", data=form, files=parts)
+
+    def index_in_place(
+        self, files: Files, details: Mapping[str, Metadata] | None = None
+    ) -> Job[MediaResult]:
+        """The paths must lie under one of the server's media roots."""
+        entries = [
+            {"id": name, "path": str(path.absolute()), **(details or {}).get(name, {})}
+            for name, path in _by_id(files).items()
+        ]
+        return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
+
+    def sources(self) -> Iterator[Source]:
+        """The files that have been ingested."""
+        query = {"limit": limits.PAGE}
+        for page in self._connection.pages(Sources, f"{self._path}/sources", query):
+            yield from page.sources
+
+    # Features
+
+    def add_feature(
+        self,
+        name: str,
+        *,
+        dim: int | None = None,
+        distance: DistanceName | None = None,
+        encoder: str | None = None,
+        model: str | None = None,
+        revision: str | None = None,
+    ) -> collections.Collection:
+        """It stays pending until it is filled and switched on."""
+        body = {"name": name, "dim": dim, "encoder": encoder, "model": model, "revision": revision}
+        body |= {"distance": distance} if distance else {}
+        return self._connection.call(collections.Collection, "POST", f"{self._path}/features", body)
+
+    def _feature(self, name: str) -> str:
+        return f"{self._path}/features/{segment(name)}"
+
+    def put_feature_vectors(self, feature: str, ids: Ids, vectors: ArrayLike) -> Written:
+        names = texts(ids)
+        rows = zip(names, pack_rows({feature: vectors}, len(names)), strict=True)
+        items = ({"id": name, "vector": row[feature]} for name, row in rows)
+        path = f"{self._feature(feature)}/vectors"
+        return bulk.total(bulk.write(self._connection, "POST", path, "items", items))
+
+    def fill_feature(self, feature: str) -> Job[MediaResult]:
+        """From the stored media."""
+        return Job.start(self._connection, f"{self._feature(feature)}/fill")
+
+    def switch_features(self, activate: Ids = (), drop: Ids = ()) -> Job[SwitchResult]:
+        body = {"activate": texts(activate), "drop": texts(drop)}
+        return Job.start(self._connection, f"{self._path}/features/switch", body)
+
+    def abandon_feature(self, feature: str) -> None:
+        self._connection.send("DELETE", self._feature(feature))
+
+    # Searching
+
+    def _request(self, positive: Ids, negative: Ids, settings: Settings) -> dict[str, Any]:
+        labels = {"positive": texts(positive), "negative": texts(negative)}
+        return settings_body(settings, self._features) | labels
+
+    def search(
+        self,
+        positive: Ids = (),
+        negative: Ids = (),
+        *,
+        page_size: int = 100,
+        exact: bool = False,
+        explain: bool = False,
+        **settings: Unpack[Settings],
+    ) -> Iterator[Hit]:
+        """Every other item, best first. The server stores nothing."""
+        body = self._request(positive, negative, settings)
+        body |= {"limit": page_size, "exact": exact, "explain": explain}
+        path = f"{self._path}/search"
+        pages = follow(lambda at: self._connection.call(Page, "POST", path, body | {"cursor": at}))
+        return (hit for page in pages for hit in page.results)
+
+    def start(
+        self, positive: Ids = (), negative: Ids = (), **settings: Unpack[Settings]
+    ) -> Session:
+        body = self._request(positive, negative, settings)
+        created = self._connection.call(sessions.Session, "POST", f"{self._path}/sessions", body)
+        return Session(self._connection, created.id)
+
+    def sessions(self) -> Iterator[SessionSummary]:
+        """Newest first."""
+        for page in self._connection.pages(Sessions, f"{self._path}/sessions", {}):
+            yield from page.sessions
+
+    def concept(self, name: str) -> Concept:
+        return Concept(self._connection, self._path, name)
+
+    def concepts(self) -> list[outcomes.Concept]:
+        return self._connection.get(outcomes.Concepts, f"{self._path}/concepts").concepts

@@ -1,0 +1,51 @@
+"""The part of a request that says what is searched for."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, Literal, TypedDict
+
+from warmer.client.packing import FilePath, Filter, Ids, Vectors, as_array, content_of, pack, texts
+from warmer.schemas.problems import Invalid
+from warmer.schemas.sessions import RankerName
+
+QUERY_FIELDS = ("text", "file", "vector", "modality")
+Features = Callable[[], Iterable[str]]  # asks the server, so it is called only when needed
+
+
+class Settings(TypedDict, total=False):
+    """Of a session or a search. `text`, `file`, `vector` and `modality` make up its query."""
+
+    text: str | None
+    file: FilePath | bytes | None
+    vector: Vectors | None
+    modality: Literal["item", "text"]
+    ranker: RankerName
+    parameters: Mapping[str, float]
+    filter: Filter | None
+    candidates: Ids | None
+    seed: int
+    group_by: str | None
+    collapse: bool
+
+
+def by_feature(vectors: Vectors, features: Features) -> Mapping[str, Any]:
+    if isinstance(vectors, Mapping):
+        return vectors
+    names = list(features())
+    if len(names) != 1:
+        raise Invalid(f"give the vectors in a dict by feature: {', '.join(names)}")
+    return {names[0]: vectors}
+
+
+def settings_body(settings: Settings, features: Features) -> dict[str, Any]:
+    body: dict[str, Any] = dict(settings)
+    if body.get("candidates") is not None:
+        body["candidates"] = texts(body["candidates"])
+    if given := {name: body.pop(name) for name in QUERY_FIELDS if name in body}:
+        query = {name: value for name, value in given.items() if value is not None}
+        if "file" in query:
+            query["file"] = pack(content_of(query["file"]))
+        if "vector" in query:
+            vectors = by_feature(query.pop("vector"), features)
+            query["vectors"] = {name: pack(as_array(each, 1)) for name, each in vectors.items()}
+        body["query"] = query or None
+    return body

@@ -1,0 +1,113 @@
+"""Where a program starts: one server, its collections and its keys."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from warmer.client.collections import Collection
+from warmer.client.connection import Connection, segment
+from warmer.client.jobs import Job
+from warmer.client.packing import FilePath, Filter, Ids, texts
+from warmer.client.sessions import Session
+from warmer.schemas import collections, jobs
+from warmer.schemas.collections import DistanceName, PresetName
+from warmer.schemas.keys import CreatedKey, Identity, Key, Keys, Scope
+from warmer.schemas.outcomes import Audit
+from warmer.schemas.problems import Invalid
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+SINGLE_FEATURE = "default"
+
+
+class Warmer:
+    """`url` and `api_key` default to WARMER_URL and WARMER_API_KEY. Threads may share a client.
+
+    A request is sent again for up to `retry_seconds` while the server is down or answers 503,
+    and for up to `busy_seconds` while it answers 429.
+    """
+
+    def __init__(
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        timeout_seconds: float = 600,
+        retry_seconds: float = 60,
+        busy_seconds: float = 3600,
+    ) -> None:
+        self._connection = Connection(
+            url or os.environ.get("WARMER_URL") or DEFAULT_URL,
+            (os.environ.get("WARMER_API_KEY", "") if api_key is None else api_key).strip(),
+            timeout_seconds,
+            retry_seconds,
+            busy_seconds,
+        )
+        self.url = self._connection.url
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def create_collection(
+        self,
+        name: str,
+        *,
+        dim: int | None = None,
+        distance: DistanceName | None = None,
+        features: Mapping[str, Mapping[str, Any]] | None = None,
+        preset: PresetName | None = None,
+        model: str | None = None,
+    ) -> Collection:
+        """Give `dim` for one feature of your own vectors, `features` for several, or a `preset`."""
+        if [dim, features, preset].count(None) != 2 or (distance and dim is None):
+            raise Invalid("give one of: dim (and a distance), features, or a preset")
+        if dim is not None:
+            features = {SINGLE_FEATURE: {"dim": dim, "distance": distance or "cosine"}}
+        body = {"name": name, "features": features, "preset": preset, "model": model}
+        self._connection.call(collections.Collection, "POST", "/collections", body)
+        return self.collection(name)
+
+    def collection(self, name: str) -> Collection:
+        return Collection(self._connection, name)
+
+    def collections(self) -> list[collections.Collection]:
+        return self._connection.get(collections.Collections, "/collections").collections
+
+    def session(self, session_id: str) -> Session:
+        return Session(self._connection, session_id)
+
+    def job(self, job_id: str) -> Job[Any]:
+        return Job(self._connection, self._connection.get(jobs.Job, f"/jobs/{segment(job_id)}"))
+
+    def audit(self, audit_id: str) -> Audit:
+        return self._connection.get(Audit, f"/audits/{segment(audit_id)}")
+
+    def answer_audit(self, audit_id: str, positive: Ids = (), negative: Ids = ()) -> Audit:
+        body = {"positive": texts(positive), "negative": texts(negative)}
+        return self._connection.call(Audit, "POST", f"/audits/{segment(audit_id)}/labels", body)
+
+    def download(self, link: str, path: FilePath) -> None:
+        """Save an item's `media_url` or `thumbnail_url`. A failure leaves no partial file."""
+        self._connection.download(link, Path(path))
+
+    def whoami(self) -> Identity:
+        return self._connection.get(Identity, "/whoami")
+
+    def create_key(
+        self, scope: Scope = "search", name: str | None = None, filter: Filter | None = None
+    ) -> CreatedKey:
+        """Never retried: the server keeps no copy of a key with which to answer a repeat."""
+        body = {"scope": scope, "name": name, "filter": filter}
+        return self._connection.call(CreatedKey, "POST", "/keys", body, repeatable=False)
+
+    def keys(self) -> list[Key]:
+        return self._connection.get(Keys, "/keys").keys
+
+    def revoke_key(self, key_id: str) -> None:
+        self._connection.send("DELETE", f"/keys/{segment(key_id)}")

@@ -1,0 +1,130 @@
+"""A session: labels in, rankings out, and the result to take away."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Literal, Unpack
+
+from warmer.client.concepts import Concept
+from warmer.client.connection import Connection, segment
+from warmer.client.jobs import Job
+from warmer.client.packing import FilePath, Ids, texts
+from warmer.client.queries import Settings, settings_body
+from warmer.schemas import collections, jobs, outcomes, sessions
+from warmer.schemas.outcomes import Audit, Cutoff, ExportFormat, Progress
+from warmer.schemas.problems import Invalid
+from warmer.schemas.sessions import Hit, LabelledItems, Page, StrategyName
+
+FORMATS: dict[str, ExportFormat] = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
+
+
+class Session:
+    def __init__(self, connection: Connection, session_id: str) -> None:
+        self._connection, self._path = connection, f"/sessions/{segment(session_id)}"
+        self.id = session_id
+
+    def __repr__(self) -> str:
+        return f"Session({self.id!r})"
+
+    def info(self) -> sessions.Session:
+        return self._connection.get(sessions.Session, self._path)
+
+    def _collection_path(self) -> str:
+        return f"/collections/{segment(self.info().collection)}"
+
+    def change(self, **settings: Unpack[Settings]) -> sessions.Session:
+        """The labels are kept. None clears a setting, and a new query replaces all of the old."""
+        body = settings_body(
+            settings,
+            lambda: self._connection.get(collections.Collection, self._collection_path()).features,
+        )
+        return self._connection.call(sessions.Session, "PATCH", self._path, body)
+
+    def delete(self) -> None:
+        self._connection.send("DELETE", self._path)
+
+    def label(
+        self,
+        positive: Ids = (),
+        negative: Ids = (),
+        *,
+        skip: Ids = (),
+        clear: Ids = (),
+        limit: int = 20,
+        explain: bool = False,
+    ) -> list[Hit]:
+        """One round. Returns the best results as they now stand."""
+        labels = {"positive": positive, "negative": negative, "skip": skip, "clear": clear}
+        body: dict[str, Any] = {kind: texts(ids) for kind, ids in labels.items()}
+        body |= {"limit": limit, "explain": explain}
+        return self._connection.call(Page, "POST", f"{self._path}/labels", body).results
+
+    def undo(self, *, limit: int = 20, explain: bool = False) -> list[Hit]:
+        body = {"limit": limit, "explain": explain}
+        return self._connection.call(Page, "POST", f"{self._path}/undo", body).results
+
+    def labelled(self, limit: int = 100) -> LabelledItems:
+        return self._connection.get(LabelledItems, f"{self._path}/labels", limit=limit)
+
+    def ranking(
+        self, *, page_size: int = 100, exact: bool = False, explain: bool = False
+    ) -> Iterator[Hit]:
+        """Every unlabelled item, best first."""
+        query = {"limit": page_size, "exact": exact, "explain": explain}
+        for page in self._connection.pages(Page, f"{self._path}/ranking", query):
+            yield from page.results
+
+    def request_batch(
+        self,
+        size: int = 10,
+        strategy: StrategyName = "auto",
+        exclude: Ids = (),
+        **parameters: float,
+    ) -> Job[jobs.BatchResult]:
+        body = {"size": size, "strategy": strategy, "exclude": texts(exclude)}
+        return Job.start(
+            self._connection, f"{self._path}/batches", body | {"parameters": parameters}
+        )
+
+    def batch(
+        self,
+        size: int = 10,
+        strategy: StrategyName = "auto",
+        exclude: Ids = (),
+        **parameters: float,
+    ) -> list[Hit]:
+        """The items whose labels would teach the session most."""
+        return self.request_batch(size, strategy, exclude, **parameters).wait().items
+
+    def progress(self) -> Progress:
+        return self._connection.get(Progress, f"{self._path}/progress")
+
+    def cutoff(self, cutoff: float | None = None) -> Cutoff:
+        return self._connection.get(Cutoff, f"{self._path}/cutoff", cutoff=cutoff)
+
+    def audit(self, size: int = 60, confidence: float = 0.9, cutoff: float | None = None) -> Audit:
+        """A sample to judge; give the answers to `Warmer.answer_audit`."""
+        body = {"size": size, "confidence": confidence, "cutoff": cutoff}
+        return self._connection.call(Audit, "POST", f"{self._path}/audits", body)
+
+    def export(
+        self,
+        path: FilePath,
+        content: Literal["matches", "labels"] = "matches",
+        *,
+        format: ExportFormat | None = None,
+        cutoff: float | None = None,
+    ) -> jobs.ExportResult:
+        """Write a file, by default in the format that its name ends in."""
+        path = Path(path)
+        if not (format := format or FORMATS.get(path.suffix.lower())):
+            raise Invalid(f"give a format, or a name that ends in one of {', '.join(FORMATS)}")
+        body = {"content": content, "format": format, "cutoff": cutoff}
+        job: Job[jobs.ExportResult] = Job.start(self._connection, f"{self._path}/exports", body)
+        result = job.wait()
+        self._connection.download(result.url, path)
+        return result
+
+    def save_concept(self, name: str, cutoff: float | None = None) -> Concept:
+        path, body = self._collection_path(), {"name": name, "session": self.id, "cutoff": cutoff}
+        self._connection.call(outcomes.Concept, "POST", f"{path}/concepts", body)
+        return Concept(self._connection, path, name)
