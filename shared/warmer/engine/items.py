@@ -39,6 +39,7 @@ def _commit(
 
 def upsert(resources: Resources, caller: Caller, name: str, request: Upsert) -> Written:
     collection = read_collection(resources, caller, name)
+    check_room(resources, collection)  # again under the lock; this spares the work below
     ids = [item.id for item in request.items]
     check_distinct(ids)
     sent = [item.vectors for item in request.items]

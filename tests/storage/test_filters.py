@@ -1,0 +1,114 @@
+"""The inverted index against a direct reading of MongoDB's rules."""
+
+import operator
+
+import orjson
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from warmer.storage.filters import Postings
+from warmer.storage.strings import Strings
+
+COMPARISONS = {"$gt": operator.gt, "$gte": operator.ge, "$lt": operator.lt, "$lte": operator.le}
+
+
+def kind(value):
+    return float if type(value) is int else type(value)
+
+
+def equal(a, b):
+    if isinstance(a, list) and isinstance(b, list):
+        return len(a) == len(b) and all(map(equal, a, b))
+    return kind(a) is kind(b) and a == b
+
+
+def holds(metadata, field, name, operand):
+    value = metadata.get(field)
+    values = [value, *value] if isinstance(value, list) else [value]
+    match name:
+        case "$eq":
+            return any(equal(each, operand) for each in values)
+        case "$in":
+            return any(holds(metadata, field, "$eq", each) for each in operand)
+        case "$all":
+            return bool(operand) and all(holds(metadata, field, "$eq", each) for each in operand)
+        case "$ne" | "$nin":
+            return not holds(metadata, field, {"$ne": "$eq", "$nin": "$in"}[name], operand)
+        case "$exists":
+            return (field in metadata) == operand
+    return any(kind(v) is kind(operand) and COMPARISONS[name](v, operand) for v in values)
+
+
+def passes(metadata, clause):
+    return all(
+        {"$and": all, "$or": any}[field](passes(metadata, inner) for inner in condition)
+        if field.startswith("$")
+        else all(holds(metadata, field, *test) for test in condition.items())
+        for field, condition in clause.items()
+    )
+
+
+def evaluate(records, clause):
+    documents = Strings.of([orjson.dumps({"metadata": each}) for each in records])
+    return Postings.of(documents).evaluate(clause).tolist()
+
+
+comparable = st.sampled_from(
+    [
+        0,
+        -0.0,
+        1,
+        1.0,
+        -1,
+        2.5,
+        -1e300,
+        2**53,
+        2**53 + 1,
+        2**63 - 1,
+        "",
+        "1",
+        "a",
+        "ab",
+        "é",
+        "😀",
+        True,
+        False,
+    ]
+)
+scalars = st.none() | comparable
+values = scalars | st.lists(scalars, max_size=3)
+fields = st.sampled_from(["a", "ab"])
+tests = st.one_of(
+    st.tuples(st.sampled_from(["$eq", "$ne"]), values),
+    st.tuples(st.sampled_from(["$in", "$nin", "$all"]), st.lists(values, max_size=3)),
+    st.tuples(st.sampled_from(list(COMPARISONS)), comparable),
+    st.tuples(st.just("$exists"), st.booleans()),
+)
+clauses = st.recursive(
+    st.dictionaries(fields, st.lists(tests, min_size=1, max_size=2).map(dict), min_size=1),
+    lambda inner: st.dictionaries(
+        st.sampled_from(["$and", "$or"]), st.lists(inner, min_size=1, max_size=2), min_size=1
+    ),
+    max_leaves=3,
+)
+
+
+@settings(max_examples=300, derandomize=True, deadline=None, database=None)
+@given(st.lists(st.dictionaries(fields, values), min_size=4, max_size=10), clauses)
+def test_any_filter_means_what_it_means_in_mongodb(records, clause):
+    assert evaluate(records, clause) == [passes(each, clause) for each in records]
+
+
+@pytest.mark.parametrize(
+    ("clause", "expected"),
+    [
+        ({"gps.lat": {"$gt": 1}}, [True, True, False]),
+        ({"gps.lat": 0}, [False, True, False]),
+        ({"gps": {"lon": 3.0, "lat": 2}}, [True, False, False]),
+        ({"gps.lat": None}, [False, False, True]),
+    ],
+)
+def test_dots_reach_into_objects_and_lists_of_them(clause, expected):
+    records = [{"gps": {"lat": 2, "lon": 3}}, {"gps": [{"lat": 0}, {"lat": 5}]}, {"gps": 7}]
+    assert evaluate(records, clause) == expected

@@ -1,0 +1,107 @@
+"""One contract for each pair of implementations: catalogs, blob stores and caches."""
+
+import io
+import uuid
+from contextlib import closing
+
+import pytest
+import sqlalchemy as sa
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from warmer.schemas.problems import Conflict
+from warmer.storage import tables
+from warmer.storage.blobs import FolderBlobs, delete_all
+from warmer.storage.catalog import Catalog, after_commit, insert_many
+from warmer.storage.feature_cache import MemoryCache, RedisCache, read_vectors
+from warmer.storage.records import Feature
+
+COUNT = sa.select(sa.func.count()).select_from(tables.vectors)
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def catalog(request, tmp_path):
+    if request.param == "sqlite":
+        opened = Catalog.in_folder(tmp_path / "a folder?#%")
+    else:
+        opened = Catalog(request.getfixturevalue("postgres").new_database())
+    with closing(opened):
+        opened.migrate()
+        yield opened
+
+
+def test_the_migrations_give_the_tables_that_the_code_expects(catalog):
+    catalog.migrate()
+    with catalog.read() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), tables.metadata) == []
+
+
+def test_a_catalog_from_a_newer_version_is_refused(catalog):
+    with catalog.write() as tx:
+        tx.exec_driver_sql("UPDATE alembic_version SET version_num = 'future'")
+    with pytest.raises(Conflict, match="newer"):
+        catalog.migrate()
+
+
+def test_an_error_rolls_a_write_back(catalog):
+    called = []
+    with pytest.raises(KeyError), catalog.write() as tx:
+        insert_many(tx, tables.vectors, [(1, 0, b"a")])
+        after_commit(tx, lambda: called.append("first"))
+        raise KeyError
+    with catalog.write() as tx:
+        assert tx.scalar(COUNT) == 0
+        after_commit(tx, lambda: called.append("second"))
+    assert called == ["second"]
+
+
+def test_a_frozen_read_sees_one_moment(catalog):
+    with catalog.frozen() as connection:
+        assert connection.scalar(COUNT) == 0
+        with catalog.write() as tx:
+            insert_many(tx, tables.vectors, [(row, 0, b"a") for row in range(25_000)])
+        assert connection.scalar(COUNT) == 0
+    with catalog.read() as connection:
+        assert connection.scalar(COUNT) == 25_000
+
+
+@pytest.mark.parametrize("kind", ["memory", "redis"])
+def test_the_cache_answers_in_place_of_the_catalog(request, tmp_path, kind):
+    cache = (
+        MemoryCache()
+        if kind == "memory"
+        else RedisCache(request.getfixturevalue("redis_url"), uuid.uuid4().hex)
+    )
+    features, one, two = [Feature(0, "v", 1, "euclidean")], b"\0\0\x80\x3f", b"\0\0\0\x40"
+    with closing(Catalog.in_folder(tmp_path)) as catalog:
+        catalog.migrate()
+        with catalog.write() as tx:
+            insert_many(tx, tables.vectors, [(1, 0, one), (2, 0, two), (3, 0, two)])
+        assert read_vectors(catalog, cache, features, [2, 1])["v"].tolist() == [[2], [1]]
+        with catalog.write() as tx:
+            tx.execute(tables.vectors.delete())
+        assert read_vectors(catalog, cache, features, [1, 2])["v"].tolist() == [[1], [2]]
+        with pytest.raises(Conflict):
+            read_vectors(catalog, cache, features, [3])
+
+
+@pytest.mark.parametrize("kind", ["folder", "s3"])
+def test_blobs_are_stored_read_listed_and_deleted(request, tmp_path, kind):
+    blobs = (
+        FolderBlobs(tmp_path / "blobs") if kind == "folder" else request.getfixturevalue("s3_blobs")
+    )
+    (tmp_path / "file").write_bytes(b"path")
+    top = uuid.uuid4().hex
+    for key, content in {
+        "1/a/x": b"0123456789",
+        "1/b/x": io.BytesIO(b""),
+        "10/x": tmp_path / "file",
+    }.items():
+        blobs.put(f"{top}/{key}", content)
+    assert b"".join(blobs.read(f"{top}/1/a/x", 2, 5)) == b"234"
+    assert blobs.size(f"{top}/1/b/x") == 0
+    assert blobs.fetch(f"{top}/10/x", tmp_path).read_bytes() == b"path"
+    delete_all(blobs, f"{top}/1")
+    assert [key for key, _ in blobs.list(top)] == [f"{top}/10/x"]
+    with pytest.raises(FileNotFoundError):
+        blobs.fetch(f"{top}/1/a/x", tmp_path)

@@ -1,0 +1,104 @@
+"""What only the embedded form does, or needs a server of its own."""
+
+import signal
+import subprocess
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
+
+import httpx
+
+from tests.support.api import Api, clusters, ids, item, names
+from tests.support.embedded import WARMER, Embedded, environment
+
+
+def test_all_that_was_acknowledged_survives_sigkill(tmp_path):
+    vectors, acknowledged, enough = clusters(5000), [], threading.Event()
+    with Embedded(tmp_path, exact_items=200, lease_seconds=2) as server:
+        api = Api(server)
+        collection = api.collection(dim=16)
+        session = api.session(collection)
+
+        def write():
+            for start in count(0, 20):
+                numbers = range(start, start + 20)
+                api.post(f"{collection}/items", items=[item(i, vectors[i % 5000]) for i in numbers])
+                api.post(f"{session}/labels", positive=[str(start)])
+                acknowledged.append(start)
+                if start >= 600:
+                    enough.set()
+
+        with ThreadPoolExecutor(1) as pool:
+            writer = pool.submit(write)
+            enough.wait(60)
+            job = api.post(f"{session}/exports", content="labels")
+            server.stop(signal.SIGKILL)
+            assert isinstance(writer.exception(), httpx.TransportError)
+
+    with Embedded(tmp_path, exact_items=200) as server:
+        api = Api(server, api.tenant)
+        stored = ids(api.pages(f"{api.indexed(collection)}/items", "items", limit=1000))
+        assert stored[: acknowledged[-1] + 20] == names(range(acknowledged[-1] + 20))
+        assert len(stored) % 20 == 0
+        assert api.get(session)["positive"][: len(acknowledged)] == names(acknowledged)
+        assert api.result(job)["rows"] > 30
+        assert server.stop() == 0
+
+
+def refusal(*arguments, **settings):
+    run = subprocess.run(
+        [WARMER, "serve", *arguments], env=environment(**settings), capture_output=True, text=True
+    )
+    assert run.returncode == 1
+    assert "Traceback" not in run.stderr
+    return run.stderr
+
+
+def test_a_server_without_keys_is_for_this_machine_alone(tmp_path):
+    assert "warmer keys create" in refusal("--data", tmp_path / "data", "--host", "0.0.0.0")
+    assert "WARMER_RATE_LIMIT" in refusal("--data", tmp_path / "data", rate_limit="often")
+    with Embedded(tmp_path) as server:
+        http = server.http()
+        assert http.get("/v1/collections", headers={"Origin": server.url}).status_code == 200
+        for foreign in (
+            {"Host": "evil.example"},
+            {"Origin": "https://evil.example"},
+            {"Origin": "null"},
+        ):
+            for path in ("/v1/collections", "/", "/metrics"):
+                assert http.get(path, headers=foreign).status_code == 403
+        assert "another Warmer" in refusal("--data", server.data, "--port", "0")
+
+        created = http.post("/v1/keys", json={"scope": "admin"}).json()
+        assert http.get("/v1/collections").status_code == 401
+        server.http(created["key"]).delete(f"/v1/keys/{created['id']}")
+        assert http.get("/v1/collections").status_code == 401
+
+
+def test_overload_is_refused_and_not_queued(tmp_path):
+    with Embedded(
+        tmp_path, rate_limit="5/hour", max_in_flight=1, request_timeout_seconds=3
+    ) as server:
+        api, sent, release = Api(server), threading.Event(), threading.Event()
+        for _ in range(5):
+            api.get("/collections")
+        limited = api.request("GET", "/collections")
+        assert (limited.status_code, int(limited.headers["retry-after"]) > 60) == (429, True)
+
+        def stalling():
+            yield b"{"
+            sent.set()
+            release.wait(30)
+
+        slow, nobody = Api(server), server.http()
+        with ThreadPoolExecutor(1) as pool:
+            stalled = pool.submit(slow.request, "POST", "/collections", content=stalling())
+            sent.wait(30)
+            while (reply := nobody.get("/v1/collections")).status_code == 401:
+                assert not stalled.done()
+            assert (reply.status_code, reply.headers["retry-after"]) == (503, "1")
+            assert nobody.get("/healthz").status_code == 200
+            while nobody.get("/v1/collections").status_code == 503:
+                pass  # until the stalled body times out
+            release.set()
+            assert stalled.result().status_code == 408
