@@ -130,8 +130,12 @@ services:
       AWS_SECRET_ACCESS_KEY: ${S3_SECRET:?run make .env}
     volumes: ["blobs:/data"]
     healthcheck:
-      test: [CMD, wget, -qO-, "http://127.0.0.1:8333/status"]
-      interval: 2s
+      # Also makes the bucket, if it is missing.
+      test: >-
+        wget -qO- http://127.0.0.1:8333/status &&
+        { wget -qO- http://127.0.0.1:8888/buckets/warmer/ ||
+        echo s3.bucket.create -name warmer | weed shell -master=127.0.0.1:9333; }
+      interval: 5s
       retries: 60
 
 volumes:

@@ -14,6 +14,9 @@ import redis
 
 from deploy.local.compose import Service
 from deploy.local.processes import HOST, LaunchError, Process, answers, free_port
+from warmer.cli import stores
+from warmer.cli.settings import Settings
+from warmer.schemas.problems import Unavailable
 
 
 class MissingProgram(LaunchError):
@@ -157,4 +160,11 @@ class S3(Server):
         return Process(command, self.environment, self._log, cwd=self._data)
 
     def _ready(self) -> bool:
-        return answers(f"http://{HOST}:{self.port}/status")
+        if not answers(f"http://{HOST}:{self.port}/status"):
+            return False
+        # A first write makes the bucket, and shows that the volume server is there too.
+        try:
+            stores.shared_blobs(Settings.model_validate(self.settings(""))).put("ready", b"yes")
+        except Unavailable:
+            return False
+        return True
