@@ -48,6 +48,9 @@ def ingest(
         bool,
         Option("--upload", help="Store copies, never index in place.", rich_help_panel=MEDIA),
     ] = False,
+    strict: Annotated[
+        bool, Option("--strict", help="Exit with 1 if any file fails.", rich_help_panel=MEDIA)
+    ] = False,
     distance: Annotated[
         list[str] | None,
         Option(
@@ -79,9 +82,11 @@ def ingest(
             rows = VectorLoad(path, distance or (), *columns, id_prefix, metadata, metadata_key)
             load_vectors(warmer, collection, rows)
         else:
-            from warmer.cli.media_loading import MediaLoad, load_media
+            from warmer.cli.media_loading import load_media
+            from warmer.cli.media_plan import MediaLoad
 
             _refuse("vectors", distance=distance, id_column=id_column, vector_column=vector_column)
             files = MediaLoad(path, preset, model, id_prefix, metadata, metadata_key, prune, upload)
-            if not load_media(warmer, collection, files):
+            outcome = load_media(warmer, collection, files)
+            if outcome.failed and (strict or not outcome.good):
                 raise typer.Exit(1)

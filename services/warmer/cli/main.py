@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from warmer.cli import backups, evaluate, ingest, keys, servers
+from warmer.cli import backups, demo, evaluate, export, ingest, keys, search, servers
 from warmer.cli.terminal import say
 from warmer.schemas.problems import Problem, Unauthorized
 
@@ -54,8 +54,8 @@ def _options(
     """Multimedia search that learns what a user means from a few clicks."""
 
 
-app.command()(servers.serve)
-app.command()(ingest.ingest)
+for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export):
+    app.command()(everyday)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")
 for command in (backups.backup, backups.restore):

@@ -1,5 +1,6 @@
 """HTTP: retries, and refusals as exceptions."""
 
+import math
 import re
 import uuid
 from collections.abc import Callable, Iterator, Mapping
@@ -88,16 +89,17 @@ class Connection:
 
     def _retrying(self, attempt: Callable[[], T]) -> T:
         """429 and outages each have their own allowance, and a 429 shows that an outage is over."""
-        down_since = 0.0
+        down_since = math.inf
 
         def gives_up(state: RetryCallState) -> bool:
             nonlocal down_since
             seconds = state.seconds_since_start or 0.0
             if isinstance(_error_of(state), Busy):
-                down_since = seconds
+                down_since = math.inf
                 return seconds >= self._busy_seconds
             if not self._has_answered:
                 return seconds >= min(self._retry_seconds, FIRST_CONTACT_SECONDS)
+            down_since = min(down_since, seconds)
             return seconds - down_since >= self._retry_seconds
 
         return Retrying(

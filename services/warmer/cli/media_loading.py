@@ -1,0 +1,116 @@
+"""`warmer ingest` for a folder of media, or one file."""
+
+from dataclasses import dataclass
+
+from warmer.cli.media_plan import MediaLoad, join_metadata, make_plan
+from warmer.cli.media_sending import Sender
+from warmer.cli.terminal import counted, progress, say
+from warmer.client import Collection, Invalid, NotFound, Warmer
+from warmer.media.folders import Listing, walk
+from warmer.media.presets import PHOTOS_MODEL
+
+SOUND_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"}
+
+
+@dataclass(frozen=True)
+class Outcome:
+    good: int
+    failed: int
+
+
+def _passed_over(listing: Listing) -> str:
+    counts = {"hidden": listing.hidden, "sidecars": listing.sidecars, "not media": listing.other}
+    named = ", ".join(f"{count:,} {kind}" for kind, count in counts.items() if count)
+    return f" Passed over: {named}." if named else ""
+
+
+def _list(load: MediaLoad) -> Listing:
+    if load.prune and not load.path.is_dir():
+        raise Invalid("--prune is only for a folder")
+    listing = walk(load.folder if load.path.is_dir() else load.folder / load.path.name)
+    if inner := load.leave_out:
+        listing.files = [each for each in listing.files if not each[1].is_relative_to(inner)]
+    if not listing.files:
+        # Also keeps --prune from emptying a collection whose disk is not mounted.
+        for name, reason in listing.failed:
+            say(f"  {name}: {reason}", err=True)
+        if load.path.is_dir():
+            raise Invalid(
+                f"{load.path} holds no pictures, sounds or videos.{_passed_over(listing)}"
+            )
+        raise Invalid(f"{load.path} is no picture, sound or video, and no file of vectors")
+    return listing
+
+
+def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
+    only_sounds = all(path.suffix.lower() in SOUND_SUFFIXES for _, path in listing.files)
+    preset = load.preset or ("sounds" if only_sounds else "photos")
+    say(f"Creating {name!r} with the {preset} preset.")
+    if load.model or preset == "photos":
+        model = load.model or f"its model ({PHOTOS_MODEL} by default, about 800 MB)"
+        say(f"The server downloads {model} from Hugging Face, unless it has it already.")
+    if preset == "photos":
+        say("--preset classic (PRESET=classic with make) needs no download, but reads no text.")
+    return warmer.create_collection(name, preset=preset, model=load.model)
+
+
+def _open(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
+    collection = warmer.collection(name)
+    try:
+        info = collection.info()
+    except NotFound:
+        return _create(warmer, name, load, listing)
+    features = info.features.values()
+    if not all(feature.encoder for feature in features):
+        raise Invalid(f"the collection {name!r} takes vectors, not media; choose another name")
+    models = [feature.model for feature in features]
+    if load.preset not in (None, info.preset) or load.model not in (None, *models):
+        raise Invalid(
+            f"the collection {name!r} was made with other encoders "
+            f"({', '.join(filter(None, [info.preset, *models])) or 'its own'}); "
+            "leave out --preset and --model, or choose another name"
+        )
+    return collection
+
+
+def load_media(warmer: Warmer, name: str, load: MediaLoad) -> Outcome:
+    warmer.whoami()  # a wrong address or key should show before a long walk
+    listing = _list(load)
+    rows, unused = join_metadata(load, [file_name for file_name, _ in listing.files])
+    say(f"Found {counted(len(listing.files), 'media file')}.{_passed_over(listing)}")
+    if load.metadata:
+        odd = (
+            f" No file fits {counted(len(unused), 'row')}, such as {unused[0]!r}." if unused else ""
+        )
+        say(f"{load.metadata.name} describes {len(rows):,} of them.{odd}")
+    collection = _open(warmer, name, load, listing)
+    plan = make_plan(load, listing, rows, collection.sources())
+    if plan.foreign:
+        say(
+            f"Replacing {counted(plan.foreign, 'file')} of the same name that came from elsewhere. "
+            "--id-prefix keeps two folders apart."
+        )
+    with progress("files", len(plan.files)) as show:
+        sender = Sender(collection, load.upload, show)
+        sender.send(plan.files)
+    result, removed = sender.result, plan.gone if load.prune else []
+    if removed:
+        collection.delete_items(removed)
+    items = collection.wait_until_indexed().items
+
+    failed = sorted([*plan.failed, *((each.id, each.reason) for each in result.failed)])
+    counts = {
+        "unchanged": plan.unchanged + result.unchanged,
+        "changed meanwhile by someone else": result.superseded,
+        "removed": len(removed),
+        "failed": len(failed),
+    }
+    rest = "".join(f", {count:,} {kind}" for kind, count in counts.items() if count)
+    say(f"{result.ingested:,} ingested{rest}. {name!r} has {counted(items, 'item')}.")
+    if plan.gone and not load.prune and load.path.is_dir():
+        say(f"Gone from the folder: {counted(len(plan.gone), 'file')}, which --prune removes.")
+    if failed:
+        say("Failed:")
+    for file_id, reason in failed:
+        say(f"  {file_id}: {reason}")
+    return Outcome(result.ingested + result.superseded + counts["unchanged"], len(failed))

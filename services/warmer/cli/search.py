@@ -1,0 +1,110 @@
+"""`warmer search`: a session from a shell."""
+
+import json
+from collections.abc import Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+from typer import Argument, Option
+
+from warmer.cli.terminal import ApiKey, Url, plain, say
+from warmer.schemas import limits
+from warmer.schemas.problems import Invalid
+from warmer.schemas.sessions import Hit, RankerName, StrategyName
+
+
+def _parse_filter(text: str | None) -> Any:
+    try:
+        return None if text is None else json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise Invalid(f"--filter must be JSON, such as '{{\"year\": 2024}}': {error}") from None
+
+
+def _print_table(hits: Sequence[Hit], fields: Sequence[str]) -> None:
+    """Nothing is cut short or wrapped, since ids are there to be copied."""
+    from rich.cells import cell_len
+
+    columns: dict[str, list[Any]] = {
+        "score": [f"{hit.score: .4g}" for hit in hits],
+        "id": [hit.id for hit in hits],
+    }
+    for name in ("because", "duplicates"):
+        if any(getattr(hit, name) for hit in hits):
+            columns[name] = [", ".join(getattr(hit, name) or []) for hit in hits]
+    shown = [[name, *cells] for name, cells in columns.items()]
+    shown += [[name, *(hit.metadata.get(name, "") for hit in hits)] for name in fields]
+    texts = [[plain(cell) for cell in column] for column in shown]
+    widths = [max(map(cell_len, column)) for column in texts]
+    for row in zip(*texts, strict=True):
+        padded = (cell + " " * (n - cell_len(cell)) for cell, n in zip(row, widths, strict=True))
+        typer.echo("  ".join(padded).rstrip())
+
+
+def search(
+    collection: str,
+    text: Annotated[str | None, Argument(help="A sentence, if the encoder reads text.")] = None,
+    file: Annotated[
+        Path | None, Option(exists=True, dir_okay=False, help="Search for what is like this file.")
+    ] = None,
+    positive: Annotated[
+        list[str] | None, Option("--positive", "-p", help="The id of a match. Repeat it for more.")
+    ] = None,
+    negative: Annotated[
+        list[str] | None, Option("--negative", "-n", help="The id of an item that is no match.")
+    ] = None,
+    session: Annotated[str | None, Option(help="Go on with this session.")] = None,
+    undo: Annotated[bool, Option("--undo", help="First take back its last labels.")] = False,
+    batch: Annotated[
+        bool, Option("--batch", help="List the items best labelled next, not the best results.")
+    ] = False,
+    limit: Annotated[
+        int | None, Option(min=1, help="How many to list: 20, or 10 in a batch.")
+    ] = None,
+    clause: Annotated[str | None, Option("--filter", help="A metadata filter, as JSON.")] = None,
+    group_by: Annotated[
+        str | None, Option(help="List only the best of each `parent`, or of a metadata value.")
+    ] = None,
+    ranker: Annotated[RankerName | None, Option(help="auto by default.")] = None,
+    strategy: Annotated[StrategyName, Option(help="How a batch is chosen.")] = "auto",
+    explain: Annotated[bool, Option("--explain", help="Name the examples behind a score.")] = False,
+    show: Annotated[list[str] | None, Option(help="A metadata field to add to the table.")] = None,
+    as_json: Annotated[bool, Option("--json", help="Print the session's id and results.")] = False,
+    url: Url = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Search from a sentence, a file or examples, and refine with more labels."""
+    from warmer.client import Warmer
+
+    given = {"text": text, "file": file, "group_by": group_by, "ranker": ranker}
+    given["filter"] = _parse_filter(clause)
+    settings: Any = {name: value for name, value in given.items() if value is not None}
+    labels, count = (positive or [], negative or []), limit or (10 if batch else 20)
+    if undo and not session:
+        raise Invalid("--undo needs --session")
+    if batch and count > limits.BATCH:
+        raise Invalid(f"a batch may hold at most {limits.BATCH} items")
+    with Warmer(url, api_key) as warmer:
+        if session is None:
+            current = warmer.collection(collection).start(*labels, **settings)
+        else:
+            current = warmer.session(session)
+            if (actual := current.info().collection) != collection:
+                raise Invalid(f"this session searches {actual!r}, not {collection!r}")
+            if undo:
+                current.undo(limit=1)
+            if any(labels):
+                current.label(*labels, limit=1)
+            if settings:
+                current.change(**settings)
+        ranking = current.ranking(page_size=min(count, limits.PAGE), explain=explain)
+        hits = current.batch(count, strategy) if batch else list(islice(ranking, count))
+    if as_json:
+        typer.echo(json.dumps({"session": current.id, "results": [h.model_dump() for h in hits]}))
+        return
+    if hits:
+        _print_table(hits, show or [])
+    else:
+        say("No unlabelled item is left.")
+    say(f"Go on with: --session {current.id} -p RIGHT_ID -n WRONG_ID", err=True)
