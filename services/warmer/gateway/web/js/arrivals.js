@@ -1,0 +1,33 @@
+// Watching a collection for new items, whoever adds them.
+
+import { get, path } from "./api.js";
+import { uploads } from "./uploads.js";
+
+const SOONEST_MS = 1500;
+const LATEST_MS = 8000;
+
+/** Keeps `collection` up to date, and calls `changed(added)`. It asks less often while all is still. */
+export function watchCollection(collection, changed, signal) {
+  let [timer, delay, isAsking] = [0, SOONEST_MS, false];
+
+  async function look() {
+    if (isAsking || signal.aborted) return;
+    clearTimeout(timer);
+    isAsking = true;
+    const route = path`/collections/${collection.name}`;
+    const now = !document.hidden && (await get(route, {}, signal).catch(() => null));
+    isAsking = false;
+    delay = Math.min(collection.items ? 1.2 * delay : delay, LATEST_MS);
+    if (now && now.items !== collection.items) {
+      const added = now.items - collection.items;
+      Object.assign(collection, now);
+      delay = SOONEST_MS;
+      changed(added);
+    }
+    timer = setTimeout(look, delay);
+  }
+
+  uploads.addEventListener("arrived", look, { signal });
+  document.addEventListener("visibilitychange", look, { signal });
+  timer = setTimeout(look, delay);
+}

@@ -1,0 +1,54 @@
+// "Teach it": batches of the items whose labels teach most. The next one is always fetched ahead.
+
+import { post, resultOf } from "./api.js";
+
+const SIZE = 12;
+const MOST_EXCLUDED = 5000;
+const PAUSE_MS = 700;
+
+export class Batches {
+  #shown = new Set();
+  #ready = null;
+  #coming = null;
+
+  /** It lasts until `signal` aborts. */
+  constructor(session, signal) {
+    Object.assign(this, { session, signal });
+    // A batch that knows the latest marks teaches more, so a pause in marking renews the next one.
+    let timer;
+    const renew = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => this.#shown.size && this.#fetchAhead(), PAUSE_MS);
+    };
+    session.addEventListener("saved", renew, { signal });
+  }
+
+  async next() {
+    const unmarked = (items) => (items ?? []).filter(({ id }) => !this.session.labels.has(id) && !this.#shown.has(id));
+    let items = unmarked(this.#ready ?? (await this.#coming));
+    if (!items.length) items = await this.#fetch();
+    if (!items.length && this.#shown.size) {
+      this.#shown.clear(); // only items that were passed over are left
+      items = await this.#fetch();
+    }
+    for (const { id } of items) this.#shown.add(id);
+    this.#ready = null;
+    this.#fetchAhead();
+    return items;
+  }
+
+  #fetchAhead() {
+    // If this fails, `next` tries again and reports it.
+    const coming = this.#fetch().catch(() => null);
+    this.#coming = coming;
+    coming.then((items) => items && this.#coming === coming && (this.#ready = items));
+  }
+
+  async #fetch() {
+    const { session, signal } = this;
+    await session.keep();
+    const exclude = [...this.#shown].slice(-MOST_EXCLUDED);
+    const job = await post(`${session.route}/batches`, { size: SIZE, exclude }, signal);
+    return (await resultOf(job, { signal })).items;
+  }
+}

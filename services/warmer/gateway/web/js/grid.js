@@ -1,0 +1,102 @@
+// The grid of cards, and moving through it by keyboard. Marking a card never moves it.
+
+import { WORDS, card, markKeys, paintCard } from "./card.js";
+import { fill, h } from "./dom.js";
+import { nameOf } from "./media.js";
+import { announce } from "./notices.js";
+import { openViewer } from "./viewer.js";
+
+export class Grid {
+  items = [];
+  element = h("ul.grid", { "aria-label": "Results" });
+  #current = 0;
+
+  /** `context` holds the `session`, the `known` items and `startFrom(item)`. */
+  constructor(context) {
+    this.context = context;
+    context.session.addEventListener("change", () => this.#paint());
+    this.element.addEventListener("focusin", ({ target }) => {
+      this.focus([...this.element.children].indexOf(target.closest(".card")), false);
+    });
+  }
+
+  get hasFocus() {
+    return this.element.contains(document.activeElement);
+  }
+
+  get keys() {
+    const columns = () => getComputedStyle(this.element).gridTemplateColumns.split(" ").length;
+    // Without a card in focus, a key only shows which card the next one will act on.
+    const onCard = (act) => () => {
+      if (!this.items.length) return false;
+      if (this.hasFocus) act(this.#current);
+      else this.focus(this.#current);
+    };
+    const move = (steps) => onCard((index) => this.focus(index + steps()));
+    const mark = (label) =>
+      onCard((index) => {
+        this.context.session.mark([this.items[index].id], label);
+        if (label) this.focus(index + 1);
+        announce(`${nameOf(this.items[index])}: ${WORDS[label] ?? "cleared"}`);
+      })();
+    return {
+      ...markKeys(mark),
+      ArrowLeft: move(() => -1),
+      ArrowRight: move(() => 1),
+      ArrowUp: move(() => -columns()),
+      ArrowDown: move(columns),
+      " ": () => this.hasFocus && this.#enlarge(this.#current),
+      m: onCard((index) => this.context.startFrom(this.items[index])),
+    };
+  }
+
+  /** Dims the cards until the next `show`, or stands blank ones in if there are none. */
+  wait() {
+    this.element.ariaBusy = "true";
+    if (!this.items.length) fill(this.element, Array.from({ length: 12 }, () => h("li.blank")));
+  }
+
+  show(items) {
+    const hadFocus = this.hasFocus;
+    this.items = [];
+    this.#current = 0;
+    this.element.ariaBusy = null;
+    fill(this.element);
+    this.add(items);
+    if (hadFocus) this.focus(0, false);
+  }
+
+  /** Appends those that it does not hold yet. */
+  add(items) {
+    const { session, known, startFrom } = this.context;
+    const held = new Set(this.items.map(({ id }) => id));
+    known.note(items);
+    for (const item of items.filter(({ id }) => !held.has(id))) {
+      const index = this.items.push(item) - 1;
+      const toggle = (label) => session.mark([item.id], session.labels.get(item.id) === label ? null : label);
+      const actions = { toggle, enlarge: () => this.#enlarge(index), startFrom: () => startFrom(item) };
+      this.element.append(card(item, known, actions));
+    }
+    if (this.items.length) this.element.children[this.#current].tabIndex = 0;
+    this.#paint();
+  }
+
+  focus(index, scroll = true) {
+    if (!this.items[index]) return;
+    const cards = this.element.children;
+    cards[this.#current].tabIndex = -1;
+    this.#current = index;
+    cards[index].tabIndex = 0;
+    cards[index].focus({ preventScroll: true });
+    if (scroll) cards[index].scrollIntoView({ block: "nearest" });
+  }
+
+  #enlarge(index) {
+    openViewer(this.items, index, this.context, (last) => this.focus(last));
+  }
+
+  #paint() {
+    const { labels } = this.context.session;
+    this.items.forEach((item, index) => paintCard(this.element.children[index], item, labels.get(item.id)));
+  }
+}

@@ -1,0 +1,70 @@
+// "Best results": the ranking, page after page as the user scrolls.
+
+import { button, fill, h, waiting } from "./dom.js";
+import { toast } from "./notices.js";
+
+const PAGE = 48;
+const AHEAD_PIXELS = 800;
+
+export class Ranking {
+  #cursor = null;
+  #hasGrown = false;
+  #isLoading = false;
+
+  /** It lasts until `signal` aborts. `restart` replaces it with a new one. */
+  constructor({ session, grid, foot, explain, signal, restart }) {
+    Object.assign(this, { session, grid, foot, explain, signal, restart });
+  }
+
+  async start() {
+    await this.session.settled();
+    this.page = this.session.pager({ limit: PAGE, explain: this.explain }, this.signal);
+    const { results, next_cursor } = await this.page();
+    this.#cursor = next_cursor;
+    this.grid.show(results);
+    fill(this.foot);
+    this.nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && this.#more(), {
+      rootMargin: `${AHEAD_PIXELS}px`,
+    });
+    this.signal.addEventListener("abort", () => this.nearEnd.disconnect());
+    this.#watch();
+  }
+
+  /** Items that have arrived since the first page will follow the last one. */
+  extend() {
+    this.#hasGrown = true;
+    if (this.nearEnd && !this.#isLoading) this.#watch();
+  }
+
+  // Observing anew reports at once if the end is still in sight.
+  #watch() {
+    this.nearEnd.disconnect();
+    if (this.#cursor || this.#hasGrown) this.nearEnd.observe(this.foot);
+    else if (this.grid.items.length > PAGE) fill(this.foot, h("p.note", "That is everything."));
+  }
+
+  async #more() {
+    if (this.#isLoading) return;
+    this.#isLoading = true;
+    this.#hasGrown &&= Boolean(this.#cursor);
+    fill(this.foot, waiting("Loading more…"));
+    try {
+      const { results, next_cursor } = await this.page(this.#cursor);
+      this.#cursor = next_cursor;
+      this.grid.add(results);
+      fill(this.foot);
+      this.#watch();
+    } catch (error) {
+      if (this.signal.aborted) return;
+      this.nearEnd.disconnect();
+      if (error.status === 409) {
+        toast("These results had gone out of date, so they start again from the top.");
+        this.restart();
+      } else {
+        fill(this.foot, h("p.problem", { role: "alert" }, error.message), button("Try again", () => this.#more()));
+      }
+    } finally {
+      this.#isLoading = false;
+    }
+  }
+}

@@ -1,0 +1,53 @@
+// The corner of the page that shows how uploads are going.
+
+import { button, fill, h } from "./dom.js";
+import { count, number } from "./format.js";
+
+const FAILURES_SHOWN = 500;
+const tray = document.body.appendChild(h("div.tray"));
+
+/** Returns the function that redraws it from `tally`. */
+export function showUpload(tally, stop, resume) {
+  const title = h("strong", { role: "status" });
+  const bar = h("progress", { max: tally.total || 1, "aria-label": "Files read" });
+  const [summary, problem, failures] = [h("p.note"), h("p.problem"), h("ul", { tabindex: 0 })];
+  const dismiss = () => box.remove();
+  const stopper = button("Stop", stop, { look: "quiet" });
+  const closer = button("Dismiss", dismiss, { look: "bare", symbol: "close" });
+  const resumer = button("Send the rest", () => (dismiss(), resume()));
+  const box = h("section", { "aria-label": "Upload" }, h("div.row.apart", title, stopper, closer), bar, summary, problem, failures, resumer);
+  tray.append(box);
+
+  function paint() {
+    const results = [...tally.results.values()];
+    const sum = (pick) => results.reduce((total, each) => total + pick(each), 0);
+    const refused = results.flatMap((each) => each.failed);
+    const failed = [...tally.failed, ...refused];
+    const [added, known] = [sum((each) => each.ingested), sum((each) => each.unchanged + each.superseded)];
+    const done = added + known + refused.length;
+    const heading = tally.hasEnded ? `Added ${count(added, "file")}` : `Adding ${count(tally.total, "file")}`;
+    const text = `${heading} to ${tally.collection}`;
+    if (title.textContent !== text) title.textContent = text;
+    if (done) bar.value = done;
+    summary.textContent = [
+      [!tally.hasEnded && done, `of ${number(tally.total)} done`],
+      [known, "already there"],
+      [failed.length, "failed"],
+      [tally.passedOver, "passed over (hidden, or not media)"],
+      [tally.unsent.length, "not sent"],
+    ]
+      .filter(([amount]) => amount)
+      .map(([amount, what]) => `${number(amount)} ${what}`)
+      .join(" · ");
+    problem.textContent = tally.problem ?? "";
+    if (failures.children.length !== Math.min(failed.length, FAILURES_SHOWN)) {
+      fill(failures, failed.slice(0, FAILURES_SHOWN).map(({ id, reason }) => h("li", h("strong", id), reason)));
+    }
+    bar.hidden = stopper.hidden = Boolean(tally.hasEnded);
+    closer.hidden = !tally.hasEnded;
+    resumer.hidden = !(tally.hasEnded && tally.unsent.length);
+    if (tally.hasEnded && !summary.textContent) setTimeout(dismiss, 8000);
+  }
+  paint();
+  return paint;
+}
