@@ -1,5 +1,6 @@
 """Servers that tests share. Each test keeps apart from the others by using a tenant of its own."""
 
+import os
 import uuid
 
 import pytest
@@ -91,3 +92,21 @@ def cluster(services, postgres, redis_server, s3, tmp_path_factory, media_root):
 @pytest.fixture(scope="session", params=["embedded", "cluster"])
 def deployment(request):
     return request.getfixturevalue(request.param)
+
+
+def _fail_if_skipped_in_ci(report):
+    """CI installs everything, so a skip there means that something went untested."""
+    if report.skipped and os.environ.get("CI") == "true":
+        report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
+        vars(report).pop("wasxfail", None)
+    return report
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_runtest_makereport():
+    return _fail_if_skipped_in_ci((yield))
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_make_collect_report():
+    return _fail_if_skipped_in_ci((yield))

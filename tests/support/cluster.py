@@ -1,6 +1,5 @@
 """The compose file's cluster as a deployment for tests."""
 
-import os
 from contextlib import contextmanager
 
 import pytest
@@ -20,7 +19,7 @@ def skipping_if_missing():
     try:
         yield
     except MissingProgram as error:
-        (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(str(error))
+        pytest.skip(str(error))
 
 
 @contextmanager

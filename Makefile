@@ -1,0 +1,105 @@
+# Needs only Python 3.11+ and make. Everything is installed into .venv.
+PYTHON ?= python3
+BIN := .venv/bin
+LOCK := requirements.lock
+INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
+
+# Where .ci/run and docs/contributing.md put SeaweedFS, Compose and Helm.
+export PATH := $(PATH):$(CURDIR)/.tools/bin
+# Without cached bytecode, each server takes three times as long to start.
+unexport PYTHONDONTWRITEBYTECODE
+
+# A folder's name reaches the shell in a variable, so that it may hold any character.
+DIR =
+PRESET =
+PORT =
+unexport DIR
+export FOLDER := $(value DIR)
+EXPAND_HOME := case "$$FOLDER" in "~"/*) FOLDER="$$HOME$${FOLDER\#?}";; esac
+NEEDS_MODELS := $(filter photos,$(or $(PRESET),$(if $(FOLDER),photos)))
+
+.PHONY: help install models run folder test lint cluster docker-smoke lock
+.NOTPARALLEL:
+
+help:
+	@echo "make run [DIR=folder] [PRESET=classic] [PORT=n]   serve a folder, or a built-in sample"
+	@echo "make test [ARGS='-k name']                        run the tests"
+	@echo "make install                                      make .venv, with the test dependencies"
+	@echo "make models                                       add PyTorch and transformers to it"
+	@echo "make lint                                         check style, types and layers"
+	@echo "make cluster [PORT=n] [ARGS=--help]               run the cluster as local processes"
+	@echo "make .env                                         write the secrets for docker compose"
+	@echo "make docker-smoke                                 build the image and run one search"
+	@echo "make lock [ARGS=--upgrade]                        write $(LOCK) from pyproject.toml"
+
+install: .venv/.compiled
+
+models: .venv/.models
+
+run: folder .venv/.run $(if $(NEEDS_MODELS),.venv/.models)
+	@$(EXPAND_HOME); exec $(BIN)/warmer demo $(PRESET:%=--preset %) $(PORT:%=--port %) \
+		$${FOLDER:+-- "$$FOLDER"}
+
+# Before the install, so that a slip of the keyboard costs no download.
+folder:
+	@$(EXPAND_HOME); test -d "$${FOLDER:-.}" || { echo "Error: $$FOLDER is not a folder" >&2; false; }
+
+test: .venv/.test
+	$(BIN)/pytest $(ARGS)
+
+lint: .venv/.test
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+cluster: .venv/.test
+	@exec $(BIN)/python -m deploy.local $(PORT:%=--port %) $(ARGS)
+
+.env:
+	@umask 077; for name in CLUSTER_SECRET POSTGRES_PASSWORD REDIS_PASSWORD S3_SECRET; do \
+		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+
+docker-smoke: export COMPOSE_PROJECT_NAME = warmer-smoke
+docker-smoke: export PUBLISH = 127.0.0.1:0
+docker-smoke: .env
+	docker compose build
+	trap 'docker compose down --volumes' EXIT; docker compose up --wait && \
+		docker compose exec -T gateway python - < deploy/smoke.py
+
+# PyTorch is pinned by hand: what it depends on differs from build to build.
+lock: .venv/.uv
+	echo torch > .venv/excluded
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras --no-annotate \
+		--excludes .venv/excluded --custom-compile-command "make lock" -o $(LOCK) $(ARGS) pyproject.toml
+	echo "torch==2.13.0" >> $(LOCK)
+
+.venv/.uv:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || \
+		{ echo "Error: Warmer needs Python 3.11 or newer; name one with PYTHON=" >&2; false; }
+	@echo "Making .venv"
+	@$(PYTHON) -m venv .venv
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint $(LOCK) uv
+	@touch $@
+
+.venv/.run: pyproject.toml $(LOCK) | .venv/.uv
+	@echo "Installing Warmer"
+	@$(INSTALL) --editable .
+	@touch $@
+
+.venv/.test: .venv/.run
+	@echo "Installing the test dependencies"
+	@$(INSTALL) --editable ".[test]"
+	@touch $@
+
+.venv/.compiled: .venv/.test
+	@$(BIN)/python -m compileall -qq -j 0 -x '/tests/' .venv/lib || true  # some ship other Pythons' files
+	@touch $@
+
+# PyTorch comes through pip, so that pip's configuration can choose its build.
+.venv/.models: .venv/.run
+	@echo "Installing PyTorch and transformers, a large download. PRESET=classic does without."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile \
+		--constraint $(LOCK) torch
+	@$(INSTALL) --editable ".[models]"
+	@touch $@
