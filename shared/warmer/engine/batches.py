@@ -90,7 +90,7 @@ def run(resources: Resources, attempt: Attempt) -> None:
     chosen = _choose(resources, work) if "pool" in work else {}
     with resources.catalog.write() as tx:
         statement = sa.select(items.row, items.document).where(items.row.in_(chosen))
-        found = dict(tx.execute(statement).tuples().all())
+        found = dict(tx.execute(statement).all())
         rows = [row for row in chosen if row in found]
         result = {
             "version": work["version"],

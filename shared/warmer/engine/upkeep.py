@@ -116,6 +116,7 @@ def _clear_workspaces(resources: Resources, now: float) -> None:
 def run(resources: Resources, now: float | None = None) -> None:
     now = now or time.time()
     _expire(resources, now)
+    _remove_segments(resources, now)
     with resources.catalog.read() as connection:
         rows = connection.execute(sa.select(tables.collections)).all()
     for collection in map(Collection.from_row, rows):
@@ -124,6 +125,5 @@ def run(resources: Resources, now: float | None = None) -> None:
         ):
             with suppress(NotFound):
                 _tend(resources, collection.id, now)
-    _remove_segments(resources, now)
     _clear_workspaces(resources, now)
     resources.builder.rest()

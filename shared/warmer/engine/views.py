@@ -104,7 +104,7 @@ class View:
             table.key.in_(keys),
         )
         with self.resources.catalog.read() as connection:
-            former = dict(connection.execute(statement).tuples().all())
+            former = dict(connection.execute(statement).all())
         old = np.where(rows < self.moment.next_row, rows, 0).tolist()
         return np.array([former.get(k, row) for k, row in zip(keys, old, strict=True)], np.int64)
 

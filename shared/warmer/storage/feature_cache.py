@@ -83,9 +83,7 @@ def stored_vectors(
 ) -> dict[int, bytes]:
     found: dict[int, bytes] = {}
     for chunk in chunks(rows):
-        found.update(
-            connection.execute(_VECTORS, {"feature": feature, "rows": chunk}).tuples().all()
-        )
+        found.update(connection.execute(_VECTORS, {"feature": feature, "rows": chunk}).all())
     return found
 
 

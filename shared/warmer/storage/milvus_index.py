@@ -29,7 +29,8 @@ def _name(segment_id: str) -> str:
 
 
 def _lists(size: int) -> int:
-    return max(1, min(int(size**0.5), size // 40, 4096))
+    """At least Milvus's default, which Milvus Lite may use whatever it is asked for."""
+    return min(max(128, int(size**0.5)), 4096)
 
 
 @dataclass(frozen=True)

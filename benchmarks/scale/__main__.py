@@ -1,0 +1,103 @@
+"""Speed and memory on a large collection. docs/benchmarks.md has the figures.
+
+    python -m benchmarks.scale FOLDER --items 1000000 [--cluster]
+
+The folder keeps the data and the loaded collection, so a second run skips the load.
+"""
+
+import os
+import subprocess
+import time
+from itertools import takewhile
+from pathlib import Path
+from statistics import median, quantiles
+from typing import Annotated
+
+import typer
+
+from benchmarks.scale import loading, rounds, servers
+from benchmarks.scale.data import Synthetic
+
+SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "writes"]
+
+
+def main(
+    folder: Path,
+    items: int = 1_000_000,
+    dim: int = 384,
+    distance: Annotated[list[str] | None, typer.Option(help="One feature for each.")] = None,
+    cluster: Annotated[
+        bool, typer.Option(help="PostgreSQL, Redis and one of each service.")
+    ] = False,
+    section: Annotated[list[str] | None, typer.Option(help=", ".join(SECTIONS))] = None,
+    checked: Annotated[int, typer.Option(help="Rounds to compare with exact scoring.")] = 8,
+) -> None:
+    distances, sections = distance or ["cosine"], section or SECTIONS
+    name = "-".join([str(items), str(dim), *distances])
+    folder.mkdir(parents=True, exist_ok=True)
+
+    def data(size: int) -> Path:
+        path = folder / f"{'-'.join([str(size), str(dim), *distances])}.parquet"
+        if not path.exists():
+            loading.write_parquet(path, size, dim, distances)
+        return path
+
+    with servers.running(folder / ("cluster" if cluster else "embedded"), cluster) as server:
+        environment = os.environ | {"WARMER_URL": server.url, "WARMER_API_KEY": server.key}
+        target = rounds.Target(server.url, server.key, name, Synthetic(items, dim).classes)
+        with target.connect() as http:
+            known = [each["name"] for each in http.get("/collections").json()["collections"]]
+        if name not in known:
+            seconds = loading.load(
+                loading.ingest_command(name, data(items), distances), environment
+            )
+            print(f"load and index: {seconds:.0f} s")
+        ready = server.restart()
+        with target.connect() as http:
+            start = time.perf_counter()
+            next(rounds.rounds(target, http, seed=2))
+            print(
+                f"ready after {ready:.1f} s; first round after {time.perf_counter() - start:.1f} s more"
+            )
+
+        quiet, recall = rounds.time_and_recall(target, checked)
+        print(f"round: {quiet:.1f} ms, recall {recall:.3f}")
+
+        def show(label: str, milliseconds: float, recall: float | None = None) -> None:
+            found = "" if recall is None else f", recall {recall:.3f}"
+            print(f"{label}: {milliseconds:.1f} ms ({milliseconds / quiet:.2f} rounds){found}")
+
+        if "filters" in sections:
+            for share in (0.5, 0.01, 0.0001):
+                clause = {"lot": {"$lt": share}}
+                show(f"filter {share:.2%}", *rounds.time_and_recall(target, checked, filter=clause))
+        if "clusters" in sections:
+            show("three clusters", *rounds.time_and_recall(target, checked, clusters=3))
+        if "batch" in sections:
+            show("batch", rounds.time_batches(target))
+        if "concurrency" in sections:
+            for sessions in (1, 16):
+                rate, busy = rounds.throughput(target, sessions)
+                print(f"{sessions} sessions: {rate:.0f} rounds/s, cores {busy:.0%} busy")
+        if "memory" in sections:
+            print("memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))
+        if "writes" in sections:
+            prefix = f"--id-prefix={time.time():.0f}/"
+            command = loading.ingest_command(name, data(items // 5), distances, prefix)
+            quietly = {"env": environment, "stdout": subprocess.DEVNULL}
+            with subprocess.Popen(command, **quietly) as load, target.connect() as http:
+                start = time.perf_counter()
+                during = takewhile(
+                    lambda _: load.poll() is None, rounds.rounds(target, http, seed=3)
+                )
+                times = [each.milliseconds for each in during]
+            assert load.returncode == 0
+            show(
+                f"while {items // 5} more are loaded in {time.perf_counter() - start:.0f} s",
+                median(times),
+            )
+            show("  95th percentile", quantiles(times, n=20)[-1])
+            print("  memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))
+
+
+typer.run(main)

@@ -1,0 +1,55 @@
+"""Either form of Warmer on this machine, and the process of it that answers rankings."""
+
+import subprocess
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.scale.loading import WARMER
+from deploy.local.cluster import Replica, launch
+from deploy.local.processes import free_port
+
+ONE_OF_EACH = {"ingest": 1, "query": 1, "worker": 1}
+
+
+@dataclass(frozen=True)
+class Server:
+    url: str
+    key: str
+    replica: Replica
+
+    def restart(self) -> float:
+        """Seconds from the start of the process until it is ready."""
+        self.replica.stop()
+        start = time.perf_counter()
+        self.replica.start()
+        self.replica.wait_until_ready()
+        return time.perf_counter() - start
+
+    def memory(self) -> tuple[float, float]:
+        """Private and mapped resident gigabytes. Linux only."""
+        assert self.replica.child
+        status = Path(f"/proc/{self.replica.child.pid}/status").read_text()
+        fields = dict(line.split(":", 1) for line in status.splitlines())
+        private, mapped = (int(fields[n].split()[0]) * 1024 / 1e9 for n in ("RssAnon", "RssFile"))
+        return private, mapped
+
+
+@contextmanager
+def running(folder: Path, cluster: bool) -> Iterator[Server]:
+    create = ["keys", "create", "--scope", "admin"]
+    if cluster:
+        with launch(folder, s3=False, counts=ONE_OF_EACH) as made:
+            yield Server(made.url, made.run(*create), made.replicas["query"][0])
+        return
+    key = subprocess.check_output([WARMER, *create, "--data", folder], text=True).strip()
+    settings = {"WARMER_DATA": str(folder), "WARMER_PORT": str(free_port())}
+    replica = Replica([WARMER, "serve"], settings, folder / "server.log")
+    replica.start()
+    try:
+        replica.wait_until_ready()
+        yield Server(replica.url, key, replica)
+    finally:
+        replica.stop()
