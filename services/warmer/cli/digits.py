@@ -6,7 +6,7 @@ import numpy as np
 from PIL import Image
 
 SIDE = 96
-MARGIN = 12  # the digits are taller than they are wide
+ACROSS, DOWN = (20, 76), (10, 86)  # where the strokes lie
 
 
 def _ink() -> Image.Image:
@@ -16,9 +16,8 @@ def _ink() -> Image.Image:
     In this ink, a histogram of colours is a map of where the strokes are.
     """
     down, across = np.mgrid[:SIDE, :SIDE]
-    red = np.interp(across, [MARGIN, SIDE - MARGIN], [0, 255])
-    channels = [red, down * 255 / (SIDE - 1), np.full_like(red, 255)]
-    return Image.fromarray(np.dstack(channels).astype(np.uint8))
+    red, green = np.interp(across, ACROSS, [0, 255]), np.interp(down, DOWN, [0, 255])
+    return Image.fromarray(np.dstack([red, green, np.full_like(red, 255)]).astype(np.uint8))
 
 
 def write_digits(folder: Path) -> None:
@@ -29,9 +28,9 @@ def write_digits(folder: Path) -> None:
 
     folder.mkdir(parents=True, exist_ok=True)
     ink, paper = _ink(), Image.new("RGB", (SIDE, SIDE))
-    sharpen = np.interp(range(256), [100, 140], [0, 255]).astype(int).tolist()
+    sharpen = np.interp(range(256), [70, 200], [0, 255]).astype(int).tolist()
     for number, cells in enumerate(load_digits().images):
-        coarse = Image.fromarray((cells * 255 / 16).astype(np.uint8))
+        coarse = Image.fromarray((np.pad(cells, 1) * 255 / 16).astype(np.uint8))
         strokes = coarse.resize((SIDE, SIDE), Image.Resampling.BICUBIC).point(sharpen)
         Image.composite(ink, paper, strokes).save(folder / f"{number:04}.png", compress_level=1)
     finished.touch()

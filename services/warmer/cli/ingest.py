@@ -82,11 +82,12 @@ def ingest(
             rows = VectorLoad(path, distance or (), *columns, id_prefix, metadata, metadata_key)
             load_vectors(warmer, collection, rows)
         else:
-            from warmer.cli.media_loading import load_media
+            from warmer.cli.media_loading import list_media, load_media
             from warmer.cli.media_plan import MediaLoad
 
             _refuse("vectors", distance=distance, id_column=id_column, vector_column=vector_column)
             files = MediaLoad(path, preset, model, id_prefix, metadata, metadata_key, prune, upload)
-            outcome = load_media(warmer, collection, files)
+            warmer.whoami()  # a wrong address or key should show before a long walk
+            outcome = load_media(warmer, collection, files, list_media(files))
             if outcome.failed and (strict or not outcome.good):
                 raise typer.Exit(1)

@@ -8,6 +8,7 @@ from warmer.cli.terminal import counted, progress, say
 from warmer.client import Collection, Invalid, NotFound, Warmer
 from warmer.media.folders import Listing, walk
 from warmer.media.presets import PHOTOS_MODEL
+from warmer.schemas.collections import PresetName
 
 SOUND_SUFFIXES = {".wav", ".flac", ".mp3", ".ogg", ".oga", ".opus", ".m4a", ".aac", ".aif", ".aiff"}
 
@@ -24,7 +25,7 @@ def _passed_over(listing: Listing) -> str:
     return f" Passed over: {named}." if named else ""
 
 
-def _list(load: MediaLoad) -> Listing:
+def list_media(load: MediaLoad) -> Listing:
     if load.prune and not load.path.is_dir():
         raise Invalid("--prune is only for a folder")
     listing = walk(load.folder if load.path.is_dir() else load.folder / load.path.name)
@@ -42,9 +43,13 @@ def _list(load: MediaLoad) -> Listing:
     return listing
 
 
-def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
+def preset_for(load: MediaLoad, listing: Listing) -> PresetName:
     only_sounds = all(path.suffix.lower() in SOUND_SUFFIXES for _, path in listing.files)
-    preset = load.preset or ("sounds" if only_sounds else "photos")
+    return load.preset or ("sounds" if only_sounds else "photos")
+
+
+def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
+    preset = preset_for(load, listing)
     say(f"Creating {name!r} with the {preset} preset.")
     if load.model or preset == "photos":
         model = load.model or f"its model ({PHOTOS_MODEL} by default, about 800 MB)"
@@ -73,9 +78,7 @@ def _open(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Colle
     return collection
 
 
-def load_media(warmer: Warmer, name: str, load: MediaLoad) -> Outcome:
-    warmer.whoami()  # a wrong address or key should show before a long walk
-    listing = _list(load)
+def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Outcome:
     rows, unused = join_metadata(load, [file_name for file_name, _ in listing.files])
     say(f"Found {counted(len(listing.files), 'media file')}.{_passed_over(listing)}")
     if load.metadata:

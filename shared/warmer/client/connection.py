@@ -31,7 +31,7 @@ _KINDS: dict[int, type[Problem]] = {
 class Unreachable(Unavailable):
     """No reply came."""
 
-    retry_after_seconds = None
+    retry_after_seconds = 0  # nobody has named a time
 
 
 def segment(name: str) -> str:

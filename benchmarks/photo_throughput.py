@@ -1,0 +1,105 @@
+"""Photos per second through `warmer ingest`, as a ratio to a bare batched loop over the same model.
+
+    python benchmarks/photo_throughput.py FOLDER [--photos 600] [--turns 2]
+
+The two take turns on the same photos, each with its model already loaded. The time of
+`warmer ingest` is that of the whole command, from its start until all can be searched.
+"""
+
+import argparse
+import os
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import torch
+import transformers
+from PIL import Image
+
+from warmer.client import Warmer
+from warmer.media.presets import PHOTOS_MODEL
+
+WARMER = Path(sys.executable).with_name("warmer")
+BATCH_SIZES = (4, 16, 32)
+TRIAL_PHOTOS = 32
+
+
+class BareLoop:
+    """Open, preprocess, encode. It stores nothing, and uses the precision that Warmer would."""
+
+    def __init__(self, model: str) -> None:
+        self.device = torch.accelerator.current_accelerator(check_available=True) or "cpu"
+        has_bfloat16 = self.device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+        self.dtype = torch.bfloat16 if has_bfloat16 else torch.float32
+        network = transformers.AutoModel.from_pretrained(model).eval().to(self.device, self.dtype)
+        self.encode = getattr(network, "get_image_features", network)
+        self.prepare = transformers.AutoImageProcessor.from_pretrained(model)
+
+    @torch.inference_mode()
+    def run(self, paths: list[Path], batch_size: int) -> None:
+        for start in range(0, len(paths), batch_size):
+            pictures = [Image.open(path).convert("RGB") for path in paths[start:][:batch_size]]
+            batch = self.prepare(images=pictures, return_tensors="pt").to(self.device, self.dtype)
+            self.encode(**batch).pooler_output.cpu()
+
+
+def seconds_of(work: Callable[..., object], *arguments: object) -> float:
+    start = time.perf_counter()
+    work(*arguments)
+    return time.perf_counter() - start
+
+
+@contextmanager
+def server(scratch: Path) -> Iterator[str]:
+    command = [WARMER, "serve", "--data", scratch / "data", "--port", "0", "--media-root", scratch]
+    env = os.environ | {"WARMER_LOG_LEVEL": "warning"}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=env) as process:
+        try:
+            yield process.stdout.readline().split()[-1]
+        finally:
+            process.terminate()
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("folder", type=Path, help="JPEG photos, at any depth")
+    parser.add_argument("--photos", type=int, default=600)
+    parser.add_argument("--turns", type=int, default=2)
+    parser.add_argument("--model", default=PHOTOS_MODEL)
+    options = parser.parse_args()
+    found = sorted(p for p in options.folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
+    if not found:
+        parser.error(f"{options.folder} holds no JPEG files")
+    chosen = found[:: max(1, len(found) // options.photos)][: options.photos]
+
+    with TemporaryDirectory() as scratch, server(Path(scratch)) as url:
+        (folder := Path(scratch, "photos")).mkdir()
+        paths = [shutil.copy(path, folder / f"{n}.jpg") for n, path in enumerate(chosen)]
+
+        def ingest(name: str, path: Path) -> None:
+            command = [WARMER, "ingest", name, path, "--url", url, "--model", options.model]
+            subprocess.run([*command, "--strict"], check=True, stdout=subprocess.DEVNULL)
+
+        bare = BareLoop(options.model)
+        bare.run(paths[:4], 4)
+        ingest("warm-up", paths[0])
+        size = min(BATCH_SIZES, key=lambda each: seconds_of(bare.run, paths[:TRIAL_PHOTOS], each))
+        print(f"{len(paths)} photos, {options.model}, {bare.dtype} on {bare.device}")
+        print(f"The bare loop is fastest with batches of {size}.")
+        totals = [0.0, 0.0]
+        for turn in range(options.turns):
+            times = seconds_of(bare.run, paths, size), seconds_of(ingest, f"turn-{turn}", folder)
+            with Warmer(url) as warmer:
+                assert warmer.collection(f"turn-{turn}").info().items == len(paths)
+            totals = [total + seconds for total, seconds in zip(totals, times, strict=True)]
+            print("bare {:.2f}/s, warmer ingest {:.2f}/s".format(*(len(paths) / t for t in times)))
+    print(f"ratio {totals[0] / totals[1]:.2f}")
+
+
+if __name__ == "__main__":
+    main()

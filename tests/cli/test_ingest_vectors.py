@@ -1,0 +1,137 @@
+"""`warmer ingest` on files of vectors."""
+
+import json
+import os
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+
+from tests.client.samples import blobs
+from warmer.schemas import limits
+
+IDS, VECTORS = ["007", "a/b c", "写真"], blobs(3)
+ROWS = [
+    {"id": i, "vector": v, "n": n}
+    for n, (i, v) in enumerate(zip(IDS, VECTORS.tolist(), strict=True))
+]
+WRITERS = {
+    "v.npz": lambda path: np.savez(path, ids=IDS, vectors=VECTORS, n=range(3)),
+    "v.parquet": lambda path: pq.write_table(pa.Table.from_pylist(ROWS), path),
+    "v.jsonl": lambda path: path.write_text("\n".join(map(json.dumps, ROWS))),
+    "v.CSV": lambda path: path.write_text(
+        "id,vector,n\n" + "".join('{id},"{vector}",{n}\n'.format(**row) for row in ROWS)
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WRITERS)
+def test_each_format_gives_the_same_items(run, warmer, tmp_path, name):
+    WRITERS[name](tmp_path / name)
+    assert "Loaded 3 rows" in run("ingest", "c", tmp_path / name, "--distance", "euclidean")
+    collection = warmer.collection("c")
+    assert collection.info().features["default"].distance == "euclidean"
+    for row in ROWS:
+        item = collection.item(row["id"])
+        assert (item.vectors, item.metadata) == ({"default": row["vector"]}, {"n": row["n"]})
+
+
+def test_it_returns_only_when_the_index_is_built(run, warmer, tmp_path):
+    np.save(tmp_path / "v.npy", blobs(2500))
+    assert "Waiting for the index" in run("ingest", "c", tmp_path / "v.npy")
+    assert not warmer.collection("c").info().indexing
+
+
+def test_features_distances_prefix_and_metadata(run, warmer, tmp_path):
+    np.savez(tmp_path / "v.npz", ids=IDS, a=VECTORS, b=abs(VECTORS))
+    (tmp_path / "m.csv").write_text("id,tag\n007,x\nlost,y\n")
+    options = "--distance", "b=chi2", "--id-prefix", "p/", "--metadata", tmp_path / "m.csv"
+    assert "fit no id, such as 'lost'" in run("ingest", "c", tmp_path / "v.npz", *options)
+    collection = warmer.collection("c")
+    assert [each.distance for each in collection.info().features.values()] == ["cosine", "chi2"]
+    assert collection.item("p/007").metadata == {"tag": "x"}
+
+
+def test_of_rows_with_one_id_the_last_wins_and_that_is_said(run, warmer, tmp_path):
+    warmer.create_collection("c", features={"own": {"dim": 8}})
+    np.savez(tmp_path / "v.npz", ids=["a", "b", "a"], vectors=VECTORS)
+    assert "1 row replaced" in run("ingest", "c", tmp_path / "v.npz")
+    assert warmer.collection("c").item("a").vectors["own"] == VECTORS[2].tolist()
+
+
+@pytest.mark.parametrize(
+    ("array", "options", "cause"),
+    [
+        (np.zeros((2, 8)), [], "item '0'"),
+        (np.full((2, 8), np.nan), [], "row 0"),
+        (np.ones(8), [], "Save a matrix"),
+        (VECTORS, ["--distance", "l2"], "euclidean"),
+        (VECTORS, ["--distance", "x=chi2"], "no feature 'x'"),
+        (VECTORS, ["--preset", "classic"], "--preset is only for media"),
+        (VECTORS, ["--metadata", "absent.csv"], "absent.csv"),
+        (VECTORS, ["--api-key", "wrong"], "WARMER_API_KEY"),
+        (VECTORS, ["--url", "localhost:1"], "http://"),
+    ],
+)
+def test_a_refusal_is_one_line_and_leaves_nothing(run, warmer, tmp_path, array, options, cause):
+    np.save(tmp_path / "v.npy", array)
+    (line,) = run("ingest", "c", tmp_path / "v.npy", *options, code=1).splitlines()
+    assert cause in line
+    assert warmer.collections() == []
+
+
+def test_a_collection_that_does_not_fit_is_refused(run, warmer, tmp_path):
+    np.save(path := tmp_path / "v.npy", VECTORS)
+    warmer.create_collection("short", dim=4)
+    warmer.create_collection("other", dim=8)
+    assert "of length 4" in run("ingest", "short", path, code=1)
+    assert "uses cosine" in run("ingest", "other", path, "--distance", "euclidean", code=1)
+
+
+class TestResuming:
+    """A load of 100 rows, ten to a request, is cut off after the third request."""
+
+    @pytest.fixture(autouse=True)
+    def interrupted(self, run, warmer, relay, tmp_path, monkeypatch):
+        monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 10)
+        self.path, self.vectors = tmp_path / "v.npy", blobs(100)
+        self.collection = warmer.collection("c")
+        np.save(self.path, self.vectors)
+        relay.spoil("POST", "/items", None, None, None, (500, {}))
+        assert "first 30 rows are in" in run("ingest", "c", self.path, "--url", relay.url, code=1)
+
+        def finish():
+            relay.requests.clear()
+            run("ingest", "c", self.path, "--url", relay.url)
+            assert sorted(int(item.id) for item in self.collection.items()) == list(range(100))
+            assert self.collection.item(5).vectors["default"] == self.vectors[5].tolist()
+            return sum(len(json.loads(r.body)["items"]) for r in relay.sent("POST", "/items"))
+
+        self.finish = finish
+
+    def test_only_the_rest_is_sent(self):
+        assert self.finish() == 70
+
+    def test_a_request_that_landed_unheard_is_no_reason_to_start_again(self):
+        self.collection.upsert(range(30, 40), self.vectors[30:40])
+        assert self.finish() == 70
+
+    def test_a_file_changed_under_its_old_size_and_date(self):
+        before = self.path.stat()
+        self.vectors[5] += 1
+        np.save(self.path, self.vectors)
+        os.utime(self.path, ns=(before.st_atime_ns, before.st_mtime_ns))
+        assert self.finish() == 100
+
+    def test_an_item_deleted_meanwhile(self):
+        self.collection.delete_items([5])
+        assert self.finish() == 100
+
+    def test_another_collection_of_the_same_name_and_revision(self, warmer):
+        revision = self.collection.info().revision
+        self.collection.delete()
+        warmer.create_collection("c", dim=8)
+        self.collection.upsert(range(30), self.vectors[:30] + 1)
+        assert self.collection.info().revision == revision
+        assert self.finish() == 100

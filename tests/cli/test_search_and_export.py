@@ -1,0 +1,119 @@
+"""`warmer search` and `warmer export`."""
+
+import json
+
+import pyarrow.parquet as pq
+import pytest
+
+from tests.client.samples import blobs, paint
+
+COLOURS = {"reds/a.png": "#f00", "reds/b é.png": "#f01", "c.png": "#00f", "d.png": "#01f"}
+
+
+@pytest.fixture
+def points(warmer):
+    collection = warmer.create_collection("c", dim=8)
+    collection.upsert(range(90), blobs(), [{"cluster": i % 3} for i in range(90)])
+    return collection
+
+
+@pytest.fixture
+def search(run):
+    def search(*options):
+        reply = json.loads(run("search", "c", *options, "--json"))
+        return reply["session"], [hit["id"] for hit in reply["results"]]
+
+    return search
+
+
+@pytest.fixture
+def pictures(warmer, folder):
+    collection = warmer.create_collection("c", preset="classic")
+    paths = {name: paint(folder / name, colour) for name, colour in COLOURS.items()}
+    collection.index_in_place(paths).wait()
+    return collection
+
+
+def files_in(folder):
+    return {str(p.relative_to(folder)): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def test_a_session_goes_on_over_several_commands(search, warmer, points):
+    session, ids = search("-p", "0")
+    assert len(ids) == 20 and {int(each) % 3 for each in ids} == {0}
+    _, ids = search("--session", session, "-p", "1", "-n", "0", "-n", "3", "--limit", "5")
+    assert len(ids) == 5 and {int(each) % 3 for each in ids} == {1}
+    _, ids = search("--session", session, "--undo", "--filter", '{"cluster": 2}', "--batch")
+    assert len(ids) == 10 and {int(each) % 3 for each in ids} == {2}
+    assert warmer.session(session).info().positive == ["0"]
+
+
+def test_a_file_is_the_query(search, pictures, tmp_path):
+    _, ids = search("--file", paint(tmp_path / "q.png", "#00e"))
+    assert set(ids[:2]) == {"c.png", "d.png"}
+
+
+def test_the_table_shows_text_as_text(run, warmer):
+    long = "x" * 200
+    warmer.create_collection("c", dim=8).upsert(
+        ["a", "[bold]:smile:\x1b[2J\u202e", long], blobs(3), [{}, {"note": "1\n2\x9b"}, {}]
+    )
+    output = run("search", "c", "-p", "a", "--show", "note")
+    assert "[bold]:smile:\\x1b[2J\\u202e" in output and "1\\n2\\x9b" in output and long in output
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["a dog"], "no encoder"),
+        (["-p", "absent"], "'absent'"),
+        (["--filter", "{a"], "must be JSON"),
+        (["--filter", '{"$no": 1}'], "unknown operator"),
+        (["--session", "absent"], "no session"),
+        (["--undo"], "needs --session"),
+    ],
+)
+def test_a_bad_search_is_one_line(run, points, options, cause):
+    (line,) = run("search", "c", *options, code=1).splitlines()
+    assert cause in line
+
+
+def test_tables_are_exported(run, warmer, points, tmp_path):
+    session = points.start([0, 3, 6], [1, 2]).id
+    rows = 3 + warmer.session(session).cutoff().predicted
+    assert rows > 3 and f"Wrote {rows} rows" in run("export", session, tmp_path / "m.parquet")
+    assert {int(i) % 3 for i in pq.read_table(tmp_path / "m.parquet")["id"].to_pylist()} == {0}
+    run("export", session, tmp_path / "l.txt", "--labels", "--format", "jsonl")
+    labels = [json.loads(line)["label"] for line in (tmp_path / "l.txt").read_text().splitlines()]
+    assert labels == ["positive"] * 3 + ["negative"] * 2
+    assert "Wrote 3 rows" in run("export", session, tmp_path / "m.csv", "--cutoff", "1e9")
+    assert "give a format" in run("export", session, tmp_path / "m.xlsx", code=1)
+    assert sorted(files_in(tmp_path)) == ["l.txt", "m.csv", "m.parquet"]
+
+
+def test_matching_files_are_copied_or_linked(run, pictures, folder, tmp_path):
+    session = pictures.start("reds/a.png", "c.png").id
+    reds = {name: (folder / name).read_bytes() for name in COLOURS if "reds" in name}
+    run("export", session, "--copy-to", tmp_path / "fetched")
+    run("export", session, "--copy-to", tmp_path / "copied", "--originals", folder)
+    run("export", session, "--link-to", tmp_path / "linked", "--originals", folder)
+    assert all(files_in(tmp_path / each) == reds for each in ("fetched", "copied", "linked"))
+    assert (tmp_path / "linked/reds/a.png").readlink() == folder / "reds/a.png"
+
+    (mine := tmp_path / "fetched/reds/a.png").write_text("my edit")
+    assert "1 name there already" in run(
+        "export", session, "--labels", "--copy-to", mine.parents[1]
+    )
+    assert mine.read_text() == "my edit"
+
+
+def test_an_id_never_leads_outside_the_folder(run, pictures, folder, tmp_path):
+    (inside := tmp_path / "inside").mkdir()
+    (outside := tmp_path / "outside").mkdir()
+    (inside / "door").symlink_to(outside)
+    ids = ["../outside/a.png", f"{outside}/b.png", "x/../../c.png", "door/d.png", ".."]
+    pictures.index_in_place(dict.fromkeys(ids, folder / "c.png")).wait()
+    session = pictures.start([*ids, "c.png"]).id
+    output = run("export", session, "--labels", "--copy-to", inside, code=1)
+    assert output.count("would lead outside") == len(ids)
+    assert list(files_in(tmp_path)) == ["inside/c.png"]

@@ -1,0 +1,49 @@
+"""A tenant of its own for each test of the client and of the commands that use it."""
+
+import uuid
+from contextlib import closing
+
+import pytest
+from typer.testing import CliRunner
+
+from tests.client.relay import Relay
+from warmer.cli.main import app
+from warmer.client import Warmer
+
+
+@pytest.fixture
+def key(embedded):
+    return embedded.key()
+
+
+@pytest.fixture
+def warmer(embedded, key):
+    with Warmer(embedded.url, key) as client:
+        yield client
+
+
+@pytest.fixture
+def relay(embedded):
+    with closing(Relay(embedded.url)) as relay:
+        yield relay
+
+
+@pytest.fixture
+def run(embedded, key, tmp_path_factory):
+    """Runs a command, checks its exit code, and gives what it printed."""
+    home = str(tmp_path_factory.mktemp("home"))
+    env = {"WARMER_URL": embedded.url, "WARMER_API_KEY": key, "XDG_CONFIG_HOME": home, "HOME": home}
+
+    def run(*arguments, code=0):
+        result = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
+        assert result.exit_code == code, result.output
+        return result.output
+
+    return run
+
+
+@pytest.fixture
+def folder(media_root):
+    """An empty folder that the server may index in place."""
+    (path := media_root / uuid.uuid4().hex).mkdir()
+    return path
