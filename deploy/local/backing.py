@@ -61,6 +61,7 @@ class Server:
         raise NotImplementedError
 
     def start(self) -> None:
+        """Unless it is running."""
         self.process.start()
         self.process.wait_for(self._ready)
 

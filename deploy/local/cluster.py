@@ -20,8 +20,11 @@ class Replica(Process):
     def url(self) -> str:
         return f"http://{HOST}:{self.environment['WARMER_PORT']}"
 
+    def is_ready(self) -> bool:
+        return answers(f"{self.url}/readyz")
+
     def wait_until_ready(self) -> None:
-        self.wait_for(lambda: answers(f"{self.url}/readyz"))
+        self.wait_for(self.is_ready)
 
 
 class Cluster:
@@ -52,6 +55,7 @@ class Cluster:
                 environment = {key: text.replace(old, new) for key, text in environment.items()}
             local = {"host": HOST, "port": number, "scratch": folder / "scratch" / label}
             environment |= {f"WARMER_{k.upper()}": str(v) for k, v in (settings | local).items()}
+            environment["PGAPPNAME"] = label  # how pg_stat_activity names it
             program, *arguments = services[name]["command"]
             command = [str(Path(sys.executable).with_name(program)), *arguments]
             return Replica(command, environment, folder / "logs" / f"{label}.log")
@@ -68,8 +72,7 @@ class Cluster:
     def start(self) -> None:
         """Start, side by side, the replicas that are not running."""
         for replica in self.all:
-            if not replica.running:
-                replica.start()
+            replica.start()
         for replica in self.all:
             replica.wait_until_ready()
 

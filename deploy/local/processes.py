@@ -70,7 +70,9 @@ class Process:
         return inherited | self.environment
 
     def start(self) -> None:
-        """Returns at once, so that several can start side by side."""
+        """Unless it is running. Returns at once, so that several can start side by side."""
+        if self.running:
+            return
         self.log.parent.mkdir(parents=True, exist_ok=True)
         with self.log.open("a") as log:
             self.child = psutil.Popen(

@@ -3,11 +3,14 @@
 import threading
 from collections.abc import Sequence
 
+from prometheus_client import Counter
+
 from warmer.engine import batches, exports, features, filling, imports, indexing, purging, upkeep
 from warmer.engine.resources import Resources
 from warmer.engine.runner import Handler, Runner
 from warmer.storage.job_signals import TASK, celery_app, celery_queue
 
+_DELIVERIES = Counter("warmer_deliveries", "Job ids that Celery brought to this worker", ["queue"])
 HANDLERS: dict[str, Handler] = {
     "batch": batches.run,
     "media": imports.run,
@@ -34,6 +37,7 @@ def consume(redis_url: str, runner: Runner, queues: Sequence[str]) -> None:
     app = celery_app(redis_url)
 
     def deliver(queue: str, job_id: str) -> None:
+        _DELIVERIES.labels(queue).inc()
         runner.wake(queue, job_id)
 
     app.task(name=TASK)(deliver)

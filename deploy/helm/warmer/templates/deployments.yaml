@@ -1,0 +1,109 @@
+{{- $blobs := .Values.blobs }}
+{{- $shared := dict
+  "WARMER_HOST" "0.0.0.0"
+  "WARMER_PORT" "8000"
+  "WARMER_SCRATCH" "/var/lib/warmer/scratch"
+  "WARMER_SHUTDOWN_SECONDS" .Values.shutdownSeconds
+  "WARMER_BLOB_URL" (required "set blobs.url or blobs.existingClaim" ($blobs.existingClaim | empty | ternary $blobs.url "/blobs"))
+  "WARMER_INGEST_URLS" (printf "http://%s:8000" (include "warmer.name" (list $ "ingest")))
+  "WARMER_QUERY_URLS" (printf "http://%s:8000" (include "warmer.name" (list $ "query")))
+}}
+{{- range $name, $component := .Values.components }}
+{{- $this := list $ $name }}
+{{- $queues := $component.queues | empty | ternary dict (dict "WARMER_QUEUES" (join "," $component.queues)) }}
+{{- $mountsBlobs := and $blobs.existingClaim (ne $component.command "gateway") }}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  {{- include "warmer.metadata" $this | nindent 2 }}
+spec:
+  {{- if le (int $component.maxReplicas) (int $component.replicas) }}
+  replicas: {{ $component.replicas }}
+  {{- end }}
+  strategy:
+    rollingUpdate: {maxUnavailable: 0, maxSurge: 1}
+  selector:
+    matchLabels:
+      {{- include "warmer.selector" $this | nindent 6 }}
+  template:
+    metadata:
+      labels:
+        {{- include "warmer.selector" $this | nindent 8 }}
+      annotations:
+        prometheus.io/scrape: "true"
+        prometheus.io/port: "8000"
+    spec:
+      # A Service whose name starts with "warmer" would set WARMER_* variables of its own.
+      enableServiceLinks: false
+      automountServiceAccountToken: false
+      {{- with $.Values.serviceAccountName }}
+      serviceAccountName: {{ . }}
+      {{- end }}
+      {{- with $.Values.image.pullSecrets }}
+      imagePullSecrets: {{ toJson . }}
+      {{- end }}
+      {{- range $key, $value := pick $component "nodeSelector" "tolerations" "affinity" }}
+      {{ $key }}: {{ toJson $value }}
+      {{- end }}
+      terminationGracePeriodSeconds: {{ add 10 (mul 2 $.Values.shutdownSeconds) }}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 10001
+        runAsGroup: 10001
+        fsGroup: 10001
+        fsGroupChangePolicy: OnRootMismatch
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: {{ $name }}
+          image: "{{ required "set image.repository" $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}"
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          args: [warmer, {{ $component.command }}]
+          envFrom:
+            - secretRef:
+                name: {{ required "set existingSecret" $.Values.existingSecret }}
+          env:
+            {{- range $key, $value := merge (dict) $queues ($component.settings | default dict) $.Values.settings $shared }}
+            - name: {{ $key }}
+              {{- /* Through JSON, or Helm writes a large number as 1e+06. */}}
+              value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
+            {{- end }}
+          ports:
+            - {name: http, containerPort: 8000}
+          startupProbe:
+            httpGet: {path: /readyz, port: http}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 150
+          livenessProbe:
+            httpGet: {path: /healthz, port: http}
+            timeoutSeconds: 5
+            failureThreshold: 6
+          readinessProbe:
+            {{- /* The gateway stays reachable while the catalog is down, to answer with a 503. */}}
+            httpGet: {path: {{ eq $component.command "gateway" | ternary "/healthz" "/readyz" }}, port: http}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          lifecycle:
+            preStop:
+              # Time for callers to learn that this pod is leaving.
+              exec: {command: [sleep, "5"]}
+          resources: {{ toJson $component.resources }}
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: home, mountPath: /var/lib/warmer}
+            - {name: tmp, mountPath: /tmp}
+            {{- if $mountsBlobs }}
+            - {name: blobs, mountPath: /blobs}
+            {{- end }}
+      volumes:
+        - {name: home, emptyDir: {}}
+        - {name: tmp, emptyDir: {}}
+        {{- if $mountsBlobs }}
+        - name: blobs
+          persistentVolumeClaim: {claimName: {{ $blobs.existingClaim }}}
+        {{- end }}
+{{- end }}

@@ -1,0 +1,172 @@
+"""Each part of the cluster is killed in turn, under load. Nothing acknowledged may be lost."""
+
+import time
+
+import pytest
+import redis
+
+from tests.cluster.pictures import local_files, picture
+from tests.cluster.traffic import Traffic
+from tests.support.api import Api, clusters, ids, item
+from tests.support.watching import (
+    AFTER_A_CHECKPOINT,
+    BEFORE_THE_END,
+    eventually,
+    metric,
+    sql,
+    trap,
+)
+
+pytestmark = pytest.mark.usefixtures("mended")
+PROMPT_SECONDS = 10
+BATCH_SECONDS = 15
+
+
+def assert_refused_promptly(api, method, path, body=None, **options):
+    start = time.monotonic()
+    reply = api.request(method, path, body, **options)
+    assert (reply.status_code, "retry-after" in reply.headers) == (503, True), reply.text
+    assert time.monotonic() - start < PROMPT_SECONDS
+    return reply.json()["detail"]
+
+
+def kill_a_worker_in_mid_batch(cluster):
+    api = Api(cluster)
+    session = api.session(api.collection(clusters(300)), positive=["0"], negative=["1"])
+    undisturbed = api.result(api.post(f"{session}/batches"))
+    with trap(cluster, api.tenant, BEFORE_THE_END) as held:
+        job = api.post(f"{session}/batches")
+        worker = held.caught()
+        killed_at = time.monotonic()
+        worker.kill()
+    job = api.ended(job)
+    assert time.monotonic() - killed_at < BATCH_SECONDS
+    assert (job["status"], job["attempts"], job["result"]) == ("succeeded", 2, undisturbed)
+
+
+def kill_a_worker_in_mid_import(cluster, media_root):
+    api, files = Api(cluster), local_files(media_root, 120)
+    api.post("/collections", name="c", preset="classic")
+    with trap(cluster, api.tenant, AFTER_A_CHECKPOINT) as held:
+        job = api.post("/collections/c/media/local", files=files)
+        held.caught().kill()
+    cluster.start()
+    assert api.result(job) == {"ingested": 120, "unchanged": 0, "superseded": 0, "failed": []}
+    assert sorted(ids(api.pages("/collections/c/items", "items"))) == sorted(ids(files))
+
+
+def kill_a_replica(cluster, traffic, service):
+    refusals = traffic.refusals.copy()
+    cluster.replicas[service][0].kill()
+    traffic.goes_on()
+    # The gateway tries the other one, unless a write without an Idempotency-Key was under way.
+    assert (traffic.refusals - refusals).total() <= (service == "ingest")
+
+
+def kill_redis(cluster, traffic):
+    server, api, refusals = cluster.backing["redis"], traffic.api, traffic.refusals.copy()
+    with redis.Redis.from_url(server.url()) as client:
+        client.set("before", 1)
+        server.kill()
+        traffic.goes_on()
+        assert api.result(traffic.jobs[-1])
+        assert traffic.refusals == refusals
+        server.start()
+        assert client.get("before") is None
+
+    def deliveries():
+        return [metric(worker, "warmer_deliveries_total") for worker in cluster.replicas["worker"]]
+
+    before = deliveries()
+    eventually(lambda: all(now > then for now, then in zip(deliveries(), before, strict=True)))
+
+
+def kill_postgres(cluster, traffic):
+    api = traffic.api
+    cluster.backing["postgres"].kill()
+    assert "catalog" in assert_refused_promptly(api, "POST", f"{traffic.fixed}/search", {})
+    assert_refused_promptly(api, "POST", f"{traffic.fixed}/items", {"items": [item(0, [1] * 16)]})
+    for replica in cluster.all:
+        assert api.http.get(f"{replica.url}/readyz").status_code == 503
+        assert api.http.get(f"{replica.url}/healthz").status_code == 200
+    eventually(lambda: traffic.doubtful)
+    cluster.backing["postgres"].start()
+    traffic.goes_on()
+
+
+def check_items(traffic):
+    api, path = traffic.api, traffic.changing
+    listed = ids(api.pages(f"{path}/items", "items", limit=1000))
+    expected, writes = dict(traffic.items), len(traffic.revisions)
+    for items in traffic.doubtful:
+        if set(ids(items)) & set(listed):
+            expected |= {each["id"]: each for each in items}
+            writes += 1
+    assert sorted(listed) == sorted(expected)
+    for name, wanted in expected.items():
+        assert wanted.items() <= api.get(f"{path}/items/{name}").items()
+    for _ in range(2):  # each query replica
+        assert sorted(ids(api.post(f"{path}/search", limit=1000))) == sorted(expected)
+    assert len(set(traffic.revisions)) == len(traffic.revisions)
+    # Each write raises the revision by one, so one that was done twice would show.
+    assert api.post(f"{path}/items", items=[item("last", [1] * 16)])["revision"] == writes + 1
+
+
+def check_sessions(traffic):
+    api = traffic.api
+    listed = api.pages(f"{traffic.fixed}/sessions", "sessions")
+    assert sorted(ids(listed)) == sorted(traffic.sessions)
+    for name, record in traffic.sessions.items():
+        session = api.get(f"/sessions/{name}")
+        assert session["version"] == record["version"]
+        assert sorted(session["positive"]) == sorted(record["positive"])
+
+
+def check_jobs(cluster, traffic):
+    api = traffic.api
+    known = sql(cluster, "SELECT id FROM jobs WHERE tenant = %s", api.tenant)
+    assert sorted(name for (name,) in known) == sorted(ids(traffic.jobs))
+    for job in traffic.jobs:
+        result = api.result(job)
+        assert len(result["items"]) == 3 if job["kind"] == "batch" else result["ingested"] == 1
+    stored = api.pages(f"{traffic.photos}/items", "items")
+    assert {each["id"]: api.http.get(each["media_url"]).content for each in stored} == traffic.files
+
+
+def test_nothing_acknowledged_is_lost_or_doubled(cluster, api, media_root):
+    with Traffic(api) as traffic:
+        traffic.goes_on()
+        kill_a_worker_in_mid_batch(cluster)
+        kill_a_worker_in_mid_import(cluster, media_root)
+        kill_a_replica(cluster, traffic, "query")
+        kill_a_replica(cluster, traffic, "ingest")
+        cluster.start()
+        kill_redis(cluster, traffic)
+        kill_postgres(cluster, traffic)
+    assert all(replica.running for replica in cluster.all)
+    check_items(traffic)
+    check_sessions(traffic)
+    check_jobs(cluster, traffic)
+
+
+def test_without_blobs_or_a_whole_service_callers_are_told_to_come_back(cluster, api):
+    collection, upload = api.collection(clusters(50)), [("files", ("a.png", picture(1)))]
+    api.post("/collections", name="photos", preset="classic")
+    api.result(api.call("POST", "/collections/photos/media", files=upload))
+    link = api.get("/collections/photos/items/a.png")["media_url"]
+
+    cluster.backing["s3"].kill()
+    more = [("files", ("b.png", picture(2)))]
+    assert "blob" in assert_refused_promptly(api, "POST", "/collections/photos/media", files=more)
+    assert "blob" in assert_refused_promptly(api, "GET", link.removeprefix("/v1"))
+    assert len(ids(api.post(f"{collection}/search", positive=["0"]))) == 20
+
+    for replica in cluster.replicas["query"]:
+        replica.kill()
+    assert "query" in assert_refused_promptly(api, "POST", f"{collection}/search", {})
+    assert api.post(f"{collection}/items", items=[item("new", [1] * 16)])["count"] == 1
+
+    cluster.backing["s3"].start()
+    cluster.start()
+    assert api.http.get(link).content == picture(1)
+    assert ids(api.pages("/collections/photos/items", "items")) == ["a.png"]

@@ -1,0 +1,78 @@
+import json
+import re
+import subprocess
+import sys
+import uuid
+
+import pytest
+
+from deploy.local import compose
+from deploy.local.processes import LaunchError
+from tests.support.api import clusters
+from tests.support.embedded import WARMER
+from tests.support.watching import eventually, metric, sql
+
+
+def test_logs_are_json_and_a_request_keeps_its_id(cluster, api, backing_folder):
+    collection, request_id = api.collection(clusters(50)), uuid.uuid4().hex
+    reply = api.request("POST", f"{collection}/search", {}, headers={"X-Request-Id": request_id})
+    assert reply.headers["x-request-id"] == request_id
+
+    def lines(replicas):
+        # What follows the last line break may be only half written.
+        return [line for each in replicas for line in each.log.read_text().split("\n")[:-1]]
+
+    for service in ("gateway", "query"):
+        replicas = cluster.replicas[service]
+        (line,) = eventually(lambda r=replicas: [each for each in lines(r) if request_id in each])
+        assert json.loads(line)["message"] == "POST /v1/collections/{collection}/search"
+    secrets = [*compose.secrets_in(backing_folder).values(), api.http.headers["authorization"][7:]]
+    for line in lines(cluster.all):
+        assert line.startswith("{"), line
+        assert {"timestamp", "level", "logger", "message"} <= json.loads(line).keys()
+        assert not any(secret in line for secret in secrets)
+
+
+def test_metrics_count_requests_by_route(cluster, api):
+    gateway, route = cluster.replicas["gateway"][0], "GET /v1/collections/{collection}"
+    before = metric(gateway, "warmer_requests_total", route=route, status="404")
+    for name in "abc":
+        api.refused(404, "GET", f"/collections/{name}")
+    assert metric(gateway, "warmer_requests_total", route=route, status="404") == before + 3
+    assert metric(gateway, "warmer_request_seconds_count", route=route) >= 3
+    for replica in cluster.all:
+        assert metric(replica, "warmer_requests_total", route="GET /readyz") >= 1
+
+
+def test_keys_are_created_listed_and_revoked(cluster):
+    tenant = uuid.uuid4().hex[:8]
+    key = cluster.run("keys", "create", "--tenant", tenant, "--scope", "write", service="gateway")
+    http = cluster.http(key)
+    assert {"tenant": tenant, "scope": "write"}.items() <= http.get("/v1/whoami").json().items()
+    stored = sql(cluster, "SELECT * FROM keys WHERE tenant = %s", tenant)
+    assert len(stored) == 1 and key[-20:] not in str(stored)
+
+    listing = cluster.run("keys", "list", "--tenant", tenant, service="gateway")
+    ((key_id, *facts),) = (line.split() for line in listing.splitlines()[1:])
+    assert facts[:3] == [tenant, "write", "active"]
+    cluster.run("keys", "revoke", key_id, service="gateway")
+    assert http.get("/v1/whoami").status_code == 401
+    with pytest.raises(LaunchError, match=r"Error: .*missing"):
+        cluster.run("keys", "revoke", "missing", service="gateway")
+
+
+def test_a_service_does_not_start_without_the_secret(cluster):
+    variables = cluster.replicas["query"][0].variables | {"WARMER_CLUSTER_SECRET": ""}
+    done = subprocess.run([WARMER, "query-service"], env=variables, capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (1, "Error: WARMER_CLUSTER_SECRET must be set\n")
+
+
+def test_the_script_of_docker_smoke_finds_its_picture(cluster):
+    done = subprocess.run(
+        [sys.executable, "-"],
+        input=(compose.FILE.parent / "deploy" / "smoke.py").read_text(),
+        env=cluster.replicas["gateway"][0].variables,
+        capture_output=True,
+        text=True,
+    )
+    assert re.match("The search found redder.png", done.stdout), done.stderr

@@ -1,0 +1,82 @@
+"""Looking inside a cluster, and catching one of its workers in the middle of a job."""
+
+import time
+from contextlib import contextmanager
+
+import httpx
+import psycopg
+from prometheus_client.parser import text_string_to_metric_families
+
+PATIENCE_SECONDS = 180
+_LOCK = 4242
+
+
+def eventually(condition):
+    """The first true value of `condition()`."""
+    deadline = time.monotonic() + PATIENCE_SECONDS
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"never true: {condition}"
+        time.sleep(0.1)
+    return value
+
+
+def metric(replica, name, **labels):
+    text = httpx.get(f"{replica.url}/metrics", trust_env=False, timeout=60).text
+    return sum(
+        sample.value
+        for family in text_string_to_metric_families(text)
+        for sample in family.samples
+        if sample.name == name and labels.items() <= sample.labels.items()
+    )
+
+
+def sql(cluster, statement, *values):
+    with psycopg.connect(cluster.catalog_url, autocommit=True) as connection:
+        cursor = connection.execute(statement, values or None)
+        return cursor.fetchall() if cursor.description else None
+
+
+class Trap:
+    """A trigger that holds a worker at its commit, so that a test never races with a job."""
+
+    def __init__(self, cluster, connection):
+        self._cluster, self._connection = cluster, connection
+
+    def caught(self):
+        """The worker that is being held, once there is one."""
+        held = (
+            "SELECT application_name FROM pg_stat_activity "
+            "WHERE datname = current_database() AND wait_event = 'advisory' AND query ~ 'jobs'"
+        )
+        (name,) = eventually(lambda: self._connection.execute(held).fetchone())
+        return next(each for each in self._cluster.all if each.environment["PGAPPNAME"] == name)
+
+    def release(self):
+        self._connection.execute("SELECT pg_advisory_unlock_all()")
+
+    def arm(self):
+        self._connection.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
+
+
+BEFORE_THE_END = "NEW.status = 'succeeded'"
+AFTER_A_CHECKPOINT = f"OLD.progress > 0 AND (NEW.progress > OLD.progress OR {BEFORE_THE_END})"
+
+
+@contextmanager
+def trap(cluster, tenant, moment):
+    with psycopg.connect(cluster.catalog_url, autocommit=True) as connection:
+        connection.execute(
+            "CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS "
+            f"'BEGIN PERFORM pg_advisory_xact_lock({_LOCK}); RETURN NEW; END'"
+        )
+        connection.execute(
+            "CREATE TRIGGER hold BEFORE UPDATE ON jobs FOR EACH ROW "
+            f"WHEN (NEW.tenant = '{tenant}' AND {moment}) EXECUTE FUNCTION hold()"
+        )
+        made = Trap(cluster, connection)
+        made.arm()
+        try:
+            yield made
+        finally:
+            made.release()
+            connection.execute("DROP TRIGGER hold ON jobs")
