@@ -56,9 +56,7 @@ def main(
         with target.connect() as http:
             start = time.perf_counter()
             next(rounds.rounds(target, http, seed=2))
-            print(
-                f"ready after {ready:.1f} s; first round after {time.perf_counter() - start:.1f} s more"
-            )
+            print(f"ready in {ready:.1f} s; first round in {time.perf_counter() - start:.1f} s")
 
         quiet, recall = rounds.time_and_recall(target, checked)
         print(f"round: {quiet:.1f} ms, recall {recall:.3f}")

@@ -36,7 +36,10 @@ def write_parquet(path: Path, items: int, dim: int, distances: list[str]) -> Non
 
 def ingest_command(collection: str, path: Path, distances: list[str], *more: str) -> list[str]:
     options = [f"--vector-column={name}" for name in distances]
-    options += [f"--distance={name}={name}" for name in distances]
+    several = len(distances) > 1
+    options += [
+        f"--distance={name}={name}" if several else f"--distance={name}" for name in distances
+    ]
     return [WARMER, "ingest", collection, str(path), *options, *more]
 
 

@@ -63,7 +63,7 @@ def test_lifted_inner_products_order_items_as_the_probe_does():
     values = []
     for sample in (slice(10), slice(100, 200)):  # as two segments would be
         lifting = Lifting.fit(features, {name: x[sample] for name, x in vectors.items()})
-        (query,), (offset,) = lifting.queries([probe])
+        query, offset = lifting.query(probe)
         values.append(lifting.points(vectors) @ query + offset)
     np.testing.assert_allclose(values[0], values[1], atol=1e-3)
     assert np.ptp(values[0] - expected) < 1e-3

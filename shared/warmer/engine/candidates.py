@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine.scoring import CHUNK, ordered, quick_scores
-from warmer.engine.snapshots import Snapshot
+from warmer.engine.snapshots import Shard, Snapshot
 from warmer.engine.views import View
 from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.learning.model import HEAD, Model, Probe
@@ -15,7 +15,7 @@ CANDIDATES = 1500
 LEAST_PER_PROBE = 700
 # An index has about the root of its size in lists, so this is how many of them are scanned.
 LISTS_SCANNED = 20
-LEAST_EFFORT = 6000
+LEAST_EFFORT = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,20 +44,37 @@ def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
     return np.concatenate([quick_scores(model, snapshot.vectors(chunk)) for chunk in chunks])
 
 
-def _probed(snapshot: Snapshot, allowed: Bools, probes: Sequence[Probe]) -> Ints:
-    wanted = max(LEAST_PER_PROBE, CANDIDATES // len(probes))
-    found: list[list[tuple[Ints, Floats]]] = [[] for _ in probes]
-    for shard, span in snapshot.spans:
+def _nearest(snapshot: Snapshot, allowed: Bools, probe: Probe, wanted: int) -> Ints:
+    """The `wanted` best for one probe. A shard is asked for about its share, unless it has more."""
+
+    def ask(shard: Shard, span: slice, count: int) -> tuple[Ints, Floats]:
         lifting, searcher = shard.segment.index()
         effort = max(LEAST_EFFORT, int(LISTS_SCANNED * len(shard.part) ** 0.5))
-        for hits, query, offset in zip(found, *lifting.queries(probes), strict=True):
-            positions, values = searcher.search(query, wanted, allowed[span], effort)
-            hits.append((positions + span.start, values + offset))
-    best = []
-    for hits in found:
+        query, offset = lifting.query(probe)
+        positions, values = searcher.search(query, count, allowed[span], effort)
+        return positions + span.start, values.astype(np.float64) + offset
+
+    def best(limit: int) -> tuple[Ints, float]:
         positions, values = (np.concatenate(column) for column in zip(*hits, strict=True))
-        best.append(positions[np.argpartition(values, -wanted)[-wanted:]])
-    return np.unique(np.concatenate(best))
+        if len(values) <= limit:
+            return positions, -np.inf
+        top = np.argpartition(values, -limit)[-limit:]
+        return positions[top], values[top[0]]
+
+    spans = snapshot.spans
+    counts = [min(wanted, 32 + 2 * wanted * len(s.part) // len(allowed)) for s, _ in spans]
+    hits = [ask(*pair, count) for pair, count in zip(spans, counts, strict=True)]
+    _, lowest = best(wanted)
+    for index, (count, (_, values)) in enumerate(zip(counts, hits, strict=True)):
+        if len(values) == count < wanted and values.min() >= lowest:
+            hits[index] = ask(*spans[index], wanted)
+    return best(wanted)[0]
+
+
+def _probed(snapshot: Snapshot, allowed: Bools, probes: Sequence[Probe]) -> Ints:
+    wanted = max(LEAST_PER_PROBE, CANDIDATES // len(probes))
+    found = [_nearest(snapshot, allowed, probe, wanted) for probe in probes]
+    return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
 
 def _candidates(view: View, allowed: Bools, exact: bool) -> Ints:

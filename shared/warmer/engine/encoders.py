@@ -1,10 +1,11 @@
 """Features that have an encoder: defining them, and encoding a typed or uploaded query."""
 
-from binascii import a2b_base64
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
+
+from pybase64 import b64decode
 
 from warmer.engine.resources import Resources
 from warmer.engine.vectors import pack
@@ -111,7 +112,7 @@ def _encode_file(
     media: MediaPool, encoders: dict[str, EncoderSpec], text: str
 ) -> list[EncodedPiece]:
     try:
-        content = a2b_base64(text, strict_mode=True)
+        content = b64decode(text, validate=True)
     except ValueError:
         raise Invalid("the file is not valid base64") from None
     with NamedTemporaryFile() as file:

@@ -16,7 +16,7 @@ from warmer.storage.records import Collection, Feature, load_collection, update_
 from warmer.storage.segments import build_segment
 
 MERGE_RATIO = 3  # a segment is merged with all later ones once they have a third of its size
-MOST_SEGMENTS = 16  # merges wait for a bulk load to end, unless there are more than this
+MOST_SEGMENTS = 32  # merges wait for a bulk load to end, unless there are more than this
 QUIET_SECONDS = 1.0
 BUILD_SECONDS = 6 * 3600
 

@@ -6,6 +6,7 @@ import shutil
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ import sqlalchemy as sa
 from warmer.engine import indexing
 from warmer.engine.resources import Resources
 from warmer.engine.snapshots import Layout, Shard
-from warmer.schemas.problems import NotFound
+from warmer.schemas.problems import NotFound, Unavailable
 from warmer.storage.records import Collection, load_collection
 from warmer.storage.segments import Segment, open_segment
 
@@ -59,7 +60,10 @@ def _open(resources: Resources, collection: Collection, record: sa.Row[Any]) -> 
 
 
 def _touch(segment: Segment) -> None:
-    """Map the vectors' pages now: a page fault for each candidate would double a round."""
+    """Map the segment's pages now: a page fault for each candidate would double a round."""
+    (lifting, searcher), size = segment.index(), len(segment.part)
+    with suppress(Unavailable):
+        searcher.search(np.ones(lifting.dim, np.float32), 1, np.ones(size, bool), effort=size)
     for vectors in segment.part.vectors.values():
         vectors.reshape(-1)[:: mmap.PAGESIZE // vectors.itemsize].max()
 

@@ -1,10 +1,9 @@
 """Users' vectors: checked against their feature, and turned into arrays."""
 
-from base64 import b64encode
-from binascii import a2b_base64
 from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
+from pybase64 import b64decode, b64encode
 
 from warmer.learning.arrays import Floats
 from warmer.learning.distances import DISTANCES
@@ -19,7 +18,7 @@ def pack(vector: Floats) -> str:
 
 
 def unpack(text: str) -> Floats:
-    return np.frombuffer(a2b_base64(text, strict_mode=True), "<f4")
+    return np.frombuffer(b64decode(text, validate=True), "<f4")
 
 
 def parse(feature: Feature, sent: Sequence[Sent], owner: Callable[[int], str]) -> Floats:

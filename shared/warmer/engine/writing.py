@@ -15,7 +15,7 @@ from warmer.schemas.problems import Busy
 from warmer.storage import tables
 from warmer.storage.catalog import chunks, insert_many
 from warmer.storage.feature_cache import stored_vectors
-from warmer.storage.records import Collection, short_hash, update_collection
+from warmer.storage.records import Collection, short_hash, update_collection, vector_hash
 
 SWEEP_SECONDS = 3600
 
@@ -85,7 +85,7 @@ class Write:
         old = {item.address: item for item in self.find(entry.id for entry in entries)}
         parts = [p for p in self._among(_ITEMS.c.parent_address, files) if p.address not in old]
         whole = [item for item in self.find(files) if item.address not in old]
-        hashes = [short_hash(b"".join(entry.vectors.values())) for entry in entries]
+        hashes = [vector_hash(entry.vectors.values()) for entry in entries]
         pairs = [(entry, old.get(address(entry.id))) for entry in entries]
         same = self._with_same_vectors(
             [
@@ -99,8 +99,8 @@ class Write:
         self.revise([(item, e.document) for e, item in pairs if item and item.row in same])
         self._insert(
             [
-                (entry, vector_hash)
-                for (entry, item), vector_hash in zip(pairs, hashes, strict=True)
+                (entry, digest)
+                for (entry, item), digest in zip(pairs, hashes, strict=True)
                 if not (item and item.row in same)
             ]
         )
@@ -118,10 +118,10 @@ class Write:
     def _insert(self, hashed: Sequence[tuple[Entry, int]]) -> None:
         collection, revision = self.collection, self._revision
         items, vectors = [], []
-        for row, (entry, vector_hash) in enumerate(hashed, collection.next_row + self._created):
+        for row, (entry, digest) in enumerate(hashed, collection.next_row + self._created):
             parent = entry.parent and collection.address(entry.parent)
             place = row, collection.id, collection.address(entry.id), parent, revision, revision
-            hashes = short_hash(entry.id.encode()), vector_hash, collection.lot(vector_hash)
+            hashes = short_hash(entry.id.encode()), digest, collection.lot(digest)
             items.append((*place, *hashes, entry.document))
             vectors += [(row, feature, data) for feature, data in entry.vectors.items()]
         insert_many(self.tx, _ITEMS, items)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import partial
-from hashlib import sha256
 from typing import Annotated, Concatenate, Literal, ParamSpec, TypeVar
 
 from fastapi import Depends, Request
 from starlette.datastructures import UploadFile
+from xxhash import xxh3_128
 
 from warmer.engine.resources import Resources
 from warmer.schemas import limits
@@ -50,7 +50,7 @@ class _Call:
 
 
 async def _fingerprint(request: Request) -> str:
-    digest = sha256(f"{request.method} {request.scope['path']}\0".encode())
+    digest = xxh3_128(f"{request.method} {request.scope['path']}\0".encode())
     if "form" in request.headers.get("content-type", ""):
         # The boundary differs from one try to the next, so the raw bytes will not do.
         for name, value in (await request.form()).multi_items():

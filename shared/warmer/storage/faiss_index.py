@@ -31,6 +31,7 @@ class FaissIndex:
     def build(
         self, segment_id: str, folder: Path, size: int, sample: Floats, points: Iterable[Floats]
     ) -> None:
+        faiss.omp_set_num_threads(1)  # more would spin against the server's own threads
         dim = sample.shape[1]
         lists = max(1, min(int(size**0.5), len(sample) // TRAINING_POINTS_PER_LIST))
         clustering = faiss.Kmeans(

@@ -50,20 +50,18 @@ class Lifting:
             start += feature.dim + 1
         return points
 
-    def queries(self, probes: Sequence[Probe]) -> tuple[Floats, Floats]:
-        """Queries (p, dim) and offsets (p,): a probe's value is query @ point + offset."""
-        queries, offsets = np.zeros((len(probes), self.dim), np.float32), np.zeros(len(probes))
-        for i, probe in enumerate(probes):
-            start = 0
-            for feature, low, scale in zip(self.features, self.centres, self.scales, strict=True):
-                if feature.name in probe.direction:
-                    centre, direction = low.astype(np.float64), probe.direction[feature.name]
-                    # Unit vectors all have one length, so their curvature changes no order.
-                    flat = feature.distance == "cosine"
-                    curvature = 0.0 if flat else probe.curvature.get(feature.name, 0.0)
-                    stop = start + feature.dim
-                    queries[i, start:stop] = scale * (direction - 2 * curvature * centre)
-                    queries[i, stop] = -curvature * scale**2 / LENGTH_WEIGHT
-                    offsets[i] += direction @ centre - curvature * centre @ centre
-                start += feature.dim + 1
-        return queries, offsets
+    def query(self, probe: Probe) -> tuple[Floats, float]:
+        """A vector (dim,) and an offset: the probe's value is vector @ point + offset."""
+        query, offset, start = np.zeros(self.dim, np.float32), 0.0, 0
+        for feature, low, scale in zip(self.features, self.centres, self.scales, strict=True):
+            if feature.name in probe.direction:
+                centre, direction = low.astype(np.float64), probe.direction[feature.name]
+                # Unit vectors all have one length, so their curvature changes no order.
+                flat = feature.distance == "cosine"
+                curvature = 0.0 if flat else probe.curvature.get(feature.name, 0.0)
+                stop = start + feature.dim
+                query[start:stop] = scale * (direction - 2 * curvature * centre)
+                query[stop] = -curvature * scale**2 / LENGTH_WEIGHT
+                offset += float(direction @ centre - curvature * centre @ centre)
+            start += feature.dim + 1
+        return query, offset

@@ -9,6 +9,7 @@ from typing import Any, Literal
 import numpy as np
 import sqlalchemy as sa
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from warmer.storage import tables
 
@@ -81,8 +82,8 @@ class Collection:
     def address(self, item_id: str) -> str:
         return f"{self.id}:{item_id}"
 
-    def lot(self, vector_hash: int) -> int:
-        return (self.id << 6) + vector_hash.bit_length()
+    def lot(self, hashed: int) -> int:
+        return (self.id << 6) + hashed.bit_length()
 
 
 def features_from(definitions: Iterable[Mapping[str, Any]]) -> list[Feature]:
@@ -106,6 +107,11 @@ def update_collection(tx: sa.Connection, collection_id: int, **values: Any) -> C
 def short_hash(data: bytes) -> int:
     """63 bits, which both databases store as an integer."""
     return int.from_bytes(blake2b(data, digest_size=8).digest()) >> 1
+
+
+def vector_hash(vectors: Iterable[bytes]) -> int:
+    """Far faster than `short_hash`. It only draws samples, so a forged collision does no harm."""
+    return xxh3_64_intdigest(b"".join(vectors)) >> 1
 
 
 def keys_of(ids: Sequence[str]) -> NDArray[np.int64]:
