@@ -1,5 +1,6 @@
 """Serving the web page."""
 
+import mimetypes
 from pathlib import Path
 
 from fastapi import FastAPI, Response
@@ -27,6 +28,8 @@ class _Assets(StaticFiles):
 
 
 def install(app: FastAPI) -> None:
+    # Browsers refuse a module of another type, and Windows' registry often says text/plain.
+    mimetypes.add_type("text/javascript", ".js")
     app.mount("/assets", _Assets(directory=FOLDER))
 
     @app.get("/", include_in_schema=False)

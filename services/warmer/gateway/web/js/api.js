@@ -42,7 +42,10 @@ async function send(method, route, { query = {}, body, signal } = {}) {
       await pause(Number(response?.headers.get("Retry-After") || NaN) || 0.2 * 2 ** tries);
     } else if (response) {
       const problem = await response.json().catch(() => ({}));
-      throw new ApiError(response.status, problem.detail ?? `the server replied ${response.status}`);
+      throw new ApiError(
+        response.status,
+        problem.detail ?? `the server replied ${response.status}`,
+      );
     } else {
       throw new ApiError(0, UNREACHABLE);
     }

@@ -17,7 +17,7 @@ export function watchCollection(collection, changed, signal) {
     const route = path`/collections/${collection.name}`;
     const now = !document.hidden && (await get(route, {}, signal).catch(() => null));
     isAsking = false;
-    delay = Math.min(collection.items ? 1.2 * delay : delay, LATEST_MS);
+    delay = Math.min(collection.items === 0 ? delay : 1.2 * delay, LATEST_MS);
     if (now && now.items !== collection.items) {
       const added = now.items - collection.items;
       Object.assign(collection, now);

@@ -10,7 +10,11 @@ import { bindKeys } from "./shortcuts.js";
 
 function estimates({ estimate, confidence }) {
   const figure = (title, { value, low, high }, show) =>
-    h("div", h("dt", title), h("dd", h("strong", show(value)), h("small", `${show(low)} to ${show(high)}`)));
+    h(
+      "div",
+      h("dt", title),
+      h("dd", h("strong", show(value)), h("small", `${show(low)} to ${show(high)}`)),
+    );
   return [
     h(
       "dl.estimates",
@@ -18,7 +22,10 @@ function estimates({ estimate, confidence }) {
       figure("Recall", estimate.recall, percent),
       figure("True matches", estimate.matches, number),
     ),
-    h("p.note", `Precision is the share of the result that is right; recall is the share of the true matches that it holds. The ranges are ${percent(confidence)} intervals.`),
+    h(
+      "p.note",
+      `Precision is the share of the result that is right; recall is the share of the true matches that it holds. The ranges are ${percent(confidence)} intervals.`,
+    ),
   ];
 }
 
@@ -45,14 +52,22 @@ function judge({ id, items, size }) {
     show();
   }
 
-  const keys = { y: () => answer("positive"), n: () => answer("negative"), z: () => index && show(index--) };
+  const keys = {
+    y: () => answer("positive"),
+    n: () => answer("negative"),
+    z: () => index && show(index--),
+  };
   const back = button("Back", keys.z, { look: "quiet", symbol: "undo", key: "Z" });
   const marks = h(
     "div.marks",
     button("Right", keys.y, { look: "positive", symbol: "positive", key: "Y" }),
     button("Wrong", keys.n, { look: "negative", symbol: "negative", key: "N" }),
   );
-  const dialog = openDialog("Is this a match?", [bar, screen, place, h("div.row.controls", back, marks)], { look: "wide.audit" });
+  const dialog = openDialog(
+    "Is this a match?",
+    [bar, screen, place, h("div.row.controls", back, marks)],
+    { look: "wide.audit" },
+  );
   bindKeys(dialog, keys);
   show();
   return new Promise((resolve) => dialog.addEventListener("close", () => resolve(saving)));
@@ -68,7 +83,9 @@ export function auditSection(session) {
     const id = sessionStorage.getItem(memory);
     if (!id) return;
     audit = await get(path`/audits/${id}`);
-    starter.firstChild.textContent = audit.estimate ? "Start another audit" : `Continue the audit (${audit.items.length} left)`;
+    starter.firstChild.textContent = audit.estimate
+      ? "Start another audit"
+      : `Continue the audit (${audit.items.length} left)`;
     fill(outcome, audit.estimate && estimates(audit));
   }
 
@@ -84,7 +101,10 @@ export function auditSection(session) {
   return h(
     "section",
     h("h3", "Check the result"),
-    h("p.note", "Judge a random sample of about 60 items, to learn how precise the result is and how much it misses. Your answers do not change the search."),
+    h(
+      "p.note",
+      "Judge a random sample of about 60 items, to learn how precise the result is and how much it misses. Your answers do not change the search.",
+    ),
     outcome,
     form(run, h("div", starter)),
   );

@@ -2,7 +2,7 @@
 
 import { post, resultOf } from "./api.js";
 
-const SIZE = 12;
+const LEAST_SIZE = 10;
 const MOST_EXCLUDED = 5000;
 const PAUSE_MS = 700;
 
@@ -12,8 +12,8 @@ export class Batches {
   #coming = null;
 
   /** It lasts until `signal` aborts. */
-  constructor(session, signal) {
-    Object.assign(this, { session, signal });
+  constructor({ session, grid, signal }) {
+    Object.assign(this, { session, grid, signal });
     // A batch that knows the latest marks teaches more, so a pause in marking renews the next one.
     let timer;
     const renew = () => {
@@ -24,7 +24,8 @@ export class Batches {
   }
 
   async next() {
-    const unmarked = (items) => (items ?? []).filter(({ id }) => !this.session.labels.has(id) && !this.#shown.has(id));
+    const unmarked = (items) =>
+      (items ?? []).filter(({ id }) => !this.session.labels.has(id) && !this.#shown.has(id));
     let items = unmarked(this.#ready ?? (await this.#coming));
     if (!items.length) items = await this.#fetch();
     if (!items.length && this.#shown.size) {
@@ -45,10 +46,11 @@ export class Batches {
   }
 
   async #fetch() {
-    const { session, signal } = this;
+    const { session, grid, signal } = this;
     await session.keep();
     const exclude = [...this.#shown].slice(-MOST_EXCLUDED);
-    const job = await post(`${session.route}/batches`, { size: SIZE, exclude }, signal);
+    const size = grid.columns * Math.ceil(LEAST_SIZE / grid.columns); // whole rows
+    const job = await post(`${session.route}/batches`, { size, exclude }, signal);
     return (await resultOf(job, { signal })).items;
   }
 }

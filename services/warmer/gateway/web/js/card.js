@@ -20,19 +20,28 @@ export const markButtons = (press, attributes) =>
   h(
     "div.marks",
     Object.keys(WORDS).map((label) =>
-      button(WORDS[label], () => press(label), { look: label, symbol: label, key: KEYS[label], value: label, ...attributes }),
+      button(WORDS[label], () => press(label), {
+        look: label,
+        symbol: label,
+        key: KEYS[label],
+        value: label,
+        ...attributes,
+      }),
     ),
   );
 
 export function paintMarks(element, label) {
   element.dataset.label = label ?? "";
-  for (const each of element.querySelectorAll(".marks button")) each.ariaPressed = each.value === label;
+  for (const each of element.querySelectorAll(".marks button"))
+    each.ariaPressed = each.value === label;
 }
 
 export function paintCard(element, item, label) {
   if (element.dataset.label === (label ?? "")) return;
   paintMarks(element, label);
-  element.ariaLabel = label ? `${nameOf(item)}, marked ${WORDS[label].toLowerCase()}` : nameOf(item);
+  element.ariaLabel = label
+    ? `${nameOf(item)}, marked ${WORDS[label].toLowerCase()}`
+    : nameOf(item);
 }
 
 /** The card is one stop for the Tab key; its buttons have shortcuts. */
@@ -43,17 +52,29 @@ export function card(item, known, { toggle, enlarge, startFrom }) {
     { tabindex: -1, "data-id": item.id },
     h(
       "button.picture",
-      { type: "button", tabindex: -1, "aria-label": `${plays ? "Play" : "Enlarge"} ${nameOf(item)}`, onclick: enlarge },
+      { type: "button", tabindex: -1, onclick: enlarge },
+      h("span.unseen", plays ? "Play" : "Enlarge"),
       thumbnail(item),
       h(
         "span.badges",
         plays && h("span", icon("play"), item.time != null && clock(item.time)),
-        item.duplicates?.length > 0 && h("span", `+${count(item.duplicates.length, "copy", "copies")}`),
+        item.duplicates?.length > 0 &&
+          h("span", `+${count(item.duplicates.length, "copy", "copies")}`),
       ),
     ),
-    button("More like this", startFrom, { look: "bare.similar", symbol: "search", key: "M", tabindex: -1 }),
+    button("More like this", startFrom, {
+      look: "bare.similar",
+      symbol: "search",
+      key: "M",
+      tabindex: -1,
+    }),
     h("p.name", { title: item.id }, h("bdi", item.parent ?? item.id)),
-    item.because?.length > 0 && h("p.because", "Like", item.because.map((id) => known.miniature(id))),
+    item.because?.length > 0 &&
+      h(
+        "p.because",
+        "Like",
+        item.because.map((id) => known.miniature(id)),
+      ),
     markButtons(toggle, { tabindex: -1 }),
   );
 }

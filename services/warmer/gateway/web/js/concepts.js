@@ -14,12 +14,22 @@ export function conceptSection(session) {
 
   function entry({ name, positives, negatives }) {
     const own = route + path`/${name}`;
-    const saveModel = async () => download(URL.createObjectURL(await getFile(`${own}/onnx`)), `${name}.onnx`);
-    const erase = () => confirmDeletion(`Delete ${name}?`, "Programs that use this concept will no longer find it.", () => remove(own).then(load));
+    const saveModel = async () =>
+      download(URL.createObjectURL(await getFile(`${own}/onnx`)), `${name}.onnx`);
+    const erase = () =>
+      confirmDeletion(
+        `Delete ${name}?`,
+        "Programs that use this concept will no longer find it.",
+        () => remove(own).then(load),
+      );
     return h(
       "li.row",
       h("span", h("strong", name), h("small", `${positives} right, ${negatives} wrong`)),
-      button("ONNX", saveModel, { look: "quiet", symbol: "download", "aria-label": `Download ${name} as ONNX` }),
+      button("ONNX", saveModel, {
+        look: "quiet",
+        symbol: "download",
+        "aria-label": `Download ${name} as ONNX`,
+      }),
       button(`Delete ${name}`, erase, { look: "bare", symbol: "trash" }),
     );
   }

@@ -18,7 +18,8 @@ const isSimple = (value) => value === null || typeof value !== "object";
 
 function rowsOf(filter) {
   return Object.entries(filter).flatMap(([field, condition]) => {
-    if (field === "$and" && Array.isArray(condition)) return condition.flatMap((inner) => (isSimple(inner) ? null : rowsOf(inner)));
+    if (field === "$and" && Array.isArray(condition))
+      return condition.flatMap((inner) => (isSimple(inner) ? null : rowsOf(inner)));
     if (field.startsWith("$")) return null;
     const tests = Object.entries(isSimple(condition) ? { $eq: condition } : condition);
     if (!tests.length) return null;
@@ -42,7 +43,9 @@ export function toFilter(rows) {
   });
   if (!entries.length) return null;
   const areDistinct = new Set(rows.map(({ field }) => field)).size === rows.length;
-  return areDistinct ? Object.fromEntries(entries) : { $and: entries.map((entry) => Object.fromEntries([entry])) };
+  return areDistinct
+    ? Object.fromEntries(entries)
+    : { $and: entries.map((entry) => Object.fromEntries([entry])) };
 }
 
 /** Types never compare with each other, so typed text takes the type of the field's values. */
@@ -57,5 +60,8 @@ export function typed(text, examples = []) {
 
 export const describe = (filter) =>
   toRows(filter)
-    ?.map(({ field, test, value }) => `${field} ${TESTS[test]}${takesValue(test) ? ` ${plain(value)}` : ""}`)
+    ?.map(
+      ({ field, test, value }) =>
+        `${field} ${TESTS[test]}${takesValue(test) ? ` ${plain(value)}` : ""}`,
+    )
     .join(", and ") ?? JSON.stringify(filter);

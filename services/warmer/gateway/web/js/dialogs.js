@@ -8,13 +8,20 @@ export function openDialog(title, content, { look, required } = {}) {
   const dialog = h(
     look ? `dialog.${look}` : "dialog",
     { "aria-label": title, tabindex: -1, onclose: () => dialog.remove() },
-    h("div.head", h("h2", title), !required && button("Close", close, { look: "bare", symbol: "close" })),
+    h(
+      "div.head",
+      h("h2", title),
+      !required && button("Close", close, { look: "bare", symbol: "close" }),
+    ),
     h("div.content", content),
   );
   if (required) dialog.addEventListener("cancel", (event) => event.preventDefault());
   document.body.append(dialog);
   dialog.showModal();
-  (dialog.querySelector(":is(input, textarea):not([type=checkbox], [hidden] *, section *)") ?? dialog).focus();
+  (
+    dialog.querySelector(":is(input, textarea):not([type=checkbox], [hidden] *, section *)") ??
+    dialog
+  ).focus();
   return dialog;
 }
 
@@ -33,6 +40,7 @@ export function form(action, ...children) {
     try {
       await action();
     } catch (error) {
+      if (!element.isConnected) throw error; // its dialog was closed meanwhile
       problem.textContent = error.message;
     } finally {
       element.ariaBusy = null;
@@ -47,6 +55,10 @@ export function confirmDeletion(title, text, action) {
     await action();
     dialog.close();
   };
-  const choices = h("div.row.end", button("Cancel", () => dialog.close()), submit("Delete", "danger"));
+  const choices = h(
+    "div.row.end",
+    button("Cancel", () => dialog.close()),
+    submit("Delete", "danger"),
+  );
   const dialog = openDialog(title, form(confirm, h("p", text), choices));
 }

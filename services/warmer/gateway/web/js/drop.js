@@ -10,7 +10,11 @@ const holdsFiles = (event) => event.dataTransfer.types.includes("Files");
 export function acceptDrops(zones, signal) {
   const targets = zones.map(([symbol, label]) => h("div", icon(symbol), label));
   const cover = h("div.drop", targets);
-  const under = (event) => Math.max(0, targets.findIndex((each) => each.contains(event.target)));
+  const under = (event) =>
+    Math.max(
+      0,
+      targets.findIndex((each) => each.contains(event.target)),
+    );
   const on = (type, handle) =>
     addEventListener(type, (event) => holdsFiles(event) && handle(event), { signal });
 

@@ -8,7 +8,9 @@ const MEDIA =
 
 /** A file that was chosen by itself is always sent, so that the server can say what is wrong. */
 function sift(found, failed = []) {
-  const files = found.filter(({ id }) => !id.includes("/") || (MEDIA.test(id) && !HIDDEN.test(id.replace(/^[^/]*/, ""))));
+  const files = found.filter(
+    ({ id }) => !id.includes("/") || (MEDIA.test(id) && !HIDDEN.test(id.replace(/^[^/]*/, ""))),
+  );
   files.sort((a, b) => (a.id < b.id ? -1 : 1));
   return { files, failed, passedOver: found.length - files.length };
 }
@@ -22,7 +24,7 @@ async function walk(entry, found, failed) {
     }
     const reader = entry.createReader();
     const readSome = () => new Promise((...ends) => reader.readEntries(...ends));
-    for (let some; (some = await readSome()).length; ) {
+    for (let some; (some = await readSome()).length;) {
       await Promise.all(some.map((inner) => walk(inner, found, failed)));
     }
   } catch {
@@ -35,7 +37,9 @@ export async function droppedFiles(transfer) {
   // The items are readable only until the drop's handler first waits.
   const walks = [...transfer.items].map((item) => {
     const [entry, file] = [item.webkitGetAsEntry(), item.getAsFile()];
-    return entry?.isDirectory ? walk(entry, found, failed) : file && found.push({ id: file.name, file });
+    return entry?.isDirectory
+      ? walk(entry, found, failed)
+      : file && found.push({ id: file.name, file });
   });
   await Promise.all(walks);
   return sift(found, failed);
@@ -44,6 +48,8 @@ export async function droppedFiles(transfer) {
 /** Opens the system's picker. `attributes` are those of a file input. */
 export function chooseFiles(attributes, use) {
   const onchange = ({ target }) =>
-    use(sift([...target.files].map((file) => ({ id: file.webkitRelativePath || file.name, file }))));
+    use(
+      sift([...target.files].map((file) => ({ id: file.webkitRelativePath || file.name, file }))),
+    );
   h("input", { type: "file", onchange, ...attributes }).click();
 }

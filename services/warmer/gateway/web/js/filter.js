@@ -9,15 +9,29 @@ const SUGGESTIONS = 100;
 let lists = 0;
 
 const suggestions = (values) =>
-  [...values].map(plain).sort().slice(0, SUGGESTIONS).map((value) => h("option", { value }));
+  [...values]
+    .map(plain)
+    .sort()
+    .slice(0, SUGGESTIONS)
+    .map((value) => h("option", { value }));
 
 /** The element's `read()` gives its row. */
 function condition(row, fields) {
   const shown = row.value === undefined ? "" : plain(row.value);
   const values = h("datalist", { id: `values-${lists++}` });
-  const name = h("input", { "aria-label": "Field", placeholder: "Field", list: "fields", value: row.field });
+  const name = h("input", {
+    "aria-label": "Field",
+    placeholder: "Field",
+    list: "fields",
+    value: row.field,
+  });
   const test = select(TESTS, row.test, { "aria-label": "Test" });
-  const value = h("input", { "aria-label": "Value", placeholder: "Value", list: values.id, value: shown });
+  const value = h("input", {
+    "aria-label": "Value",
+    placeholder: "Value",
+    list: values.id,
+    value: shown,
+  });
   const adapt = () => {
     value.disabled = !takesValue(test.value);
     fill(values, suggestions(fields.get(name.value) ?? []));
@@ -26,13 +40,23 @@ function condition(row, fields) {
     element.closest("dialog").focus();
     element.remove();
   };
-  const element = h("div.condition", name, test, value, values, button("Remove this condition", drop, { look: "bare", symbol: "trash" }));
+  const element = h(
+    "div.condition",
+    name,
+    test,
+    value,
+    values,
+    button("Remove this condition", drop, { look: "bare", symbol: "trash" }),
+  );
   name.oninput = test.oninput = adapt;
   adapt();
   element.read = () => ({
     field: name.value,
     test: test.value,
-    value: name.value === row.field && value.value === shown ? row.value : typed(value.value, fields.get(name.value)),
+    value:
+      name.value === row.field && value.value === shown
+        ? row.value
+        : typed(value.value, fields.get(name.value)),
   });
   return element;
 }
@@ -44,7 +68,8 @@ function parse(text) {
   } catch (error) {
     throw new Error(`This is not valid JSON: ${error.message}`);
   }
-  if (!filter || typeof filter !== "object" || Array.isArray(filter)) throw new Error("A filter is a JSON object.");
+  if (!filter || typeof filter !== "object" || Array.isArray(filter))
+    throw new Error("A filter is a JSON object.");
   return Object.keys(filter).length ? filter : null;
 }
 
@@ -52,18 +77,32 @@ function parse(text) {
 export function openFilter(current, fields, apply) {
   const rows = h("div.stack");
   const add = () => rows.appendChild(condition({}, fields)).firstChild.focus();
-  const simple = h("div.stack", rows, h("div", button("Add a condition", add, { look: "quiet", symbol: "plus" })));
+  const simple = h(
+    "div.stack",
+    rows,
+    h("div", button("Add a condition", add, { look: "quiet", symbol: "plus" })),
+  );
   const text = h("textarea", { rows: 8, spellcheck: "false" });
-  const advanced = field("Filter as JSON", text, ["Also takes ", h("code", "$or $in $nin $all"), ", as MongoDB does."]);
+  const advanced = field("Filter as JSON", text, [
+    "Also takes ",
+    h("code", "$or $in $nin $all"),
+    ", as MongoDB does.",
+  ]);
   const switcher = button("", () => switchForm(), { look: "quiet" });
   const read = () =>
-    simple.hidden ? parse(text.value) : toFilter([...rows.children].map((each) => each.read()).filter((row) => row.field));
+    simple.hidden
+      ? parse(text.value)
+      : toFilter([...rows.children].map((each) => each.read()).filter((row) => row.field));
 
   function show(filter, asRows) {
     [simple.hidden, advanced.hidden] = [!asRows, Boolean(asRows)];
     switcher.firstChild.textContent = asRows ? "Edit as JSON" : "Edit as conditions";
     text.value = JSON.stringify(filter ?? {}, null, 2);
-    if (asRows) fill(rows, (asRows.length ? asRows : [{}]).map((row) => condition(row, fields)));
+    if (asRows)
+      fill(
+        rows,
+        (asRows.length ? asRows : [{}]).map((row) => condition(row, fields)),
+      );
   }
 
   function switchForm() {

@@ -15,7 +15,10 @@ function matchCount(session) {
       fill(
         element,
         h("strong", count(confirmed + predicted, "match", "matches")),
-        h("p.note", `${number(confirmed)} that you marked right, and ${number(predicted)} that Warmer predicts.`),
+        h(
+          "p.note",
+          `${number(confirmed)} that you marked right, and ${number(predicted)} that Warmer predicts.`,
+        ),
       ),
     (error) => fill(element, h("p.problem", error.message)),
   );
@@ -23,17 +26,35 @@ function matchCount(session) {
 }
 
 function exportSection(session) {
-  const content = select({ ...(session.knowsAMatch && { matches: "All matches" }), labels: "Only my marks" });
+  const content = select({
+    ...(session.knowsAMatch && { matches: "All matches" }),
+    labels: "Only my marks",
+  });
   const format = select({ csv: "CSV", jsonl: "JSON Lines", parquet: "Parquet" });
   const outcome = h("p.note", { role: "status" });
   const run = async () => {
     fill(outcome);
-    const job = await post(`${session.route}/exports`, { content: content.value, format: format.value });
+    const job = await post(`${session.route}/exports`, {
+      content: content.value,
+      format: format.value,
+    });
     const { url, rows } = await resultOf(job);
     download(url);
-    fill(outcome, `Exported ${count(rows, "row")}. `, h("a", { href: url, download: "" }, "Download again"));
+    fill(
+      outcome,
+      `Exported ${count(rows, "row")}. `,
+      h("a", { href: url, download: "" }, "Download again"),
+    );
   };
-  return h("section", h("h3", "Export"), form(run, h("div.row.fields", field("What", content), field("Format", format), submit("Export")), outcome));
+  return h(
+    "section",
+    h("h3", "Export"),
+    form(
+      run,
+      h("div.row.fields", field("What", content), field("Format", format), submit("Export")),
+      outcome,
+    ),
+  );
 }
 
 export async function openFinish(session) {
@@ -41,7 +62,11 @@ export async function openFinish(session) {
   const content = session.knowsAMatch
     ? [matchCount(session), exportSection(session), auditSection(session), conceptSection(session)]
     : [
-        state("flag", "No matches yet", "Mark at least one item right. Then you can count, check and export the matches here."),
+        state(
+          "flag",
+          "No matches yet",
+          "Mark at least one item right. Then you can count, check and export the matches here.",
+        ),
         session.labels.size > 0 && exportSection(session),
       ];
   openDialog("Finish", content, { look: "wide.finish" });

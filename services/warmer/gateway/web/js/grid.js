@@ -24,11 +24,14 @@ export class Grid {
     return this.element.contains(document.activeElement);
   }
 
+  get columns() {
+    return getComputedStyle(this.element).gridTemplateColumns.split(" ").length;
+  }
+
   get keys() {
-    const columns = () => getComputedStyle(this.element).gridTemplateColumns.split(" ").length;
     // Without a card in focus, a key only shows which card the next one will act on.
     const onCard = (act) => () => {
-      if (!this.items.length) return false;
+      if (!this.items.length || this.element.ariaBusy) return false;
       if (this.hasFocus) act(this.#current);
       else this.focus(this.#current);
     };
@@ -43,8 +46,8 @@ export class Grid {
       ...markKeys(mark),
       ArrowLeft: move(() => -1),
       ArrowRight: move(() => 1),
-      ArrowUp: move(() => -columns()),
-      ArrowDown: move(columns),
+      ArrowUp: move(() => -this.columns),
+      ArrowDown: move(() => this.columns),
       " ": () => this.hasFocus && this.#enlarge(this.#current),
       m: onCard((index) => this.context.startFrom(this.items[index])),
     };
@@ -53,7 +56,11 @@ export class Grid {
   /** Dims the cards until the next `show`, or stands blank ones in if there are none. */
   wait() {
     this.element.ariaBusy = "true";
-    if (!this.items.length) fill(this.element, Array.from({ length: 12 }, () => h("li.blank")));
+    if (!this.items.length)
+      fill(
+        this.element,
+        Array.from({ length: 12 }, () => h("li.blank")),
+      );
   }
 
   show(items) {
@@ -73,8 +80,13 @@ export class Grid {
     known.note(items);
     for (const item of items.filter(({ id }) => !held.has(id))) {
       const index = this.items.push(item) - 1;
-      const toggle = (label) => session.mark([item.id], session.labels.get(item.id) === label ? null : label);
-      const actions = { toggle, enlarge: () => this.#enlarge(index), startFrom: () => startFrom(item) };
+      const toggle = (label) =>
+        session.mark([item.id], session.labels.get(item.id) === label ? null : label);
+      const actions = {
+        toggle,
+        enlarge: () => this.#enlarge(index),
+        startFrom: () => startFrom(item),
+      };
       this.element.append(card(item, known, actions));
     }
     if (this.items.length) this.element.children[this.#current].tabIndex = 0;
@@ -97,6 +109,8 @@ export class Grid {
 
   #paint() {
     const { labels } = this.context.session;
-    this.items.forEach((item, index) => paintCard(this.element.children[index], item, labels.get(item.id)));
+    this.items.forEach((item, index) =>
+      paintCard(this.element.children[index], item, labels.get(item.id)),
+    );
   }
 }

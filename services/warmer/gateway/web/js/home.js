@@ -33,21 +33,47 @@ function tile({ name, items, features }, signal) {
     );
   return h(
     "li",
-    h("a", { href: address({ collection: name }) }, cover, h("h2", name), h("p", `${count(items, "item")} · ${kind}`)),
+    h(
+      "a",
+      { href: address({ collection: name }) },
+      cover,
+      h("h2", name),
+      h("p", `${count(items, "item")} · ${kind}`),
+    ),
     button(`Delete ${name}`, erase, { look: "bare.needs-admin", symbol: "trash" }),
   );
 }
 
 export async function showHome({ main, signal }) {
   const { collections } = await get("/collections", {}, signal);
-  const create = button("New collection", () => createCollection(), { look: "primary.needs-write", symbol: "plus" });
+  const create = button("New collection", () => createCollection(), {
+    look: "primary.needs-write",
+    symbol: "plus",
+  });
   const welcome = mayWrite()
     ? "Make a collection and drop in pictures, sound or video. Then mark a few results right or wrong, and Warmer finds the rest."
     : "Your key can search, but cannot make a collection. Ask whoever runs the server for one.";
   const list = () => [
-    h("div.row.apart", h("div", h("h1", "Collections"), h("p.note", "Choose one, mark a few results, and Warmer finds the rest.")), create),
-    h("ul.collections", collections.map((each) => tile(each, signal))),
+    h(
+      "div.row.apart",
+      h(
+        "div",
+        h("h1", "Collections"),
+        h("p.note", "Choose one, mark a few results, and Warmer finds the rest."),
+      ),
+      create,
+    ),
+    h(
+      "ul.collections",
+      collections.map((each) => tile(each, signal)),
+    ),
   ];
-  fill(main, h("div.home", collections.length ? list() : state("picture", "No collections yet", welcome, create)));
+  fill(
+    main,
+    h(
+      "div.home",
+      collections.length ? list() : state("picture", "No collections yet", welcome, create),
+    ),
+  );
   acceptDrops(mayWrite() ? [["plus", "Make a collection of these", createCollection]] : [], signal);
 }

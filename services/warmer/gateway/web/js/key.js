@@ -45,7 +45,11 @@ export function askForKey() {
       form(
         enter,
         storedKey() && h("p", "The key that you used before is no longer accepted."),
-        field("API key", key, ["Whoever runs the server makes one with ", h("code", "warmer keys create"), "."]),
+        field("API key", key, [
+          "Whoever runs the server makes one with ",
+          h("code", "warmer keys create"),
+          ".",
+        ]),
         h("label.check", remember, "Remember it on this device"),
         h("div.row.end", submit("Continue")),
       ),

@@ -33,7 +33,8 @@ export class KnownItems extends Map {
     const visit = (name, value) => {
       if (Array.isArray(value)) value.forEach((each) => visit(name, each));
       else if (value && typeof value === "object") {
-        for (const [key, inner] of Object.entries(value)) visit(name ? `${name}.${key}` : key, inner);
+        for (const [key, inner] of Object.entries(value))
+          visit(name ? `${name}.${key}` : key, inner);
       } else fields.set(name, (fields.get(name) ?? new Set()).add(value));
     };
     for (const item of this.values()) visit("", item.metadata);

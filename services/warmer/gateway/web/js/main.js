@@ -2,6 +2,7 @@
 
 import { address, currentPlace, go } from "./address.js";
 import { get } from "./api.js";
+import { watchCollection } from "./arrivals.js";
 import { closeDialogs } from "./dialogs.js";
 import { button, fill, h, state, waiting } from "./dom.js";
 import { showHome } from "./home.js";
@@ -44,7 +45,12 @@ async function show() {
     const view = place.collection || place.session ? showWorkspace : showHome;
     await view({ main, heading, place, signal });
   } catch (error) {
-    if (!signal.aborted) fill(main, failure(error, place));
+    if (signal.aborted) return;
+    fill(heading, h("h1.unseen", "Error"));
+    fill(main, failure(error, place));
+    // An ingest that is just starting may be about to create it.
+    if (error.status === 404 && !place.session)
+      watchCollection({ name: place.collection }, show, signal);
   }
 }
 
@@ -57,7 +63,11 @@ function followLink(event) {
 
 fill(
   document.getElementById("tools"),
-  button("Keyboard shortcuts", showShortcuts, { look: "bare.needs-keyboard", symbol: "keyboard", key: "?" }),
+  button("Keyboard shortcuts", showShortcuts, {
+    look: "bare.needs-keyboard",
+    symbol: "keyboard",
+    key: "?",
+  }),
   button("Switch between light and dark", switchTheme, { look: "bare", symbol: "theme" }),
   button("Your key", showKey, { look: "bare.needs-key", symbol: "key" }),
 );

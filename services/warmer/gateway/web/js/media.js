@@ -25,7 +25,10 @@ function placeholder({ id, metadata }) {
     h("strong", plain(title ?? name ?? text ?? id)),
     facts.map(([key, value]) => h("small", `${key}: ${plain(value)}`)),
   );
-  tile.style.setProperty("--hue", [...id].reduce((sum, c) => (sum * 31 + 47 * c.codePointAt(0)) % 360, 0));
+  tile.style.setProperty(
+    "--hue",
+    [...id].reduce((sum, c) => (sum * 31 + 47 * c.codePointAt(0)) % 360, 0),
+  );
   return tile;
 }
 
@@ -35,7 +38,9 @@ export function thumbnail(item) {
   const onload = () => {
     // Cropping would hide too much of a picture whose shape is far from the frame's.
     const shape = image.naturalWidth / image.naturalHeight;
-    image.classList.add(kindOf(item) === "audio" ? "stretched" : shape < 0.95 || shape > 1.9 ? "whole" : "cropped");
+    image.classList.add(
+      kindOf(item) === "audio" ? "stretched" : shape < 0.95 || shape > 1.9 ? "whole" : "cropped",
+    );
   };
   const onerror = () => image.replaceWith(placeholder(item));
   const image = h("img", { loading: "lazy", src, alt: "", draggable: "false", onload, onerror });
@@ -47,9 +52,18 @@ export function stage(item) {
   const kind = kindOf(item);
   const box = h("div.stage");
   const onerror = () =>
-    box.replaceChildren(thumbnail(item), h("p", "This browser cannot open the original, so this is its preview."));
+    box.replaceChildren(
+      thumbnail(item),
+      h("p", "This browser cannot open the original, so this is its preview."),
+    );
   if (kind === "video" || kind === "audio") {
-    const player = h(kind, { src: item.media_url, controls: true, autoplay: true, playsinline: true, onerror });
+    const player = h(kind, {
+      src: item.media_url,
+      controls: true,
+      autoplay: true,
+      playsinline: true,
+      onerror,
+    });
     player.currentTime = item.time ?? 0;
     box.append(...(kind === "audio" ? [thumbnail(item)] : []), player);
   } else if (kind === "image") {

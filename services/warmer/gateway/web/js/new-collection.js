@@ -9,7 +9,11 @@ import { upload } from "./uploads.js";
 
 const PRESETS = [
   ["classic", "Pictures and video, by look", "Compares colour and texture. Ready at once."],
-  ["photos", "Pictures and video, by meaning", "Knows what a picture shows, and searches by text. The server needs the models extra, and first downloads 0.8 GB."],
+  [
+    "photos",
+    "Pictures and video, by meaning",
+    "Knows what a picture shows, and searches by text. The server needs the models extra, and first downloads 0.8 GB.",
+  ],
   ["sounds", "Sound", "Compares timbre and rhythm. Ready at once."],
 ];
 
@@ -20,15 +24,29 @@ export function createCollection(dropped) {
     "fieldset",
     h("legend", "What will it hold?"),
     PRESETS.map(([value, title, text], index) =>
-      h("label.choice", h("input", { type: "radio", name: "preset", value, checked: !index }), h("strong", title), h("small", text)),
+      h(
+        "label.choice",
+        h("input", { type: "radio", name: "preset", value, checked: !index }),
+        h("strong", title),
+        h("small", text),
+      ),
     ),
   );
   const create = async () => {
     const collection = validName(name.value);
-    await post("/collections", { name: collection, preset: presets.querySelector(":checked").value });
+    await post("/collections", {
+      name: collection,
+      preset: presets.querySelector(":checked").value,
+    });
     go(address({ collection }));
     if (dropped) upload(collection, dropped);
   };
-  const slow = h("p.note.while-busy", "A model that the server lacks can take minutes to download.");
-  openDialog("New collection", form(create, field("Name", name), presets, slow, h("div.row.end", submit("Create"))));
+  const slow = h(
+    "p.note.while-busy",
+    "A model that the server lacks can take minutes to download.",
+  );
+  openDialog(
+    "New collection",
+    form(create, field("Name", name), presets, slow, h("div.row.end", submit("Create"))),
+  );
 }

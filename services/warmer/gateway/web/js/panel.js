@@ -14,9 +14,14 @@ import { openViewer } from "./viewer.js";
 
 const EXAMPLES = 12;
 const ALL_EXAMPLES = 1000;
+const TELLING_ROUNDS = 3; // over fewer, the stability says little
 const PAUSE_MS = 350;
 const ADVICE = { start: "Find a first match", continue: "Keep going", stop: "You can stop here" };
-const FIRST_STEP = { advice: "start", reason: "Mark an item that matches what you want.", stability: null };
+const FIRST_STEP = {
+  advice: "start",
+  reason: "Mark an item that matches what you want.",
+  history: [],
+};
 
 async function share(session) {
   await session.keep();
@@ -26,26 +31,47 @@ async function share(session) {
   } catch {
     // There is no clipboard on a page that is served over plain HTTP.
     const link = h("input", { readonly: true, value: location.href, onfocus: () => link.select() });
-    const dialog = openDialog("Share this search", form(() => dialog.close(), field("Link", link, "It holds no key.")));
+    const dialog = openDialog(
+      "Share this search",
+      form(() => dialog.close(), field("Link", link, "It holds no key.")),
+    );
   }
 }
 
-const advice = ({ advice, reason, stability }, finish) => [
+const advice = ({ advice, reason, stability, history }, finish) => [
   h("h2", { "data-advice": advice }, ADVICE[advice]),
   h("p.note", reason),
-  stability != null &&
-    h("label.stability", "Ranking stability", h("strong", percent(stability)), h("progress", { value: stability })),
+  history.length >= TELLING_ROUNDS &&
+    h(
+      "label.stability",
+      "Ranking stability",
+      h("strong", percent(stability)),
+      h("progress", { value: stability }),
+    ),
   advice === "stop" && button("Take the result", finish, { look: "primary", symbol: "flag" }),
 ];
 
 function origin({ query }) {
-  if (query) return h("p.origin", icon("search"), h("span", query.text ? `“${query.text}”` : `Started from ${query.file ? "a file" : "vectors"}`));
+  if (query)
+    return h(
+      "p.origin",
+      icon("search"),
+      h(
+        "span",
+        query.text ? `“${query.text}”` : `Started from ${query.file ? "a file" : "vectors"}`,
+      ),
+    );
 }
 
 export function panel(context, finish) {
   const { session, known, signal } = context;
   const progress = h("section.advice", advice(FIRST_STEP));
-  const shelves = ["positive", "negative"].map((label) => ({ label, total: h("span.total"), box: h("div.miniatures"), more: h("div") }));
+  const shelves = ["positive", "negative"].map((label) => ({
+    label,
+    total: h("span.total"),
+    box: h("div.miniatures"),
+    more: h("div"),
+  }));
   const summary = h("summary");
   const wide = matchMedia("(min-width: 900px)");
   const details = h(
@@ -53,22 +79,40 @@ export function panel(context, finish) {
     { open: wide.matches },
     summary,
     origin(session.stored),
-    shelves.map(({ label, total, box, more }) => h(`section.shelf.${label}`, h("h3", icon(label), WORDS[label], total), box, more)),
+    shelves.map(({ label, total, box, more }) =>
+      h(`section.shelf.${label}`, h("h3", icon(label), WORDS[label], total), box, more),
+    ),
     h(
       "div.row",
       button("Share", () => share(session), { symbol: "link" }),
-      h("a.button", { href: address({ collection: session.collection }) }, icon("plus"), "New search"),
+      h(
+        "a.button",
+        { href: address({ collection: session.collection }) },
+        icon("plus"),
+        "New search",
+      ),
     ),
     !session.id && recentSearches(session.collection, signal),
   );
   wide.addEventListener("change", () => (details.open = wide.matches), { signal });
   let [limit, timer, asking] = [EXAMPLES, 0, new AbortController()];
 
-  function shelve({ label, box, more }, items) {
-    known.note(items);
+  function shelve({ label, total, box, more }) {
+    const ids = session.ids(label);
+    const items = ids
+      .slice(0, limit)
+      .map((id) => known.get(id))
+      .filter(Boolean);
+    total.textContent = number(ids.length);
     const kept = new Map([...box.children].map((each) => [each.value, each]));
     const miniature = (item, index) => {
-      const element = kept.get(item.id) ?? h("button.miniature", { type: "button", value: item.id, title: nameOf(item), "aria-label": nameOf(item) }, thumbnail(item));
+      const element =
+        kept.get(item.id) ??
+        h(
+          "button.miniature",
+          { type: "button", value: item.id, title: nameOf(item), "aria-label": nameOf(item) },
+          thumbnail(item),
+        );
       element.onclick = () => openViewer(items, index, context);
       return element;
     };
@@ -79,7 +123,10 @@ export function panel(context, finish) {
       limit = ALL_EXAMPLES;
       return refresh();
     };
-    fill(more, limit === EXAMPLES && session.count(label) > limit && button("Show more", showAll, { look: "quiet" }));
+    fill(
+      more,
+      limit === EXAMPLES && ids.length > limit && button("Show more", showAll, { look: "quiet" }),
+    );
   }
 
   async function refresh() {
@@ -87,8 +134,18 @@ export function panel(context, finish) {
     asking = new AbortController();
     const either = AbortSignal.any([signal, asking.signal]);
     try {
-      const labelled = await get(`${session.route}/labels`, { limit }, either);
-      for (const shelf of shelves) shelve(shelf, labelled[shelf.label]);
+      if (
+        shelves.some(({ label }) =>
+          session
+            .ids(label)
+            .slice(0, limit)
+            .some((id) => !known.has(id)),
+        )
+      ) {
+        const { positive, negative } = await get(`${session.route}/labels`, { limit }, either);
+        known.note([...positive, ...negative]);
+      }
+      paint();
       const latest = await get(`${session.route}/progress`, {}, either);
       fill(progress, advice(latest, finish));
     } catch (error) {
@@ -97,8 +154,8 @@ export function panel(context, finish) {
   }
 
   function paint() {
-    for (const { label, total } of shelves) total.textContent = number(session.count(label));
-    summary.textContent = `This search: ${shelves[0].total.textContent} right, ${shelves[1].total.textContent} wrong`;
+    shelves.forEach(shelve);
+    summary.textContent = `${shelves[0].total.textContent} right, ${shelves[1].total.textContent} wrong`;
     if (session.id) details.querySelector(".recent")?.remove();
   }
 

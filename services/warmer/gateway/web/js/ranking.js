@@ -23,9 +23,12 @@ export class Ranking {
     this.#cursor = next_cursor;
     this.grid.show(results);
     fill(this.foot);
-    this.nearEnd = new IntersectionObserver((entries) => entries.at(-1).isIntersecting && this.#more(), {
-      rootMargin: `${AHEAD_PIXELS}px`,
-    });
+    this.nearEnd = new IntersectionObserver(
+      (entries) => entries.at(-1).isIntersecting && this.#more(),
+      {
+        rootMargin: `${AHEAD_PIXELS}px`,
+      },
+    );
     this.signal.addEventListener("abort", () => this.nearEnd.disconnect());
     this.#watch();
   }
@@ -39,7 +42,8 @@ export class Ranking {
   // Observing anew reports at once if the end is still in sight.
   #watch() {
     this.nearEnd.disconnect();
-    if (this.#cursor || this.#hasGrown) this.nearEnd.observe(this.foot);
+    if (this.#hasGrown && this.grid.items.length < PAGE) this.#more();
+    else if (this.#cursor || this.#hasGrown) this.nearEnd.observe(this.foot);
     else if (this.grid.items.length > PAGE) fill(this.foot, h("p.note", "That is everything."));
   }
 
@@ -52,19 +56,23 @@ export class Ranking {
       const { results, next_cursor } = await this.page(this.#cursor);
       this.#cursor = next_cursor;
       this.grid.add(results);
+      this.#isLoading = false;
       fill(this.foot);
       this.#watch();
     } catch (error) {
+      this.#isLoading = false;
       if (this.signal.aborted) return;
       this.nearEnd.disconnect();
       if (error.status === 409) {
         toast("These results had gone out of date, so they start again from the top.");
         this.restart();
       } else {
-        fill(this.foot, h("p.problem", { role: "alert" }, error.message), button("Try again", () => this.#more()));
+        fill(
+          this.foot,
+          h("p.problem", { role: "alert" }, error.message),
+          button("Try again", () => this.#more()),
+        );
       }
-    } finally {
-      this.#isLoading = false;
     }
   }
 }

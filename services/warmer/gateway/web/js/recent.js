@@ -29,7 +29,11 @@ export function recentSearches(collection, signal) {
   }
 
   async function load() {
-    const { sessions } = await get(path`/collections/${collection}/sessions`, { limit: SHOWN }, signal);
+    const { sessions } = await get(
+      path`/collections/${collection}/sessions`,
+      { limit: SHOWN },
+      signal,
+    );
     const entries = await Promise.all(sessions.map(entry));
     if (entries.some(Boolean)) fill(element, h("h3", "Recent searches"), entries);
   }

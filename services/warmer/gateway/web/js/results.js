@@ -32,7 +32,11 @@ export class Results {
     this.hint = h("p.hint");
     this.foot = h("div.foot");
     this.news = h("p.note");
-    this.undoer = button("Undo", () => this.undo(), { look: "quiet.brief", symbol: "undo", key: "Z" });
+    this.undoer = button("Undo", () => this.undo(), {
+      look: "quiet.brief",
+      symbol: "undo",
+      key: "Z",
+    });
     this.rejecter = button("Rest are wrong", () => this.rejectRest(), { key: "X" });
     this.advancer = button("", () => this.advance(), { "aria-keyshortcuts": "Enter" });
     this.advancer.append(h("kbd.needs-keyboard", { "aria-hidden": "true" }, "↵"));
@@ -43,7 +47,12 @@ export class Results {
   }
 
   get keys() {
-    return { ...this.grid.keys, z: () => this.undo(), x: () => this.rejectRest(), Enter: () => this.advance() };
+    return {
+      ...this.grid.keys,
+      z: () => this.undo(),
+      x: () => this.rejectRest(),
+      Enter: () => this.advance(),
+    };
   }
 
   get #newMarks() {
@@ -61,7 +70,7 @@ export class Results {
     const { session, grid, foot, explain } = this;
     this.#source =
       this.tab === "teach"
-        ? new Batches(session, signal)
+        ? new Batches({ session, grid, signal })
         : new Ranking({ session, grid, foot, explain, signal, restart: () => this.restart() });
     return this.#load();
   }
@@ -97,8 +106,14 @@ export class Results {
     const isSample = this.tab === "best" && this.#isSample;
     const isUntouched =
       matchMedia("(hover: hover)").matches &&
-      !(scrollY || this.#newMarks || this.grid.hasFocus || document.querySelector(".grid:hover, dialog"));
-    if (!this.grid.items.length || (isSample && isUntouched && !this.#isLoading)) this.restart();
+      !(
+        scrollY ||
+        this.#newMarks ||
+        this.grid.hasFocus ||
+        document.querySelector(".grid:hover, dialog")
+      );
+    const mayReplace = !this.grid.items.length || (isSample && isUntouched);
+    if (mayReplace && !this.#isLoading) this.restart();
     else if (isSample) this.#source.extend();
     this.#paint();
   }
@@ -130,20 +145,35 @@ export class Results {
     scrollTo(0, 0);
     this.#isLoading = false;
     this.#paint();
+    if (this.#arrived && !this.grid.items.length) await this.restart();
   }
 
   #paint() {
-    const [isTeaching, marks, total] = [this.tab === "teach", this.#newMarks, this.grid.items.length];
+    const [isTeaching, marks, total] = [
+      this.tab === "teach",
+      this.#newMarks,
+      this.grid.items.length,
+    ];
     const left = this.#unmarked.length;
-    const changes = [marks && count(marks, "new mark"), this.#arrived && count(this.#arrived, "new item")];
-    this.news.textContent = isTeaching ? `${total - left} of ${total} marked` : changes.filter(Boolean).join(" · ");
+    const changes = [
+      marks && count(marks, "new mark"),
+      this.#arrived && count(this.#arrived, "new item"),
+    ];
+    this.news.textContent = isTeaching
+      ? `${total - left} of ${total} marked`
+      : changes.filter(Boolean).join(" · ");
     this.hint.textContent = HINTS[isTeaching ? "teach" : this.#isSample ? "sample" : "best"];
     this.hint.hidden = !(total || this.#isLoading);
     this.bar.hidden = !(total || this.session.canUndo);
     this.undoer.ariaDisabled = !this.session.canUndo;
+    this.bar.classList.toggle("teaching", isTeaching);
     this.rejecter.hidden = !isTeaching;
     this.rejecter.ariaDisabled = !left;
-    this.advancer.firstChild.textContent = isTeaching ? "Next batch" : this.#isSample && !marks ? "Another sample" : "Update results";
+    this.advancer.firstChild.textContent = isTeaching
+      ? "Next batch"
+      : this.#isSample && !marks
+        ? "Another sample"
+        : "Update results";
     this.advancer.classList.toggle("primary", Boolean(isTeaching || marks || this.#arrived));
     this.advancer.classList.toggle("working", this.#isLoading);
   }

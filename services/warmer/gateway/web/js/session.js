@@ -4,12 +4,28 @@
 import { get, patch, path, post } from "./api.js";
 
 const LABELS = ["positive", "negative", "skip"];
-const BLANK = { id: null, version: 0, query: null, filter: null, group_by: null, collapse: false, can_undo: false, positive: [], negative: [], skip: [], ignored: [] };
+const BLANK = {
+  id: null,
+  version: 0,
+  seed: 0,
+  query: null,
+  filter: null,
+  group_by: null,
+  collapse: false,
+  can_undo: false,
+  positive: [],
+  negative: [],
+  skip: [],
+  ignored: [],
+};
 
-export const randomSeed = () => Math.floor(Math.random() * 2 ** 31);
+const randomSeed = () => Math.floor(Math.random() * 2 ** 31);
 
 function apply(labels, { ids, label }) {
-  for (const id of ids) label ? labels.set(id, label) : labels.delete(id);
+  for (const id of ids) {
+    labels.delete(id); // keeps the newest last
+    if (label) labels.set(id, label);
+  }
 }
 
 /** The ids whose label is not the same in both maps. */
@@ -25,7 +41,7 @@ export class Session extends EventTarget {
   constructor(collection, stored) {
     super();
     this.collection = collection;
-    this.#adopt(stored ?? { ...BLANK, seed: 0 });
+    this.#adopt(stored ?? { ...BLANK });
   }
 
   get id() {
@@ -50,11 +66,12 @@ export class Session extends EventTarget {
   }
 
   get knowsAMatch() {
-    return Boolean(this.stored.query || this.count("positive"));
+    return Boolean(this.stored.query || this.ids("positive").length);
   }
 
-  count(label) {
-    return [...this.labels.values()].filter((each) => each === label).length;
+  /** Newest first. */
+  ids(label) {
+    return [...this.labels.keys()].filter((id) => this.labels.get(id) === label).reverse();
   }
 
   /** Resolves when every change so far has been saved, or has failed. */
@@ -138,9 +155,11 @@ export class Session extends EventTarget {
 
   #inTurn(change) {
     const done = this.#queue.then(change);
-    const turn = done.catch(() => {}).then(() => {
-      if (this.#queue === turn) this.dispatchEvent(new Event("saved"));
-    });
+    const turn = done
+      .catch(() => {})
+      .then(() => {
+        if (this.#queue === turn) this.dispatchEvent(new Event("saved"));
+      });
     this.#queue = turn;
     return done;
   }

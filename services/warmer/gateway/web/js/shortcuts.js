@@ -50,7 +50,16 @@ export function showShortcuts() {
   const onchange = ({ target }) => localStorage.setItem(OFF, target.checked ? "" : "yes");
   const enabled = h("input", { type: "checkbox", checked: !localStorage.getItem(OFF), onchange });
   openDialog("Keyboard shortcuts", [
-    h("dl.keys", HELP.map(([keys, text]) => [h("dt", keys.map((key) => h("kbd", key))), h("dd", text)])),
+    h(
+      "dl.keys",
+      HELP.map(([keys, text]) => [
+        h(
+          "dt",
+          keys.map((key) => h("kbd", key)),
+        ),
+        h("dd", text),
+      ]),
+    ),
     h("label.check", enabled, "Use letters and digits as shortcuts"),
   ]);
 }

@@ -1,6 +1,6 @@
 // The ways to start a new search: from text, from an item or from a file.
 
-import { address, go } from "./address.js";
+import { address, currentPlace, go } from "./address.js";
 import { button, h } from "./dom.js";
 import { chooseFiles } from "./files.js";
 import { icon } from "./icons.js";
@@ -14,7 +14,8 @@ export function starts(collection, session, signal) {
     element.ariaBusy = "true";
     try {
       const { id } = await session.startAnother(from, file);
-      if (!signal.aborted) go(address({ collection: collection.name, session: id }));
+      if (!signal.aborted)
+        go(address({ collection: collection.name, session: id, why: currentPlace().why }));
     } finally {
       element.ariaBusy = null;
     }
@@ -38,8 +39,13 @@ export function starts(collection, session, signal) {
   };
   const element = h(
     "div.starts",
-    features.some((feature) => feature.reads_text) && h("form.words", { role: "search", onsubmit }, icon("search"), words),
-    takesFiles && button("Search by file", () => chooseFiles({}, fromFiles), { look: "brief", symbol: "search" }),
+    features.some((feature) => feature.reads_text) &&
+      h("form.words", { role: "search", onsubmit }, icon("search"), words),
+    takesFiles &&
+      button("Search by file", () => chooseFiles({}, fromFiles), {
+        look: "brief",
+        symbol: "search",
+      }),
   );
   return {
     element,

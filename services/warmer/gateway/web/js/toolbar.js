@@ -18,7 +18,8 @@ export function toolbar({ session, known, results, finish }) {
     paint();
     results.restart();
   };
-  const filter = () => openFilter(session.stored.filter, known.fields(), (filter) => configure({ filter }));
+  const filter = () =>
+    openFilter(session.stored.filter, known.fields(), (filter) => configure({ filter }));
   const clearFilter = () => configure({ filter: null });
   const explain = (isOn) => {
     results.explain = isOn;
@@ -34,7 +35,12 @@ export function toolbar({ session, known, results, finish }) {
         throw error;
       }
     };
-    return h("label.choice", h("input", { type: "checkbox", checked, onchange }), h("strong", title), h("small", text));
+    return h(
+      "label.choice",
+      h("input", { type: "checkbox", checked, onchange }),
+      h("strong", title),
+      h("small", text),
+    );
   };
 
   const tabs = [
@@ -50,8 +56,18 @@ export function toolbar({ session, known, results, finish }) {
     menu(
       "View",
       { look: "brief", symbol: "options" },
-      option("One result per file", "Only the best moment of each video or recording.", Boolean(group_by), (isOn) => configure({ group_by: isOn ? "parent" : null })),
-      option("Collapse near-copies", "Fold each set of them into its best result.", collapse, (isOn) => configure({ collapse: isOn })),
+      option(
+        "One result per file",
+        "Only the best moment of each video or recording.",
+        Boolean(group_by),
+        (isOn) => configure({ group_by: isOn ? "parent" : null }),
+      ),
+      option(
+        "Collapse near-copies",
+        "Fold each set of them into its best result.",
+        collapse,
+        (isOn) => configure({ collapse: isOn }),
+      ),
       option("Show why", "The examples that most raised each result.", results.explain, explain),
     ),
     button("Finish", finish, { look: "brief", symbol: "flag", key: "E" }),
@@ -63,9 +79,21 @@ export function toolbar({ session, known, results, finish }) {
     const text = describe(session.stored.filter);
     if (applied.title === text) return;
     applied.title = text;
-    fill(applied, text && h("span.chip", h("span", text), button("Remove the filter", clearFilter, { look: "bare", symbol: "close" })));
+    fill(
+      applied,
+      text &&
+        h(
+          "span.chip",
+          h("span", text),
+          button("Remove the filter", clearFilter, { look: "bare", symbol: "close" }),
+        ),
+    );
   }
   session.addEventListener("change", paint);
   paint();
-  return { element, clearFilter, keys: { b: () => choose("best"), t: () => choose("teach"), f: filter, e: finish } };
+  return {
+    element,
+    clearFilter,
+    keys: { b: () => choose("best"), t: () => choose("teach"), f: filter, e: finish },
+  };
 }

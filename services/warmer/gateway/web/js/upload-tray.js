@@ -15,7 +15,16 @@ export function showUpload(tally, stop, resume) {
   const stopper = button("Stop", stop, { look: "quiet" });
   const closer = button("Dismiss", dismiss, { look: "bare", symbol: "close" });
   const resumer = button("Send the rest", () => (dismiss(), resume()));
-  const box = h("section", { "aria-label": "Upload" }, h("div.row.apart", title, stopper, closer), bar, summary, problem, failures, resumer);
+  const box = h(
+    "section",
+    { "aria-label": "Upload" },
+    h("div.row.apart", title, stopper, closer),
+    bar,
+    summary,
+    problem,
+    failures,
+    resumer,
+  );
   tray.append(box);
 
   function paint() {
@@ -23,9 +32,14 @@ export function showUpload(tally, stop, resume) {
     const sum = (pick) => results.reduce((total, each) => total + pick(each), 0);
     const refused = results.flatMap((each) => each.failed);
     const failed = [...tally.failed, ...refused];
-    const [added, known] = [sum((each) => each.ingested), sum((each) => each.unchanged + each.superseded)];
+    const [added, known] = [
+      sum((each) => each.ingested),
+      sum((each) => each.unchanged + each.superseded),
+    ];
     const done = added + known + refused.length;
-    const heading = tally.hasEnded ? `Added ${count(added, "file")}` : `Adding ${count(tally.total, "file")}`;
+    const heading = tally.hasEnded
+      ? `Added ${count(added, "file")}`
+      : `Adding ${count(tally.total, "file")}`;
     const text = `${heading} to ${tally.collection}`;
     if (title.textContent !== text) title.textContent = text;
     if (done) bar.value = done;
@@ -41,7 +55,10 @@ export function showUpload(tally, stop, resume) {
       .join(" · ");
     problem.textContent = tally.problem ?? "";
     if (failures.children.length !== Math.min(failed.length, FAILURES_SHOWN)) {
-      fill(failures, failed.slice(0, FAILURES_SHOWN).map(({ id, reason }) => h("li", h("strong", id), reason)));
+      fill(
+        failures,
+        failed.slice(0, FAILURES_SHOWN).map(({ id, reason }) => h("li", h("strong", id), reason)),
+      );
     }
     bar.hidden = stopper.hidden = Boolean(tally.hasEnded);
     closer.hidden = !tally.hasEnded;

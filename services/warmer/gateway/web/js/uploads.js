@@ -40,11 +40,16 @@ export async function upload(collection, { files, failed, passedOver }) {
     passedOver,
     total: distinct.length,
     results: new Map(),
-    failed: [...failed, ...twins.map(({ id }) => ({ id, reason: "Another of these files has the same name." }))],
+    failed: [
+      ...failed,
+      ...twins.map(({ id }) => ({ id, reason: "Another of these files has the same name." })),
+    ],
     unsent: [],
   };
   const stop = () => tally.unsent.push(...queue.splice(0).flat());
-  const paint = showUpload(tally, stop, () => upload(collection, { files: tally.unsent, failed: [], passedOver: 0 }));
+  const paint = showUpload(tally, stop, () =>
+    upload(collection, { files: tally.unsent, failed: [], passedOver: 0 }),
+  );
 
   async function send(group) {
     const watch = ({ result }) => {
@@ -64,7 +69,14 @@ export async function upload(collection, { files, failed, passedOver }) {
       } else if (group.length > 1) {
         queue.unshift(...group.map((each) => [each])); // finds the file that is at fault
       } else {
-        watch({ result: { ingested: 0, unchanged: 0, superseded: 0, failed: [{ id: group[0].id, reason: error.message }] } });
+        watch({
+          result: {
+            ingested: 0,
+            unchanged: 0,
+            superseded: 0,
+            failed: [{ id: group[0].id, reason: error.message }],
+          },
+        });
       }
     }
   }

@@ -11,13 +11,27 @@ const MINIATURES = 12;
 
 function details(item, known) {
   const others = (title, ids) =>
-    ids?.length > 0 && [h("h3", title), h("div.miniatures", ids.slice(0, MINIATURES).map((id) => known.miniature(id)))];
-  const facts = [["id", item.id], ...(item.score == null ? [] : [["score", item.score.toPrecision(3)]]), ...Object.entries(item.metadata)];
+    ids?.length > 0 && [
+      h("h3", title),
+      h(
+        "div.miniatures",
+        ids.slice(0, MINIATURES).map((id) => known.miniature(id)),
+      ),
+    ];
+  const facts = [
+    ["id", item.id],
+    ...(item.score == null ? [] : [["score", item.score.toPrecision(3)]]),
+    ...Object.entries(item.metadata),
+  ];
   return [
     others("Ranked here because it is like", item.because),
     others("Near-copies", item.duplicates),
-    h("dl.facts", facts.map(([name, value]) => [h("dt", name), h("dd", plain(value))])),
-    item.media_url && h("a", { href: item.media_url, target: "_blank", rel: "noopener" }, "Open the original"),
+    h(
+      "dl.facts",
+      facts.map(([name, value]) => [h("dt", name), h("dd", plain(value))]),
+    ),
+    item.media_url &&
+      h("a", { href: item.media_url, target: "_blank", rel: "noopener" }, "Open the original"),
   ];
 }
 
@@ -32,8 +46,14 @@ export function openViewer(items, index, { session, known, startFrom }, left) {
   const previous = button("Previous", () => step(-1), { look: "bare", symbol: "previous" });
   const next = button("Next", () => step(1), { look: "bare", symbol: "next" });
   const marks = markButtons((chosen) => mark(chosen === label() ? null : chosen));
-  const side = h("div.side", button("More like this", similar, { symbol: "search", key: "M" }), about);
-  const dialog = openDialog("Item", [screen, h("div.row.controls", previous, marks, next), side], { look: "viewer" });
+  const side = h(
+    "div.side",
+    button("More like this", similar, { symbol: "search", key: "M" }),
+    about,
+  );
+  const dialog = openDialog("Item", [screen, h("div.row.controls", previous, marks, next), side], {
+    look: "viewer",
+  });
 
   function show() {
     const item = items[index];

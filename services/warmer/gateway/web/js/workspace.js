@@ -21,7 +21,11 @@ import { upload } from "./uploads.js";
 
 export async function showWorkspace({ main, heading, place, signal }) {
   const stored = place.session && (await get(path`/sessions/${place.session}`, {}, signal));
-  const collection = await get(path`/collections/${stored?.collection ?? place.collection}`, {}, signal);
+  const collection = await get(
+    path`/collections/${stored?.collection ?? place.collection}`,
+    {},
+    signal,
+  );
   const session = new Session(collection.name, stored || null);
   const known = new KnownItems(collection.name);
   const start = starts(collection, session, signal);
@@ -30,34 +34,71 @@ export async function showWorkspace({ main, heading, place, signal }) {
   const add = (found) => upload(collection.name, found);
   const pickers = (look) => [
     button("Choose files", () => chooseFiles({ multiple: true }, add), { look, symbol: "upload" }),
-    button("Choose a folder", () => chooseFiles({ webkitdirectory: true }, add), { symbol: "folder" }),
+    button("Choose a folder", () => chooseFiles({ webkitdirectory: true }, add), {
+      symbol: "folder",
+    }),
   ];
 
   function whyEmpty() {
     if (!collection.items) {
-      const text = mayAdd ? "Drop files or folders anywhere on this page." : "Add items through the API or with the warmer command.";
-      return state("upload", "Nothing here yet", `${text} They appear here as they arrive.`, mayAdd && pickers("primary"));
+      const text = mayAdd
+        ? "Drop files or folders anywhere on this page."
+        : "Add items through the API or with the warmer command.";
+      return state(
+        "upload",
+        "Nothing here yet",
+        `${text} They appear here as they arrive.`,
+        mayAdd && pickers("primary"),
+      );
     }
     if (session.stored.filter) {
-      return state("filter", "Nothing passes the filter", "No unmarked item meets its conditions.", button("Show everything", tools.clearFilter));
+      return state(
+        "filter",
+        "Nothing passes the filter",
+        "No unmarked item meets its conditions.",
+        button("Show everything", tools.clearFilter),
+      );
     }
-    if (!session.labels.size) return state("search", "Nothing to show", "This search may see none of the collection's items.");
-    return state("flag", "You have marked everything", "No items are left to show.", button("Take the result", finish, { look: "primary" }));
+    if (!session.labels.size)
+      return state(
+        "search",
+        "Nothing to show",
+        "This search may see none of the collection's items.",
+      );
+    return state(
+      "flag",
+      "You have marked everything",
+      "No items are left to show.",
+      button("Take the result", finish, { look: "primary" }),
+    );
   }
 
   const context = { session, known, signal, whyEmpty, startFrom: start.fromItem };
   const finish = () => openFinish(session);
-  const results = Object.assign(new Results(context), { tab: place.tab === "teach" ? "teach" : "best", explain: Boolean(place.why) });
+  const results = Object.assign(new Results(context), {
+    tab: place.tab === "teach" ? "teach" : "best",
+    explain: Boolean(place.why),
+  });
   const tools = toolbar({ session, known, results, finish });
   const size = h("span.size");
-  const element = h("div.workspace", h("div.work", tools.element, results.element), panel(context, finish));
+  const element = h(
+    "div.workspace",
+    h("div.work", tools.element, results.element),
+    panel(context, finish),
+  );
   const paintSize = () => {
     size.textContent = count(collection.items, "item");
     element.classList.toggle("vacant", !collection.items);
   };
 
   document.title = `${collection.name} · Warmer`;
-  fill(heading, h("h1", collection.name), size, start.element, mayAdd && menu("Add files", { look: "brief", symbol: "upload" }, pickers()));
+  fill(
+    heading,
+    h("h1", collection.name),
+    size,
+    start.element,
+    mayAdd && menu("Add files", { look: "brief", symbol: "upload" }, pickers()),
+  );
   fill(main, element);
   paintSize();
   bindKeys(window, { ...results.keys, ...tools.keys, "/": start.focusText }, signal);
@@ -69,7 +110,9 @@ export async function showWorkspace({ main, heading, place, signal }) {
     signal,
   );
   session.addEventListener("created", () => amend({ session: session.id }), { signal });
-  addEventListener("beforeunload", (event) => session.isSaving && event.preventDefault(), { signal });
+  addEventListener("beforeunload", (event) => session.isSaving && event.preventDefault(), {
+    signal,
+  });
   watchCollection(
     collection,
     (added) => {
