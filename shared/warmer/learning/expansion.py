@@ -13,7 +13,7 @@ from warmer.learning.arrays import Floats, Ints, Vectors, count
 from warmer.learning.distances import DISTANCES, squared_norms
 from warmer.learning.model import Probe
 from warmer.learning.reordering import Smoothing, Variety
-from warmer.learning.space import Space, place, within_reach
+from warmer.learning.space import Space, blocks, within_reach
 
 
 def _knee(h: Floats) -> Floats:
@@ -62,11 +62,14 @@ class Projections:
     weights: Floats
 
     def units(self, vectors: Vectors) -> Floats:
-        z = place(self.space, vectors)
-        h = z @ self.directions.astype(z.dtype, copy=False).T
-        h += self.offsets.astype(z.dtype, copy=False)
-        if self.curvature:
-            h -= self.curvature * squared_norms(z)[:, None]
+        precision = np.result_type(*(vectors[name] for name in self.space))
+        directions = self.directions.astype(precision, copy=False)
+        h = self.offsets.astype(precision)
+        for name, block in blocks(self.space).items():
+            products, squares = self.space[name].project(vectors[name], directions[:, block])
+            products -= self.curvature * squares[:, None]
+            products += h
+            h = products
         return LINKS[self.link](h)
 
 

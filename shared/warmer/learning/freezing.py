@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from warmer.learning.expansion import Dissimilarities, Expansion, Projections
+from warmer.learning.kernel import Kernel
 from warmer.learning.model import Model, Probe
 from warmer.learning.reordering import Smoothing, Variety
 from warmer.learning.space import Chart
@@ -17,7 +18,7 @@ FORMAT = 1
 
 _PARTS: dict[str, type] = {
     part.__name__: part
-    for part in (Expansion, Dissimilarities, Projections, Chart, Probe, Smoothing, Variety)
+    for part in (Expansion, Dissimilarities, Projections, Chart, Kernel, Probe, Smoothing, Variety)
 }
 
 

@@ -115,6 +115,8 @@ def _embed(g: _Graph, distance: str, x: str) -> str:
 
 def _place(g: _Graph, chart: Chart, x: str) -> str:
     u = g.within_reach(g("Sub", _embed(g, chart.distance, x), chart.centre), chart.radius)
+    if chart.damped is not None:
+        u = g("Sub", u, g("MatMul", g("MatMul", u, chart.damped.T), chart.damped))
     squared_length = g("Add", g("Mul", g.squared_norms(u), chart.bend), 1 - chart.bend)
     return g("Div", g("Mul", u, chart.gain), g("Sqrt", squared_length))
 

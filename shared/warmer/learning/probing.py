@@ -3,45 +3,64 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from warmer.learning.arrays import Floats, Ints, Vectors, count, take
-from warmer.learning.distances import DISTANCES, squared_distances, squared_norms
-from warmer.learning.expansion import Dissimilarities
+from warmer.learning.distances import DISTANCES, squared_norms
+from warmer.learning.expansion import Dissimilarities, Projections
+from warmer.learning.kernel import Kernel
 from warmer.learning.model import Probe
-from warmer.learning.space import Space, place
+from warmer.learning.space import Space, blocks, place
 
 MOST_CLUSTERS = 8
-MOST_CLUSTERED = 256
-FAR_APART = 1.5
-"""A squared distance between clusters, where 2 is that between unrelated items."""
+MOST_CLUSTERED = 96
+ALIKE = 0.08
+"""The least cosine, in the kernel's space, between one item and a group that it joins."""
+
+LEADERS = 16
+LEADERS_ALIKE = 0.6
 
 
-def clusters(z: Floats) -> list[Ints]:
-    """Far-apart groups of rows, by average linkage. The rows' features have gains of norm 1."""
+def clusters(z: Floats, kernel: Kernel, alike: float = ALIKE) -> list[Ints]:
+    """Far-apart groups of rows, by merging the two whose means are most alike.
+
+    Means of several rows are less noisy than single rows, and so must be more alike.
+    """
     rows = np.arange(0, len(z), -(-len(z) // MOST_CLUSTERED))
-    if len(rows) == 1:
-        return [rows]
-    tree = linkage(squared_distances(z[rows], z[rows])[np.triu_indices(len(rows), 1)], "average")
-    groups = fcluster(tree, FAR_APART, "distance")
-    if groups.max() > MOST_CLUSTERS:
-        groups = fcluster(tree, MOST_CLUSTERS, "maxclust")
+    sums = kernel.gram(z[rows].astype(np.float64))
+    groups, sizes = np.arange(len(rows)), np.ones(len(rows))
+    barred = np.diag(np.full(len(rows), -np.inf))
+    for left in range(len(rows), 1, -1):
+        scales = np.maximum(sums.diagonal(), 1e-12) ** -0.5
+        excess = sums * scales * scales[:, None] + barred
+        excess -= np.clip(ALIKE * np.minimum.outer(sizes, sizes), alike, max(alike, 0.4))
+        a, b = divmod(int(excess.argmax()), len(rows))
+        if excess[a, b] < 0 and left <= MOST_CLUSTERS:
+            break
+        sizes[a] += sizes[b]
+        sums[a] += sums[b]
+        sums[:, a] += sums[:, b]
+        barred[b] = barred[:, b] = -np.inf
+        groups[groups == b] = a
     return [rows[groups == group] for group in np.unique(groups)]
 
 
 def linear_probe(space: Space, direction: Floats, curvature: float, near: Floats) -> Probe:
-    """The probe for direction @ z - curvature * z @ z, exact in a space without a bend.
+    """The probe for direction @ z - curvature * z @ z, exact in a space that is flat and undamped.
 
-    A bent chart divides by a length, which is linearised about the point `near` of the space.
+    Elsewhere it has the same slope at the point `near` of the space.
     """
-    directions, curvatures, start = {}, {}, 0
-    for name, chart in space.items():
-        block = slice(start, start := start + len(chart.centre))
-        g, z = direction[block].astype(np.float64), near[block]
-        # z = stretch * u, and |u| is taken to be 1 wherever the chart bends.
-        inward = chart.bend * float(g @ z) / 2 + (1 - chart.bend) * curvature * chart.gain**2
-        curvatures[name] = max(inward, 0.0) / chart.radius**2
-        directions[name] = g * chart.gain / chart.radius + 2 * curvatures[name] * chart.centre
+    directions, curvatures = {}, {}
+    for name, block in blocks(space).items():
+        chart = space[name]
+        g, v = direction[block].astype(np.float64) * chart.gain, near[block] / chart.gain
+        # z = stretch * v, and |v| is taken to be 1 wherever the chart bends.
+        flat = (1 - chart.bend) * curvature * chart.gain**2
+        inward = max(chart.bend * float(g @ v) / 2 + flat, 0.0)
+        # On a sphere, the slope alone leads to the best items; elsewhere the probe needs a peak.
+        rounded = inward * (1 - chart.bend**4)
+        slope = chart.damp(g - 2 * inward * v) + 2 * rounded * chart.undamp(v)
+        curvatures[name] = rounded / chart.radius**2
+        directions[name] = slope / chart.radius + 2 * curvatures[name] * chart.centre
     return Probe(directions, curvatures)
 
 
@@ -50,13 +69,38 @@ def nearest_probe(space: Space, point: Floats) -> Probe:
     return linear_probe(space, 2 * point, 1.0, point)
 
 
+def slope_probe(terms: Sequence[Projections], members: Vectors) -> Probe:
+    """The probe that rises as the terms do among `members`. Their links are `exp` or `knee`."""
+    parts = []
+    for term in terms:
+        z = place(term.space, members)
+        near = z.mean(axis=0)
+        h = term.directions @ near + term.offsets - term.curvature * squared_norms(z).mean()
+        pulls = term.weights * np.exp(np.minimum(h, 0)) / (1 + np.maximum(h, 0))
+        direction = pulls.astype(z.dtype) @ term.directions
+        parts.append(linear_probe(term.space, direction, term.curvature * pulls.sum(), near))
+    names = sorted({name for part in parts for name in part.direction})
+    return Probe(
+        {n: np.sum([p.direction[n] for p in parts if n in p.direction], axis=0) for n in names},
+        {n: float(sum(p.curvature.get(n, 0) for p in parts)) for n in names},
+    )
+
+
+def leader_probes(terms: Sequence[Projections], kernel: Kernel, known: Vectors) -> list[Probe]:
+    """Probes around the best of the `known` items, for a score with peaks away from the labels."""
+    scores = sum(term.units(known) @ term.weights for term in terms)
+    leaders = take(known, np.argsort(-scores, kind="stable")[:LEADERS])
+    groups = clusters(place(kernel.space, leaders), kernel, LEADERS_ALIKE)
+    return [slope_probe(terms, take(leaders, rows)) for rows in groups]
+
+
 def dissimilarity_probes(
     space: Space, terms: Sequence[Dissimilarities], positive: Vectors
 ) -> tuple[Probe, ...]:
     """One probe per cluster of positives, from the terms' slopes in squared embedded distance."""
     z = place(space, positive)
     probes = []
-    for rows in clusters(z / len(space) ** 0.5):
+    for rows in clusters(z / len(space) ** 0.5, Kernel(space, 0.5)):
         directions, curvatures = {}, {}
         for term in terms:
             pulls = _pulls(term, take(positive, rows))

@@ -5,8 +5,21 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, take
-from warmer.learning.distances import squared_distances
+from warmer.learning.distances import squared_distances, squared_norms
+from warmer.learning.kernel import Kernel, most_telling, nearest_labels, posterior
 from warmer.learning.space import Space, place
+
+SMOOTHED = 300
+NEIGHBOURHOOD = 0.11
+"""An edge weakens by a factor of e per this share of the graph's median squared distance."""
+
+NEIGHBOURS_SHARE = 0.7
+STEPS = 5
+
+PAGE = 10
+CONTENDERS = 100
+CURIOSITY = 12.0
+"""The share by which a score rises, per standard deviation that its label would explain."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,16 +42,57 @@ class Variety:
 
 @dataclass(frozen=True, eq=False)
 class Smoothing:
-    space: Space
-    size: int
+    """Mixes each of the best scores with its neighbours', then fills the first page.
+
+    `labelled` holds the labels' coordinates, which join the graph with their `targets` as scores.
+    """
+
+    kernel: Kernel
+    labelled: Floats
+    targets: Floats
 
     def order(self, vectors: Vectors, scores: Floats) -> Ints:
-        z = place(self.space, take(vectors, slice(self.size)))
-        squares = squared_distances(z, z)
-        np.fill_diagonal(squares, np.inf)
-        k = min(10, len(z) - 1)
-        neighbours = np.argpartition(squares, k - 1, axis=1)[:, :k]
-        own = smooth = scores[: len(z)]
-        for _ in range(8):
-            smooth = 0.4 * own + 0.6 * smooth[neighbours].mean(axis=1)
-        return np.concatenate([np.argsort(-smooth, kind="stable"), np.arange(len(z), len(scores))])
+        z = place(self.kernel.space, take(vectors, slice(SMOOTHED))).astype(np.float32, copy=False)
+        near = nearest_labels(z, self.labelled)
+        nodes = np.vstack([z, self.labelled[near]], dtype=np.float32)
+        squares = squared_distances(nodes, nodes)
+        own = np.concatenate([scores[: len(z)], self.targets[near]], dtype=np.float32)
+        smooth = diffuse(squares, own)[: len(z)]
+        order = np.argsort(-smooth, kind="stable")
+        best = order[:CONTENDERS]
+        rows = np.concatenate([best, np.arange(len(z), len(nodes))])
+        gram = self.kernel.of_squares(squares[rows][:, rows], squared_norms(nodes)[rows])
+        page = first_page(posterior(gram, len(best)), smooth[best])
+        return np.concatenate([order[page], np.delete(order, page), np.arange(len(z), len(scores))])
+
+
+def first_page(covariance: Floats, scores: Floats) -> Ints:
+    """Rising indexes of the best item, and of others that score well and would teach much.
+
+    People label what they see first, and ten results that are all alike teach as much as one.
+    """
+    merit = np.maximum(scores, 0)
+
+    def worth(lessons: Floats) -> Floats:
+        values: Floats = scores + CURIOSITY * merit * np.sqrt(lessons)
+        values[0] = np.inf
+        return values
+
+    return np.sort(most_telling(covariance, merit / (merit.sum() or 1), PAGE, worth))
+
+
+def diffuse(squares: Floats, own: Floats) -> Floats:
+    """Scores (n,) after a few steps on the graph of the squared distances (n, n).
+
+    Edges into an item are weakened by the root of its degree, or crowds would outvote the rest.
+    """
+    width = max(NEIGHBOURHOOD * float(np.median(squares[::7, ::5])), 1e-6)
+    edges = squares * (-1 / width)
+    np.exp(np.maximum(edges, -40, out=edges), out=edges)
+    np.fill_diagonal(edges, 0)
+    say = (edges @ np.ones_like(own)) ** -0.5
+    share = NEIGHBOURS_SHARE / (edges @ say)
+    smooth = own
+    for _ in range(STEPS):
+        smooth = (1 - NEIGHBOURS_SHARE) * own + share * (edges @ (say * smooth))
+    return smooth

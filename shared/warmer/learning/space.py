@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
@@ -29,7 +30,8 @@ def within_reach(x: Floats, unit: float) -> Floats:
 class Chart:
     """One feature's coordinates.
 
-    With u = (embed(x) - centre) / radius, they are gain * u / sqrt(1 - bend + bend * |u|^2).
+    With u = (embed(x) - centre) / radius and v = u - u @ damped.T @ damped, they are
+    gain * v / sqrt(1 - bend + bend * |v|^2). The rows of `damped` are orthogonal and below 1 long.
     A bend of 0 keeps the geometry; a bend near 1 puts every item on a sphere about the centre.
     """
 
@@ -38,16 +40,53 @@ class Chart:
     radius: float
     bend: float = 0.0
     gain: float = 1.0
+    damped: Floats | None = None
 
     def offsets(self, x: Floats) -> Floats:
         """u, of shape (n, dim)."""
-        embedded = DISTANCES[self.distance].embed(x)
-        return within_reach(embedded - self.centre.astype(x.dtype), self.radius)
+        u, centre = DISTANCES[self.distance].embed(x), self.centre.astype(x.dtype, copy=False)
+        if u is x:
+            return within_reach(u - centre, self.radius)
+        # The other embeddings are new arrays of unit vectors, so they need no copy and no clip.
+        u -= centre
+        u *= 1 / self.radius
+        return u
+
+    def damp(self, u: Floats) -> Floats:
+        """v, of the same shape as u. The map is linear and symmetric."""
+        if self.damped is None:
+            return u
+        axes = self.damped.astype(u.dtype, copy=False)
+        return u - (u @ axes.T) @ axes
+
+    def undamp(self, v: Floats) -> Floats:
+        """u, given v."""
+        if self.damped is None:
+            return v
+        u: Floats = v + (v @ self.damped.T / (1 - squared_norms(self.damped))) @ self.damped
+        return u
+
+    def stretch(self, squares: Floats) -> Floats:
+        """What v is multiplied by, given |v|^2."""
+        return self.gain / np.sqrt(1 - self.bend + self.bend * squares)
 
     def place(self, x: Floats) -> Floats:
-        u = self.offsets(x)
-        u *= (self.gain / np.sqrt(1 - self.bend + self.bend * squared_norms(u)))[:, None]
-        return u
+        v = self.damp(self.offsets(x))
+        v *= self.stretch(squared_norms(v))[:, None]
+        return v
+
+    def project(self, x: Floats, directions: Floats) -> tuple[Floats, Floats]:
+        """z @ directions.T and |z|^2, by one matrix product, where z is `place(x)`."""
+        u, m = self.offsets(x), len(directions)
+        squares = squared_norms(u)
+        if self.damped is None:
+            products = u @ directions.T
+        else:
+            axes = self.damped.astype(u.dtype, copy=False)
+            products = u @ np.vstack([self.damp(directions), axes]).T
+            squares -= np.square(products[:, m:]) @ (2 - squared_norms(axes))
+        stretch = self.stretch(np.maximum(squares, 0, out=squares))
+        return products[:, :m] * stretch[:, None], squares * stretch**2
 
 
 Space = Mapping[str, Chart]
@@ -55,8 +94,14 @@ Space = Mapping[str, Chart]
 
 def place(space: Space, vectors: Vectors) -> Floats:
     """The features' coordinates side by side: (n, the sum of their dims)."""
-    blocks = [chart.place(vectors[name]) for name, chart in space.items()]
-    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    parts = [chart.place(vectors[name]) for name, chart in space.items()]
+    return parts[0] if len(parts) == 1 else np.hstack(parts)
+
+
+def blocks(space: Space) -> dict[str, slice]:
+    """Each feature's columns among the coordinates."""
+    ends = accumulate(len(chart.centre) for chart in space.values())
+    return {n: slice(end - len(space[n].centre), end) for n, end in zip(space, ends, strict=True)}
 
 
 def flat_space(profile: Profile) -> dict[str, Chart]:

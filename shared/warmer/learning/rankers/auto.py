@@ -1,37 +1,65 @@
-"""A non-linear QDS."""
+"""A non-linear QDS: Gaussian process regression on an item's distances to all the labels.
 
-from dataclasses import replace
+docs/ranking.md describes the parts, and shows what each adds.
+"""
 
 import numpy as np
+from scipy.linalg import solve
 
-from warmer.learning.arrays import count, take
-from warmer.learning.distances import squared_distances
+from warmer.learning.arrays import Floats, count, stack, take
+from warmer.learning.distances import squared_norms
 from warmer.learning.expansion import Expansion, Projections, bumps
+from warmer.learning.fusion import fused_kernel
+from warmer.learning.kernel import Kernel
 from warmer.learning.model import Feedback, RankerParameters
-from warmer.learning.probing import clusters, linear_probe, nearest_probe
+from warmer.learning.probing import clusters, leader_probes, slope_probe
 from warmer.learning.profile import Profile
 from warmer.learning.rankers.examples import examples
 from warmer.learning.reordering import Smoothing
-from warmer.learning.space import flat_space, place
+from warmer.learning.space import place
+from warmer.learning.text_prior import text_prior
+
+RIDGE = 0.3
+BOUNDARY = 0.4
+TEXT_FAVOURITES = 8
+
+SPHERICAL = 0.7
+"""The grounding above which a space has so many dimensions that scores peak amid the positives."""
 
 
 def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> Expansion:
-    queries = [feedback.query] if count(feedback.positive) else [feedback.query, feedback.text]
-    positive, negative = examples(profile, feedback, queries)
-    flat = profile.derive(flat_space)
-    space = {n: replace(flat[n], bend=0.9, gain=len(positive) ** -0.5) for n in positive}
-    if not (count(feedback.positive) or feedback.query):
-        point = place(space, positive)
-        term = bumps(space, point, 1.0, "exp", np.ones(1))
-        return Expansion((term,), 0.0, 0.4, (nearest_probe(space, point[0]),))
-    sets = [place(space, s) for s in (positive, negative, take(profile.sample, slice(256)))]
-    sizes, z = [len(each) for each in sets], np.vstack(sets)
-    kernel = np.exp(-squared_distances(z, z))
-    gram = kernel + np.diag(np.repeat([0.3, 0.3, 3], sizes))
-    weights = np.linalg.solve(gram, np.repeat([1.0, 0, 0], sizes))
-    term: Projections = bumps(space, z, 1.0, "exp", weights)
-    aims = []
-    for rows in clusters(sets[0]):
-        pulls = weights * kernel[rows].mean(axis=0)
-        aims.append(linear_probe(space, 2 * pulls @ z, pulls.sum(), z[rows].mean(axis=0)))
-    return Expansion((term,), 0.0, 0.4, tuple(aims), Smoothing(space, 600), credit=(term,))
+    """Fits 1 at the positives and 0 at the negatives, less what the text already says of them."""
+    positive, negative = examples(profile, feedback, [feedback.query])
+    kernel = fused_kernel(profile, positive, negative)
+    labelled, p = stack([positive, negative]), count(positive)
+    z = place(kernel.space, labelled)
+    residuals = targets = (np.arange(len(z)) < p).astype(np.float64)
+    terms, aims = [], []
+    if feedback.text:
+        prior, favourites = text_prior(profile, feedback.text, p)
+        terms.append(prior)
+        # A query alone may lack the text's features.
+        if prior.space.keys() <= labelled.keys():
+            residuals = targets - prior.units(labelled) @ prior.weights
+    terms.append(learned := _regression(kernel, z, residuals))
+
+    if p:
+        readable = [term for term in terms if term.space.keys() <= positive.keys()]
+        if kernel.grounding > SPHERICAL:
+            aims += [slope_probe(readable, take(positive, r)) for r in clusters(z[:p], kernel)]
+        else:
+            aims += leader_probes(readable, kernel, stack([positive, profile.sample]))
+    if feedback.text and len(favourites):
+        aims.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
+    smoothing = Smoothing(kernel, z, targets)
+    return Expansion(tuple(terms), 0.0, BOUNDARY, tuple(aims), smoothing, credit=(learned,))
+
+
+def _regression(kernel: Kernel, z: Floats, targets: Floats) -> Projections:
+    """The posterior mean: one unit per label, and one at the centre for the kernel's grounding."""
+    gram = kernel.gram(z.astype(np.float64))
+    gram[np.diag_indices(len(z))] += RIDGE
+    weights = solve(gram.T, targets, assume_a="pos", overwrite_a=True, check_finite=False)
+    ground = -kernel.grounding * weights @ np.exp(-squared_norms(z))
+    centres = np.vstack([z, np.zeros((1, z.shape[1]), z.dtype)])
+    return bumps(kernel.space, centres, 1.0, "exp", np.append(weights, ground))

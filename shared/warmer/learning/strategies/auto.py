@@ -1,10 +1,37 @@
-"""MQActive for rare classes."""
+"""MQActive for rare classes.
+
+Its hypotheses are Gaussian about the ranker's scores, not uniform in the version space, so that
+an unexplored item is probably wrong. Their vote on an item then has a closed form. The batch is
+the one that removes most variance from the items on which they disagree.
+"""
 
 import numpy as np
+from scipy.special import ndtr
 
-from warmer.learning.arrays import Ints
+from warmer.learning.arrays import Ints, stack, take
+from warmer.learning.fusion import fused_kernel
+from warmer.learning.kernel import most_telling, nearest_labels, posterior
+from warmer.learning.rankers.examples import examples
 from warmer.learning.selection import Selection
+from warmer.learning.space import place
+from warmer.learning.strategies.geometry import margins
+
+SPREAD = 0.9
+"""The hypotheses' standard deviation far from all labels, in margins."""
 
 
 def select(selection: Selection) -> Ints:
-    return np.argsort(np.abs(selection.scores - selection.model.boundary))[: selection.size]
+    profile, feedback = selection.profile, selection.feedback
+    positive, negative = examples(profile, feedback, [feedback.query])
+    kernel = fused_kernel(profile, positive, negative)
+    margin = margins(selection)
+    enough = max(selection.parameters.candidates, selection.size)
+    candidates = np.argsort(np.abs(margin), kind="stable")[:enough]
+
+    z = place(kernel.space, take(selection.pool, candidates))
+    labelled = place(kernel.space, stack([positive, negative]))
+    gram = kernel.gram(np.vstack([z, labelled[nearest_labels(z, labelled)]]))
+    covariance = posterior(gram, len(z))
+    share = ndtr(margin[candidates] / (SPREAD * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))))
+    doubt = (share * (1 - share) + 1e-9).astype(covariance.dtype)
+    return candidates[most_telling(covariance, doubt, selection.size)]

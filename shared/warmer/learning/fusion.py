@@ -1,0 +1,61 @@
+"""How much each feature counts in one search."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from warmer.learning.arrays import Floats, Vectors, count, stack, take
+from warmer.learning.distances import squared_distances, squared_norms
+from warmer.learning.kernel import NOISE, Kernel
+from warmer.learning.profile import Profile
+from warmer.learning.terrain import learned_space
+
+MOST_WEIGHED = 64
+"""The most labels of each kind from which the weights are learned."""
+
+DOUBT = 0.7
+"""The prior's standard deviation for the logarithm of a weight."""
+
+STEPS = 4
+
+
+def fused_kernel(profile: Profile, positive: Vectors, negative: Vectors) -> Kernel:
+    """The kernel over the features that `positive` holds."""
+    space = {name: profile.derive(learned_space)[name] for name in positive}
+    weights = np.array([chart.gain**2 for chart in space.values()])
+    grounding = float(np.average([chart.bend for chart in space.values()], weights=weights)) ** 2
+    if len(space) > 1 and count(positive) and count(positive) + count(negative) > 2:
+        sets = [take(s, slice(0, None, count(s) // MOST_WEIGHED + 1)) for s in (positive, negative)]
+        placed = [replace(space[name], gain=1.0).place(x) for name, x in stack(sets).items()]
+        targets = np.repeat([1.0, 0.0], [count(each) for each in sets])
+        weights = _likeliest([z.astype(np.float64) for z in placed], targets, weights, grounding)
+        gains = dict(zip(space, np.sqrt(weights).tolist(), strict=True))
+        space = {name: replace(chart, gain=gains[name]) for name, chart in space.items()}
+    return Kernel(space, grounding)
+
+
+def _likeliest(blocks: list[Floats], targets: Floats, prior: Floats, grounding: float) -> Floats:
+    """The weights that best explain the labels, by Fisher scoring of the marginal likelihood.
+
+    Rasmussen and Williams 2006, equation 5.9, with the process's amplitude at its own optimum.
+    Only the weights' ratios are kept, since a few labels say little about the kernel's width.
+    """
+    n = len(targets)
+    squares = np.array([squared_distances(z, z) for z in blocks])
+    lengths = np.array([np.add.outer(squared_norms(z), squared_norms(z)) for z in blocks])
+    shifts = np.zeros(len(prior))
+    for _ in range(STEPS):
+        weights = prior * np.exp(shifts)
+        near = np.exp(-np.tensordot(weights, squares, 1))
+        ground = grounding * np.exp(-np.tensordot(weights, lengths, 1))
+        inverse = np.linalg.inv(near - ground + NOISE * np.eye(n))
+        alphas = inverse @ targets
+        slopes = weights[:, None, None] * (lengths * ground - squares * near)
+        relative = inverse @ slopes
+        traces = relative.trace(axis1=1, axis2=2)
+        gradient = (n * (slopes @ alphas) @ alphas / (alphas @ targets) - traces) / 2
+        overlaps = np.einsum("fij,gji->fg", relative, relative) - np.outer(traces, traces) / n
+        information = overlaps / 2 + np.eye(len(prior)) / DOUBT**2
+        shifts += np.clip(np.linalg.solve(information, gradient - shifts / DOUBT**2), -1, 1)
+    likeliest: Floats = prior * np.exp(shifts)
+    return likeliest * float(prior.sum() / likeliest.sum())

@@ -1,0 +1,72 @@
+"""The Gaussian process behind the `auto` ranker and strategy: its kernel and its uncertainty."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from warmer.learning.arrays import Floats, Ints
+from warmer.learning.distances import squared_distances, squared_norms
+from warmer.learning.space import Space
+
+NOISE = 0.2
+"""The variance of a label about the score, where the score's own prior variance is about 1."""
+
+MOST_CONSULTED = 150
+"""The most labels that the head of a ranking, or a batch, is compared with."""
+
+
+@dataclass(frozen=True, eq=False)
+class Kernel:
+    """exp(-|a - b|^2) - grounding * exp(-|a|^2 - |b|^2), between coordinates in `space`.
+
+    The second term is what a negative at the collection's centre would take away. It makes an
+    unrelated item score 0 however many positives there are.
+    """
+
+    space: Space
+    grounding: float
+
+    def gram(self, z: Floats) -> Floats:
+        return self.of_squares(squared_distances(z, z), squared_norms(z))
+
+    def of_squares(self, squares: Floats, lengths: Floats) -> Floats:
+        """The kernel (n, n) from the squared distances, which it overwrites, and lengths."""
+        gram = np.exp(np.negative(squares, out=squares), out=squares)
+        gram -= np.outer(self.grounding * np.exp(-lengths), np.exp(-lengths))
+        return gram
+
+
+def nearest_labels(z: Floats, labelled: Floats) -> Ints:
+    """Indexes of the `MOST_CONSULTED` rows of `labelled` that come nearest to some row of z."""
+    if len(labelled) <= MOST_CONSULTED:
+        return np.arange(len(labelled))
+    return np.argsort(squared_distances(labelled, z).min(axis=1), kind="stable")[:MOST_CONSULTED]
+
+
+def posterior(gram: Floats, n: int) -> Floats:
+    """The covariance (n, n) of the first n rows' scores, given that the others are labelled."""
+    known = gram[n:, n:] + NOISE * np.eye(len(gram) - n, dtype=gram.dtype)
+    covariance: Floats = gram[:n, :n] - gram[:n, n:] @ (np.linalg.inv(known) @ gram[n:, :n])
+    return covariance
+
+
+def most_telling(
+    covariance: Floats,
+    weights: Floats,
+    size: int,
+    worth: Callable[[Floats], Floats] = lambda lessons: lessons,
+) -> Ints:
+    """Greedily, the `size` items whose labels would remove most of the weighted variance.
+
+    `worth` turns the variance (n,) that each label would remove into what is maximised.
+    """
+    covariance = covariance.copy()
+    chosen: list[int] = []
+    for _ in range(min(size, len(covariance))):
+        spreads = np.maximum(covariance.diagonal(), 0) + NOISE
+        values = worth(weights @ np.square(covariance) / spreads)
+        values[chosen] = -np.inf
+        chosen.append(pick := int(values.argmax()))
+        covariance -= np.outer(covariance[pick], covariance[pick] / spreads[pick])
+    return np.array(chosen)

@@ -1,0 +1,105 @@
+"""The space that the `auto` ranker learns from a collection's sample, before any label."""
+
+from dataclasses import replace
+
+import numpy as np
+from sklearn.utils.extmath import randomized_svd
+
+from warmer.learning.arrays import Floats, Ints, take
+from warmer.learning.distances import squared_distances, squared_norms
+from warmer.learning.profile import Profile
+from warmer.learning.space import Chart, flat_space, place
+
+HALF_BENT = 6.0
+"""The effective number of dimensions at which a chart bends half way to a sphere."""
+
+NEIGHBOURS = 3
+DAMPED_AXES = 40
+DAMPING = 0.8
+HALF_TRUSTED = 500
+"""The size of a sample whose neighbours earn half of `DAMPING`."""
+
+NEAR_SHARE = 0.02
+NEAR = 1.2
+"""The squared distance within which `NEAR_SHARE` of the pairs lie, if the kernel is left as it is."""
+
+LEAST_TRUST = 0.1
+CLEAR_STRUCTURE = 0.2
+
+
+def learned_space(profile: Profile) -> dict[str, Chart]:
+    """The space in which a search starts. The features' squared gains are their weights."""
+    flat = profile.derive(flat_space)
+    surveys = {name: _survey(chart, profile.sample[name]) for name, chart in flat.items()}
+    total = sum(trust for _, trust in surveys.values())
+    space = {
+        n: replace(chart, gain=(trust / total) ** 0.5) for n, (chart, trust) in surveys.items()
+    }
+    sharpness = _sharpness(place(space, take(profile.sample, slice(512))))
+    return {n: replace(chart, gain=chart.gain * sharpness**0.5) for n, chart in space.items()}
+
+
+def _survey(flat: Chart, x: Floats) -> tuple[Chart, float]:
+    """One feature's chart, and its weight before any label."""
+    if len(x) <= 2 * NEIGHBOURS:
+        return flat, 1.0
+    dimensions = _effective_dimensions(replace(flat, bend=0.5).place(x[:512]))
+    # In many dimensions a distance from the centre is mostly noise; in few it is position.
+    chart = replace(flat, bend=dimensions / (dimensions + HALF_BENT))
+    trust = _trust(chart, x[:512])
+    chart = replace(chart, damped=_nuisance_axes(chart.place(x)))
+    lengths = np.sqrt(squared_norms(chart.damp(chart.offsets(x))))
+    chart = replace(chart, radius=chart.radius * max(float(np.median(lengths)), 0.1))
+    return chart, trust
+
+
+def _sharpness(z: Floats) -> float:
+    """What squared distances are multiplied by: more where items have close neighbours."""
+    squares = squared_distances(z, z)
+    squares = squares[squares > 1e-4]
+    near = float(np.quantile(squares, NEAR_SHARE)) if len(squares) else 1.0
+    return float(np.sqrt(NEAR / max(near, 0.01)))
+
+
+def _effective_dimensions(z: Floats) -> float:
+    """The participation ratio of the covariance's eigenvalues."""
+    products = (z @ z.T).astype(np.float64)
+    return float(products.trace() ** 2 / (np.square(products).sum() or 1))
+
+
+def _neighbours(z: Floats) -> tuple[Ints, Floats]:
+    squares = squared_distances(z, z)
+    np.fill_diagonal(squares, np.inf)
+    nearest = np.argpartition(squares, NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    return nearest, np.take_along_axis(squares, nearest, axis=1)
+
+
+def _nuisance_axes(z: Floats) -> Floats | None:
+    """`Chart.damped` for the directions in which neighbours differ most.
+
+    Neighbours mostly show the same thing, so what parts them (pose, light, background) says
+    little about what a user wants. This is a shrunk, low-rank whitening of their differences.
+    """
+    differences = (z[:, None] - z[_neighbours(z)[0]]).reshape(-1, z.shape[1])
+    total, dimensions = float(squared_norms(differences).sum()), min(z.shape)
+    if dimensions < 2 or total < 1e-6:
+        return None
+    rank = min(DAMPED_AXES, dimensions - 1)
+    _, lengths, axes = randomized_svd(differences, rank, n_iter=3, random_state=0)
+    variances = np.square(lengths) / total
+    rest = max(1 - variances.sum(), 0) / (dimensions - rank)
+    floor = (1 + HALF_TRUSTED / len(z)) / (DAMPING * dimensions)
+    kept = np.sqrt((floor + rest) / (floor + variances))
+    damped: Floats = np.sqrt(np.maximum(1 - kept, 0))[:, None] * axes
+    return damped.astype(np.float32)
+
+
+def _trust(chart: Chart, x: Floats) -> float:
+    """1 if neighbours are clearly nearer than with each coordinate shuffled, as noise's are not."""
+    u = chart.offsets(x)
+    real, shuffled = (
+        float(_neighbours(v * chart.stretch(squared_norms(v))[:, None])[1].mean())
+        for v in (u, np.random.default_rng(0).permuted(u, axis=0))
+    )
+    structure = 1 - real / shuffled if shuffled > 1e-6 else 0.0
+    return float(np.clip(structure / CLEAR_STRUCTURE, LEAST_TRUST, 1))

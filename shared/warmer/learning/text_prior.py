@@ -1,0 +1,40 @@
+"""A sentence's embedding as a prior score.
+
+Text lies far from all pictures, so only the order and spread of its similarities mean anything.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from warmer.learning.arrays import Floats, Ints
+from warmer.learning.expansion import Projections
+from warmer.learning.profile import Profile
+from warmer.learning.space import flat_space, place
+
+LIKELY_SHARE = 0.006
+HEIGHT = 0.45
+"""The prior score of the item that has `LIKELY_SHARE` of the collection above it."""
+
+SLOPE = 0.5
+"""The prior falls by a factor of exp(SLOPE) per standard deviation of similarity below that."""
+
+HALF_LIFE = 30
+"""The number of positives at which the text counts half."""
+
+
+def text_prior(
+    profile: Profile, text: Mapping[str, Floats], positives: int
+) -> tuple[Projections, Ints]:
+    """The prior, and the rows of the profile's sample in its order."""
+    space = {name: chart for name, chart in profile.derive(flat_space).items() if name in text}
+    point = place(space, {name: text[name][None] for name in space})[0]
+    unit = Projections(space, 2 * point[None], np.zeros(1), 1.0, "linear", np.ones(1))
+    nearness = unit.units(profile.sample)[:, 0].astype(np.float64)
+    seen = nearness if len(nearness) else np.zeros(1)
+    spread, edge = float(seen.std()), np.quantile(seen, 1 - LIKELY_SHARE)
+    slope = SLOPE / (spread if spread > 1e-6 else 1.0)
+    height = np.array([HEIGHT / (1 + positives / HALF_LIFE)])
+    directions, offsets = slope * unit.directions, np.array([-slope * edge])
+    prior = Projections(space, directions, offsets, slope, "knee", height)
+    return prior, np.argsort(-nearness, kind="stable")
