@@ -1,22 +1,15 @@
 import uuid
 
 import pytest
-from typer.testing import CliRunner
 
 from deploy.local.cluster import SERVICES
+from tests.cluster.commands import warmer
 from tests.cluster.pictures import picture
 from tests.support.api import Api, clusters, ids, item
 from tests.support.cluster import ClusterDeployment
 from tests.support.embedded import Embedded
-from warmer.cli.main import app
 
 SETTINGS = {"exact_items": 2000}
-
-
-def warmer(*arguments, env=None, status=0):
-    done = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
-    assert done.exit_code == status, done.output
-    return done.output
 
 
 def without_links(value):
@@ -94,13 +87,13 @@ def test_an_installation_moves_into_a_cluster_and_back(
     stores |= {"database_url": postgres.new_database(), "redis_url": redis_server.url(2)}
     backing, one_each = [postgres, redis_server, s3], dict.fromkeys(SERVICES, 1)
     cluster = ClusterDeployment(services, backing, tmp_path, one_each, **stores, **SETTINGS)
-    cluster.run("restore", str(tmp_path / "one"))
+    variables = cluster.replicas["ingest"][0].environment
+    warmer("restore", tmp_path / "one", env=variables)
     with cluster:
         customer.move_to(cluster)
         assert customer.belongings() == before
         customer.change()
         before = customer.belongings()
-        variables = cluster.replicas["ingest"][0].environment
         assert "new installation" in warmer("restore", tmp_path / "one", env=variables, status=1)
         warmer("backup", tmp_path / "two", env=variables)
 

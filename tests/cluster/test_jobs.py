@@ -1,5 +1,6 @@
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 import redis
@@ -10,6 +11,7 @@ from tests.support.api import clusters
 from tests.support.watching import (
     AFTER_A_CHECKPOINT,
     BEFORE_THE_END,
+    WHILE_WRITING_ITEMS,
     eventually,
     metric,
     sql,
@@ -58,6 +60,20 @@ def test_a_batch_is_served_while_imports_fill_every_worker(cluster, api, media_r
     assert ended[-1]["status"] == "cancelled"
     done = sum(job["result"]["ingested"] for job in ended if job["result"])
     assert api.get("/collections/c")["items"] == done
+
+
+def test_an_import_can_be_cancelled_in_the_middle_of_a_commit(cluster, api, media_root):
+    """The two take the same locks, and would deadlock if they took them in different orders."""
+    api.post("/collections", name="c", preset="classic")
+    blocked = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'transactionid'"
+    with ThreadPoolExecutor(1) as thread, trap(cluster, api.tenant, WHILE_WRITING_ITEMS) as held:
+        job = api.post("/collections/c/media/local", files=local_files(media_root, 1000))
+        held.caught()
+        cancelling = thread.submit(api.post, f"/jobs/{job['id']}/cancel")
+        eventually(lambda: sql(cluster, blocked))
+    job = cancelling.result()
+    assert job["status"] == "cancelled"
+    assert api.get("/collections/c")["items"] == job["result"]["ingested"] > 0
 
 
 def test_a_job_that_always_raises_fails_with_its_reason(cluster, api, session):

@@ -4,10 +4,8 @@ import subprocess
 import sys
 import uuid
 
-import pytest
-
 from deploy.local import compose
-from deploy.local.processes import LaunchError
+from tests.cluster.commands import warmer
 from tests.support.api import clusters
 from tests.support.embedded import WARMER
 from tests.support.watching import eventually, metric, sql
@@ -46,19 +44,19 @@ def test_metrics_count_requests_by_route(cluster, api):
 
 def test_keys_are_created_listed_and_revoked(cluster):
     tenant = uuid.uuid4().hex[:8]
-    key = cluster.run("keys", "create", "--tenant", tenant, "--scope", "write", service="gateway")
+    variables = cluster.replicas["gateway"][0].environment
+    key = warmer("keys", "create", "--tenant", tenant, "--scope", "write", env=variables)
     http = cluster.http(key)
     assert {"tenant": tenant, "scope": "write"}.items() <= http.get("/v1/whoami").json().items()
     stored = sql(cluster, "SELECT * FROM keys WHERE tenant = %s", tenant)
     assert len(stored) == 1 and key[-20:] not in str(stored)
 
-    listing = cluster.run("keys", "list", "--tenant", tenant, service="gateway")
+    listing = warmer("keys", "list", "--tenant", tenant, env=variables)
     ((key_id, *facts),) = (line.split() for line in listing.splitlines()[1:])
     assert facts[:3] == [tenant, "write", "active"]
-    cluster.run("keys", "revoke", key_id, service="gateway")
+    warmer("keys", "revoke", key_id, env=variables)
     assert http.get("/v1/whoami").status_code == 401
-    with pytest.raises(LaunchError, match=r"Error: .*missing"):
-        cluster.run("keys", "revoke", "missing", service="gateway")
+    assert "missing" in warmer("keys", "revoke", "missing", env=variables, status=1)
 
 
 def test_a_service_does_not_start_without_the_secret(cluster):

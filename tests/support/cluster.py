@@ -4,7 +4,7 @@ from contextlib import contextmanager
 
 import pytest
 
-from deploy.local.backing import MissingProgram
+from deploy.local.backing import S3, MissingProgram
 from deploy.local.cluster import Cluster
 from tests.support.containers import Container, docker_answers
 from tests.support.embedded import Deployment
@@ -30,4 +30,6 @@ def running(kind, services, folder):
         server.start()
         yield server
     finally:
+        if kind is S3:
+            server.kill()  # it takes its time to stop, over data that is thrown away
         server.stop()

@@ -46,7 +46,7 @@ class Trap:
         """The worker that is being held, once there is one."""
         held = (
             "SELECT application_name FROM pg_stat_activity "
-            "WHERE datname = current_database() AND wait_event = 'advisory' AND query ~ 'jobs'"
+            "WHERE datname = current_database() AND wait_event = 'advisory'"
         )
         (name,) = eventually(lambda: self._connection.execute(held).fetchone())
         return next(each for each in self._cluster.all if each.environment["PGAPPNAME"] == name)
@@ -58,25 +58,27 @@ class Trap:
         self._connection.execute("SELECT pg_advisory_lock(%s)", [_LOCK])
 
 
-BEFORE_THE_END = "NEW.status = 'succeeded'"
-AFTER_A_CHECKPOINT = f"OLD.progress > 0 AND (NEW.progress > OLD.progress OR {BEFORE_THE_END})"
+_CHANGE = "BEFORE UPDATE ON jobs FOR EACH ROW WHEN (NEW.tenant = '{tenant}' AND %s)"
+BEFORE_THE_END = _CHANGE % "NEW.status = 'succeeded'"
+AFTER_A_CHECKPOINT = _CHANGE % (
+    "OLD.progress > 0 AND (NEW.progress > OLD.progress OR NEW.status = 'succeeded')"
+)
+WHILE_WRITING_ITEMS = "AFTER DELETE ON claims FOR EACH ROW"
 
 
 @contextmanager
 def trap(cluster, tenant, moment):
     with psycopg.connect(cluster.catalog_url, autocommit=True) as connection:
         connection.execute(
-            "CREATE OR REPLACE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS "
+            "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS "
             f"'BEGIN PERFORM pg_advisory_xact_lock({_LOCK}); RETURN NEW; END'"
         )
-        connection.execute(
-            "CREATE TRIGGER hold BEFORE UPDATE ON jobs FOR EACH ROW "
-            f"WHEN (NEW.tenant = '{tenant}' AND {moment}) EXECUTE FUNCTION hold()"
-        )
+        when = moment.format(tenant=tenant)
+        connection.execute(f"CREATE TRIGGER hold {when} EXECUTE FUNCTION hold()")
         made = Trap(cluster, connection)
         made.arm()
         try:
             yield made
         finally:
             made.release()
-            connection.execute("DROP TRIGGER hold ON jobs")
+            connection.execute("DROP FUNCTION hold CASCADE")

@@ -15,7 +15,6 @@ from warmer.schemas.problems import Conflict, Invalid
 from warmer.storage.blobs import Blobs, FolderBlobs, S3Blobs
 from warmer.storage.candidate_index import CandidateIndex
 from warmer.storage.catalog import Catalog
-from warmer.storage.faiss_index import FaissIndex
 
 
 @contextmanager
@@ -71,6 +70,8 @@ def shared_blobs(settings: Settings) -> Blobs:
 
 def candidate_index(settings: Settings) -> CandidateIndex:
     if settings.index == "faiss":
+        from warmer.storage.faiss_index import FaissIndex  # which `warmer keys` need not wait for
+
         return FaissIndex()
     try:
         from warmer.storage.milvus_index import MilvusIndex

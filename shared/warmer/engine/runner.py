@@ -81,7 +81,7 @@ class Runner:
         try:
             step()
         except Unavailable as error:
-            log.warning("%s", error)
+            log.warning("%s: %s", error, error.__cause__)
         except Exception:
             log.exception("a worker's step failed")
 
@@ -119,6 +119,8 @@ class Runner:
             return partial(attempt.requeue, delay_seconds=0)
         except (Problem, MediaError) as error:
             if isinstance(error, Problem) and error.retry_after_seconds:
+                if error.__cause__:
+                    log.warning("job %s waits, as %s: %s", job.id, error, error.__cause__)
                 return partial(attempt.requeue, delay_seconds=RETRY_SECONDS, error=str(error))
             return partial(attempt.fail, reason=str(error))
         except Exception as error:

@@ -1,0 +1,11 @@
+"""The `warmer` command in this process, which saves its start-up."""
+
+from typer.testing import CliRunner
+
+from warmer.cli.main import app
+
+
+def warmer(*arguments, env=None, status=0):
+    done = CliRunner().invoke(app, list(map(str, arguments)), env=env, catch_exceptions=False)
+    assert done.exit_code == status, done.output
+    return done.output.strip()
