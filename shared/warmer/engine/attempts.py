@@ -79,9 +79,8 @@ class Attempt:
         self._end(tx, "failed", error=reason)
 
     def _end(self, tx: sa.Connection, status: JobStatus, **values: Any) -> bool:
-        if self.job.kind == "media":  # whose claims change only under their collection's lock
-            its = sa.select(tables.collections.c.id).filter_by(id=self.job.collection_id)
-            tx.execute(its.with_for_update())
+        if self.job.kind == "media":
+            jobs.lock_claims(tx, self.job.id)
         return jobs.end(self.resources, tx, self._mine, status, **values)
 
     def requeue(self, tx: sa.Connection, delay_seconds: float, **values: Any) -> None:

@@ -98,6 +98,13 @@ def ensure(
         enqueue(resources, tx, kind, collection_id, delay_seconds=delay_seconds)
 
 
+def lock_claims(tx: sa.Connection, job_id: str) -> None:
+    """Before a media job is ended: its claims change only under their collection's lock."""
+    its = sa.select(_JOBS.c.collection_id).where(_JOBS.c.id == job_id, _JOBS.c.kind == "media")
+    collection = tables.collections.c.id
+    tx.execute(sa.select(collection).where(collection.in_(its)).with_for_update())
+
+
 def end(
     resources: Resources,
     tx: sa.Connection,
@@ -138,6 +145,7 @@ def cancel(resources: Resources, caller: Caller, job_id: str) -> Job:
     """What the job has committed so far stays. A job that has ended is left as it is."""
     get(resources, caller, job_id)
     with resources.catalog.write() as tx:
+        lock_claims(tx, job_id)
         end(resources, tx, _JOBS.c.id == job_id, "cancelled")
     return get(resources, caller, job_id)
 

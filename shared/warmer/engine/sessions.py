@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import sqlalchemy as sa
@@ -103,10 +103,8 @@ def record(opened: Opened, decide: Callable[[State], Event | None]) -> Opened:
             state = _catch_up(tx, opened.id, state, version)
         once(tx, view.caller, append)
     if version > view.state.version:  # another request's labels may name newer items
-        return open_session(view.resources, view.caller, opened.id)
-    return Opened(
-        opened.id, opened.created_at, View(view.resources, view.caller, view.snapshot, state)
-    )
+        view = open_session(view.resources, view.caller, opened.id).view
+    return replace(opened, view=replace(view, state=state))
 
 
 def _settings(

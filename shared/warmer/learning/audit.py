@@ -12,8 +12,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise, product
 
 import numpy as np
-from scipy.special import expit, softmax
-from scipy.stats import binom, norm
+from scipy.special import expit, log_expit, softmax
 
 from warmer.learning.arrays import Floats, Ints
 
@@ -24,7 +23,7 @@ _HEAD_START = 10  # added to ranks, so that the first few are not a doubling eac
 
 _CELL = 0.125
 _LOG_ODDS = np.arange(-20, 10, _CELL)
-_FIRST_PRIOR = softmax(norm.logpdf(_LOG_ODDS, 1, 3.5))
+_FIRST_PRIOR = softmax(-0.5 * ((_LOG_ODDS - 1) / 3.5) ** 2)
 _TAIL = -2.5  # the log-odds at which the tail begins
 # Falls in log-odds per unit of log rank, before and in the tail. The pairs are equally likely.
 _SLOPES = np.array(list(product((1, 2, 4, 8), (0.7, 1.2, 1.7, 3))))
@@ -139,7 +138,10 @@ def _match_rates(tallies: Sequence[Tally], confirmed: int, rng: np.random.Genera
         return np.empty((0, _DRAWS))
     edges = _HEAD_START + confirmed + np.cumsum([0, *(tally.population for tally in tallies)])
     gaps = np.maximum(np.diff(np.log(edges[:-1] * edges[1:].astype(float)) / 2), 0.05)
-    likelihoods = [binom.pmf(t.matches, t.answered, expit(_LOG_ODDS)) for t in tallies]
+    likelihoods = [
+        softmax(t.matches * log_expit(_LOG_ODDS) + (t.answered - t.matches) * log_expit(-_LOG_ODDS))
+        for t in tallies
+    ]
     cells = len(_LOG_ODDS)
 
     # Each array below has one leading row per pair of slopes.

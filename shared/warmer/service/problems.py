@@ -1,5 +1,6 @@
 """Every error leaves as an RFC 9457 problem document."""
 
+import logging
 from collections.abc import Mapping, Sequence
 from http import HTTPStatus
 from typing import Any
@@ -10,6 +11,7 @@ from starlette.exceptions import HTTPException
 
 from warmer.schemas.problems import Problem, ProblemDocument
 
+log = logging.getLogger(__name__)
 MEDIA_TYPE = "application/problem+json"
 ERRORS_NAMED = 3
 
@@ -23,6 +25,8 @@ def response(status: int, detail: str, headers: Mapping[str, str] | None = None)
 def refusal(error: Problem | HTTPException) -> Response:
     if isinstance(error, HTTPException):
         return response(error.status_code, error.detail, error.headers)
+    if error.status == 503 and error.__cause__:
+        log.warning("%s: %s", error, error.__cause__)
     headers = {"WWW-Authenticate": "Bearer"} if error.status == 401 else {}
     if error.retry_after_seconds:
         headers["Retry-After"] = str(error.retry_after_seconds)
