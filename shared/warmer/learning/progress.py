@@ -73,8 +73,8 @@ def assess(
     # With few matches, most of the top is wrong items, whose order never settles.
     elif 0 <= found <= DRY * labels and np.mean(_kept(tops, min(positives, DEPTH))) >= settled:
         reason = (
-            f"The last {labels} labels held {found or 'no'} match{'es' * (found != 1)}, and the "
-            "very best results are steady. More labels will find few."
+            f"{found or 'None'} of the last {labels} labels matched, and the very best results are "
+            "steady. More labels will find few matches."
         )
         return Progress(stability, history, "stop", reason)
     else:
