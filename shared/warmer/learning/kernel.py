@@ -9,7 +9,7 @@ from warmer.learning.arrays import Floats, Ints
 from warmer.learning.distances import squared_distances, squared_norms
 from warmer.learning.space import Space
 
-NOISE = 0.2
+NOISE = 0.1
 """The variance of a label about the score, where the score's own prior variance is about 1."""
 
 MOST_CONSULTED = 150

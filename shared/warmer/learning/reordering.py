@@ -13,12 +13,12 @@ SMOOTHED = 300
 NEIGHBOURHOOD = 0.11
 """An edge weakens by a factor of e per this share of the graph's median squared distance."""
 
-NEIGHBOURS_SHARE = 0.7
+NEIGHBOURS_SHARE = 0.6
 STEPS = 5
 
 PAGE = 10
 CONTENDERS = 100
-CURIOSITY = 12.0
+CURIOSITY = 15.0
 """The share by which a score rises, per standard deviation that its label would explain."""
 
 

@@ -21,7 +21,7 @@ HALF_TRUSTED = 500
 
 NEAR_SHARE = 0.02
 NEAR = 1.2
-"""The squared distance within which `NEAR_SHARE` of the pairs lie, if the kernel is left as it is."""
+"""The squared distance within which `NEAR_SHARE` of the pairs lie at a sharpness of 1."""
 
 LEAST_TRUST = 0.1
 CLEAR_STRUCTURE = 0.2

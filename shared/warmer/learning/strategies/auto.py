@@ -16,6 +16,7 @@ from warmer.learning.selection import Selection
 from warmer.learning.space import place
 from warmer.learning.strategies.geometry import margins
 
+CANDIDATES = 120
 SPREAD = 0.9
 """The hypotheses' standard deviation far from all labels, in margins."""
 
@@ -25,7 +26,7 @@ def select(selection: Selection) -> Ints:
     positive, negative = examples(profile, feedback, [feedback.query])
     kernel = fused_kernel(profile, positive, negative)
     margin = margins(selection)
-    enough = max(selection.parameters.candidates, selection.size)
+    enough = max(CANDIDATES, 2 * selection.size)
     candidates = np.argsort(np.abs(margin), kind="stable")[:enough]
 
     z = place(kernel.space, take(selection.pool, candidates))
