@@ -1,0 +1,154 @@
+"""What the `auto` ranker and strategy promise beyond the shared contracts."""
+
+import io
+
+import numpy as np
+import pytest
+from sklearn.metrics import average_precision_score
+
+from warmer.learning import freezing
+from warmer.learning.arrays import take
+from warmer.learning.distances import DISTANCES
+from warmer.learning.fusion import fused_kernel
+from warmer.learning.kernel import NOISE, most_telling, posterior
+from warmer.learning.model import Feedback, RankerParameters
+from warmer.learning.rankers import auto, fit
+from warmer.learning.simulation import Collection, Method, draw_users, learning_curve
+from warmer.learning.space import place
+from warmer.learning.terrain import learned_space
+
+CLASSES = np.arange(1000) % 20
+
+
+def clustered(seed, classes=CLASSES, spread=1.0, dim=64):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=(20, dim))[classes] + spread * rng.normal(size=(len(classes), dim))
+    return x.astype(np.float32)
+
+
+def collect(**vectors):
+    return Collection.of(vectors, dict.fromkeys(vectors, "cosine"))
+
+
+CLEAR, HARD = collect(x=clustered(0)), collect(x=clustered(0, spread=2.0))
+RIGHT, WRONG = np.flatnonzero(CLASSES == 0), np.flatnonzero(CLASSES != 0)
+
+
+def learn(collection, positive, negative=(), **asked):
+    sets = (take(collection.vectors, np.array(rows, int)) for rows in (positive, negative))
+    return fit("auto", collection.profile, Feedback(*sets, **asked), 0, RankerParameters())
+
+
+def precision(collection, model, wanted=0):
+    return average_precision_score(wanted == CLASSES, model.score(collection.vectors))
+
+
+def test_scores_are_the_posterior_mean_of_the_kernel():
+    positive, negative = RIGHT[:4], WRONG[:9]
+    kernel = fused_kernel(HARD.profile, take(HARD.vectors, positive), take(HARD.vectors, negative))
+    gram = kernel.gram(place(kernel.space, HARD.vectors).astype(np.float64))
+    rows = np.concatenate([positive, negative])
+    weights = np.linalg.solve(
+        gram[np.ix_(rows, rows)] + auto.RIDGE * np.eye(13), CLASSES[rows] == 0
+    )
+    scores = learn(HARD, positive, negative).score(HARD.vectors)
+    np.testing.assert_allclose(scores, gram[:, rows] @ weights, atol=1e-4)
+
+
+def test_the_most_telling_items_are_those_of_a_search_by_brute_force():
+    rng = np.random.default_rng(0)
+    z, weights = rng.normal(size=(15, 4)), rng.uniform(size=15)
+    gram, chosen = z @ z.T, []
+
+    def left(labels):
+        rows = [*range(15), *labels]
+        return weights @ posterior(gram[np.ix_(rows, rows)], 15).diagonal()
+
+    for _ in range(4):
+        chosen.append(min(set(range(15)) - set(chosen), key=lambda i: left([*chosen, i])))
+    assert most_telling(gram, weights, 4).tolist() == chosen
+    assert posterior(np.ones((2, 2)), 1).item() == pytest.approx(NOISE / (1 + NOISE))
+
+
+def test_a_direction_in_which_neighbours_differ_is_damped():
+    x = clustered(0, spread=0.5)
+    x[:, 0] += 6 * np.random.default_rng(1).normal(size=len(x))
+    chart = collect(x=x).profile.derive(learned_space)["x"]
+    kept = np.linalg.norm(chart.damp(np.eye(64)), axis=1)
+    assert kept.argmin() == 0
+
+
+@pytest.mark.parametrize("dim", [2, 64])
+def test_a_feature_of_pure_noise_costs_little(dim):
+    noise = np.random.default_rng(1).normal(size=(len(CLASSES), dim)).astype(np.float32)
+    vectors = {"x": clustered(0, spread=1.5), "noise": noise}
+    noisy = Collection.of(vectors, {"x": "cosine", "noise": "euclidean"})
+    plain = collect(x=vectors["x"])
+    with_noise, without = (precision(c, learn(c, RIGHT[:5], WRONG[:15])) for c in (noisy, plain))
+    assert with_noise > without - 0.03
+
+
+def test_labels_decide_which_feature_matters():
+    other = np.random.default_rng(1).permutation(CLASSES)
+    both = collect(a=clustered(0), b=clustered(1, other))
+    for classes, (wanted, unwanted) in [(CLASSES, "ab"), (other, "ba")]:
+        rows = np.flatnonzero(classes == 0)[:10], np.flatnonzero(classes != 0)[:20]
+        space = fused_kernel(both.profile, *(take(both.vectors, each) for each in rows)).space
+        assert (space[wanted].gain / space[unwanted].gain) ** 2 > 1.5
+
+
+def test_labels_take_over_from_a_text_that_lies_far_from_every_item():
+    rng = np.random.default_rng(1)
+    x = np.hstack([CLEAR.vectors["x"], np.zeros((len(CLASSES), 16), np.float32)])
+    text = {"x": np.append(x[CLASSES == 1].mean(0)[:64], 9 * rng.normal(size=16)).astype("f")}
+    pictures = collect(x=x)
+    assert precision(pictures, learn(pictures, [], text=text), wanted=1) > 0.95
+    corrected = learn(pictures, RIGHT[:10], np.flatnonzero(CLASSES == 1)[:10], text=text)
+    assert precision(pictures, corrected) > 0.95
+
+
+def test_one_wrong_label_in_ten_does_not_wreck_a_ranking():
+    positive, negative = [*RIGHT[:18], *WRONG[:2]], [*WRONG[2:20], *RIGHT[18:20]]
+    assert precision(CLEAR, learn(CLEAR, positive, negative)) > 0.9
+
+
+@pytest.mark.parametrize("wanted", [(0,), (0, 1, 2)])
+def test_each_far_apart_cluster_gets_one_probe(wanted):
+    model = learn(CLEAR, np.flatnonzero(np.isin(CLASSES, wanted))[: 8 * len(wanted)])
+    embedded = DISTANCES["cosine"].embed(CLEAR.vectors["x"])
+    found = [CLASSES[(embedded @ probe.direction["x"]).argmax()] for probe in model.probes()]
+    assert sorted(found) == list(wanted)
+
+
+def test_a_query_finds_its_own_copy_first():
+    for item in range(10):
+        model = learn(HARD, [], query={"x": HARD.vectors["x"][item]})
+        scores = model.score(HARD.vectors)
+        best = np.argsort(-scores)
+        assert best[model.reorder(take(HARD.vectors, best), scores[best])][0] == item
+
+
+def test_thousands_of_labels_still_rank_and_reorder():
+    classes = np.arange(2500) % 20
+    many = collect(x=clustered(0, classes))
+    model = learn(many, np.flatnonzero(classes[:2000] == 0), np.flatnonzero(classes[:2000] != 0))
+    scores = model.score(many.vectors)
+    best = 2000 + np.argsort(-scores[2000:])
+    assert set(classes[best[model.reorder(take(many.vectors, best), scores[best])][:25]]) == {0}
+    assert ((scores > model.boundary) == (classes == 0)).mean() > 0.995
+
+
+def test_auto_batches_teach_more_than_random_ones():
+    users = draw_users(CLASSES, 6, seed=0)
+    chosen, random = (
+        np.mean([learning_curve(HARD, user, Method("auto", name), 2)[-1, 0] for user in users])
+        for name in ("auto", "random")
+    )
+    assert chosen > random + 0.1
+
+
+def test_a_model_in_an_unknown_format_is_refused():
+    arrays = dict(np.load(io.BytesIO(freezing.dump(learn(CLEAR, [0])))))
+    np.savez(archive := io.BytesIO(), **{**arrays, "format": 99})
+    with pytest.raises(ValueError, match="format 99"):
+        freezing.load(archive.getvalue())
