@@ -85,6 +85,8 @@ def main() -> None:
             command = [WARMER, "ingest", name, path, "--url", url, "--model", options.model]
             subprocess.run([*command, "--strict"], check=True, stdout=subprocess.DEVNULL)
 
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
         bare = BareLoop(options.model)
         bare.run(paths[:4], 4)
         ingest("warm-up", paths[0])

@@ -127,7 +127,9 @@ def test_metadata_is_joined_and_follows_its_file(ingest, items, folder, tmp_path
         return output, [items()[name].get("tag") for name in NAMES]
 
     fill(folder)
-    output, found = tags(f"{folder}/a.png,x\n{normalize('NFD', 'b é.PNG')},007\nlost.png,y")
+    output, found = tags(
+        f"{folder}/a.png,x\n{normalize('NFD', 'b é.png').replace(' ', chr(0xA0))},007\nlost.png,y"
+    )
     assert found == ["x", "007", None] and "such as 'lost.png'" in output
     assert "3 unchanged" in ingest(folder) and items()["a.png"]["tag"] == "x"
     assert tags("trip\\b é.PNG,new\n写真,z")[1] == [None, "new", "z"]

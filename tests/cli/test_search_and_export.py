@@ -1,11 +1,13 @@
 """`warmer search` and `warmer export`."""
 
 import json
+import subprocess
 
 import pyarrow.parquet as pq
 import pytest
 
 from tests.client.samples import blobs, paint
+from tests.support.embedded import WARMER, environment
 
 COLOURS = {"reds/a.png": "#f00", "reds/b é.png": "#f01", "c.png": "#00f", "d.png": "#01f"}
 
@@ -60,6 +62,12 @@ def test_the_table_shows_text_as_text(run, warmer):
     )
     output = run("search", "c", "-p", "a", "--show", "note")
     assert "[bold]:smile:\\x1b[2J\\u202e" in output and "1\\n2\\x9b" in output and long in output
+
+
+def test_a_terminal_without_the_script_gets_escapes(embedded, key, warmer):
+    warmer.create_collection("c", dim=8).upsert(["写"], blobs(1))
+    env = environment(url=embedded.url, api_key=key) | {"PYTHONIOENCODING": "latin-1"}
+    assert b"\\u5199" in subprocess.check_output([WARMER, "search", "c"], env=env)
 
 
 @pytest.mark.parametrize(

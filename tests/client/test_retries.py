@@ -103,6 +103,12 @@ def test_a_lower_body_limit_is_met_by_halving(relay, points):
         points.upsert(["big"], blobs(1), [{"text": "x" * 2000}])
 
 
+def test_items_larger_than_the_first_stay_within_the_body_limit(relay, points):
+    points.upsert(range(200), blobs(200), [None, *[{"text": "x" * 50_000}] * 199])
+    assert max(len(request.body) for request in relay.requests) <= 8 * 2**20
+    assert points.info().items == 200
+
+
 def test_the_key_goes_only_to_the_server(warmer, relay, tmp_path):
     with pytest.raises(Invalid):
         warmer.download(f"{relay.url}/v1/media/x", tmp_path / "x")

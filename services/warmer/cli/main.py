@@ -1,5 +1,7 @@
 """The `warmer` command. Each command loads what is heavy only when it runs."""
 
+import io
+import sys
 from importlib.metadata import version
 from typing import Annotated, Any
 
@@ -52,6 +54,8 @@ def _options(
     ] = False,
 ) -> None:
     """Multimedia search that learns what a user means from a few clicks."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # the terminal may lack an id's script
+        sys.stdout.reconfigure(errors="backslashreplace")
 
 
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export):

@@ -65,23 +65,29 @@ def _digest(data: bytes) -> str:
     return sha256(data).hexdigest()[:24]
 
 
+def _loosely(name: str) -> str:
+    """Systems and spreadsheets change a name's case, accents' encoding and kind of space."""
+    return normalize("NFKC", name).casefold()
+
+
 def join_metadata(load: MediaLoad, names: Sequence[str]) -> tuple[Rows, list[str]]:
     """The CSV file's rows by file, and the keys that fit no file."""
     if load.metadata is None:
         return {}, []
     folder = load.folder
-    # The ways to name a file, most exact first. macOS may decompose the accents in a name.
+    # The ways to name a file, most exact first.
     spellings: list[dict[str, list[str]]] = [defaultdict(list) for _ in range(5)]
     for name in names:
         path = PurePosixPath(name)
         ways = name, f"{folder.as_posix()}/{name}", f"{folder.name}/{name}", path.name, path.stem
         for spelling, way in zip(spellings, ways, strict=True):
-            spelling[normalize("NFC", way)].append(name)
+            spelling[_loosely(way)].append(name)
     joined: dict[str, dict[str, Any]] = {}
     unused = []
     for key, row in read_metadata(load.metadata, load.metadata_key).items():
-        wanted = normalize("NFC", key)
-        match next((each[wanted] for each in spellings if wanted in each), []):
+        wanted = _loosely(key)
+        fitting = next((each[wanted] for each in spellings if wanted in each), [])
+        match [key] if key in fitting else fitting:
             case []:
                 unused.append(key)
             case [name] if joined.setdefault(name, row) != row:

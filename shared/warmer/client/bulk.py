@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from itertools import islice
 from typing import Any, TypeVar
 
 from warmer.client.connection import Connection
@@ -12,20 +14,14 @@ from warmer.schemas.problems import TooLarge
 
 T = TypeVar("T")
 BODY_BYTES = 8 * 2**20
-Group = list[tuple[str, bytes]]  # each entry's id and JSON
 
 
-def _groups(entries: Iterable[Any]) -> Iterator[Group]:
-    group: Group = []
-    size = 0
-    for entry in entries:
-        encoded = dumps(entry)
-        if group and (len(group) == limits.ITEMS_PER_WRITE or size + len(encoded) > BODY_BYTES):
-            yield group
-            group, size = [], 0
-        group.append((entry if isinstance(entry, str) else entry["id"], encoded))
-        size += len(encoded)
-    yield group
+def groups(entries: Iterable[T], most: int) -> Iterator[list[T]]:
+    """As many as fit in a body, if all are as large as the first."""
+    rest = iter(entries)
+    for first in rest:
+        fitting = int(0.95 * BODY_BYTES / len(dumps(first)))
+        yield [first, *islice(rest, max(0, min(most, fitting) - 1))]
 
 
 def _one_ahead(values: Iterator[T]) -> Iterator[T]:
@@ -44,24 +40,26 @@ def write(
 
     Of entries with one id the last wins, wherever the requests happen to be cut.
     """
-    opening = dumps({**rest, field: []}).removesuffix(b"]}")
 
-    def prepare(group: Group) -> tuple[Group, bytes]:
-        return group, b"".join([opening, b",".join(dict(group).values()), b"]}"])
+    def prepare(group: list[Any]) -> tuple[list[Any], bytes]:
+        by_id = {entry if isinstance(entry, str) else entry["id"]: entry for entry in group}
+        return group, dumps({**rest, field: list(by_id.values())})
 
-    def send(group: Group, body: bytes) -> Iterator[tuple[int, Written]]:
-        try:
-            written = connection.call(Written, method, path, body)
-        except TooLarge:  # the operator has set a lower limit
-            if len(group) < 2:
-                raise
-            yield from send(*prepare(group[: len(group) // 2]))
-            yield from send(*prepare(group[len(group) // 2 :]))
-        else:
-            yield len(group), written
+    def send(group: list[Any], body: bytes) -> Iterator[tuple[int, Written]]:
+        if len(group) < 2:
+            yield len(group), connection.call(Written, method, path, body)
+            return
+        if len(body) <= BODY_BYTES:
+            with suppress(TooLarge):  # the operator has set a lower limit
+                yield len(group), connection.call(Written, method, path, body)
+                return
+        yield from send(*prepare(group[: len(group) // 2]))
+        yield from send(*prepare(group[len(group) // 2 :]))
 
-    for prepared in _one_ahead(map(prepare, _groups(entries))):
-        yield from send(*prepared)
+    requests = _one_ahead(map(prepare, groups(entries, limits.ITEMS_PER_WRITE)))
+    yield from send(*next(requests, prepare([])))  # with no entries, still gives the revision
+    for request in requests:
+        yield from send(*request)
 
 
 def total(replies: Iterable[tuple[int, Written]]) -> Written:

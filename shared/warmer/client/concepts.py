@@ -1,10 +1,9 @@
 """A saved concept: a session's model, frozen under a name."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
-from warmer.client.bulk import BODY_BYTES
+from warmer.client.bulk import groups
 from warmer.client.connection import Connection, segment
 from warmer.client.packing import FilePath, Vectors, content_of, pack_rows
 from warmer.client.queries import by_feature
@@ -31,9 +30,8 @@ class Concept:
         """One score for each row. Nothing is added to the collection."""
         rows = pack_rows(by_feature(vectors, lambda: self.info().features))
         scores: list[Score] = []
-        for first in rows:
-            fitting = min(limits.PAGE, BODY_BYTES // len(str(first)))
-            body = {"vectors": [first, *islice(rows, max(0, fitting - 1))]}
+        for group in groups(rows, limits.PAGE):
+            body = {"vectors": group}
             scores += self._connection.call(Scores, "POST", f"{self._path}/score", body).scores
         return scores
 
