@@ -98,7 +98,7 @@ class Histogram(Distance):
 
     def _faults(self, x: Floats, lengths: Floats) -> dict[str, Bools]:
         return {
-            "has a negative histogram bin": (x < 0).any(axis=1),
+            "has a negative histogram bin": x.min(axis=1, initial=0) < 0,
             "is a histogram whose bins are all zero": lengths < SHORTEST,
         }
 

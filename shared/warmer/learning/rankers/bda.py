@@ -48,6 +48,6 @@ def discriminative_axes(x: Floats, y: Floats, mu: float) -> Floats:
     scatter = (1 - mu) * spreads**2
     ridge = mu * (spreads**2).sum() / x.shape[1] or 1.0
     if len(y) > y.shape[1]:
-        y = np.linalg.qr(y, mode="r")
+        y = np.linalg.qr(y).R
     axes: Floats = y - (y @ basis.T * (scatter / (scatter + ridge))) @ basis
     return axes / (float(np.linalg.norm(axes)) or 1.0)

@@ -35,7 +35,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> E
     alphas, bias = np.full(p, 1 / p), 0.0
     if count(negative):
         gram = np.mean([kernel.units(labelled) for kernel in kernels], axis=0, dtype=np.float64)
-        alphas, bias = published.support_vector_machine(gram, p, parameters.c or C)
+        alphas, bias = published.support_vector_machine(np.asarray(gram), p, parameters.c or C)
     weights = alphas / len(kernels)
     used = np.flatnonzero(weights)
     terms = tuple(replace(k, anchors=k.anchors[used], weights=weights[used]) for k in kernels)
