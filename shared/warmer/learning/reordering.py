@@ -10,10 +10,10 @@ from warmer.learning.kernel import Kernel, most_telling, nearest_labels, posteri
 from warmer.learning.space import Space, place
 
 SMOOTHED = 300
-NEIGHBOURHOOD = 0.11
+NEIGHBOURHOOD = 0.065
 """An edge weakens by a factor of e per this share of the graph's median squared distance."""
 
-NEIGHBOURS_SHARE = 0.6
+NEIGHBOURS_SHARE = 0.7
 STEPS = 5
 
 PAGE = 10

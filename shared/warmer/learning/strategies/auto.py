@@ -16,9 +16,8 @@ from warmer.learning.selection import Selection
 from warmer.learning.space import place
 from warmer.learning.strategies.geometry import margins
 
-CANDIDATES = 120
-SPREAD = 0.9
-"""The hypotheses' standard deviation far from all labels, in margins."""
+SPREAD, LEAST_SPREAD, HALF_SURE = 1.2, 0.4, 6
+"""The hypotheses' deviation far from all labels, in margins. It narrows as labels come in."""
 
 
 def select(selection: Selection) -> Ints:
@@ -26,13 +25,14 @@ def select(selection: Selection) -> Ints:
     positive, negative = examples(profile, feedback, [feedback.query])
     kernel = fused_kernel(profile, positive, negative)
     margin = margins(selection)
-    enough = max(CANDIDATES, 2 * selection.size)
+    enough = max(selection.parameters.candidates, 2 * selection.size)
     candidates = np.argsort(np.abs(margin), kind="stable")[:enough]
 
     z = place(kernel.space, take(selection.pool, candidates))
     labelled = place(kernel.space, stack([positive, negative]))
     gram = kernel.gram(np.vstack([z, labelled[nearest_labels(z, labelled)]]))
     covariance = posterior(gram, len(z))
-    share = ndtr(margin[candidates] / (SPREAD * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))))
+    spread = max(SPREAD / (1 + len(labelled) / HALF_SURE) ** 0.5, LEAST_SPREAD)
+    share = ndtr(margin[candidates] / (spread * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))))
     doubt = (share * (1 - share) + 1e-9).astype(covariance.dtype)
     return candidates[most_telling(covariance, doubt, selection.size)]
