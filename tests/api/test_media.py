@@ -170,5 +170,30 @@ def test_a_feature_is_filled_from_stored_media(api, photos):
     )
 
 
+def test_ingesting_a_file_again_spares_the_users_own_children_of_it(api, photos):
+    vectors = api.get(f"{photos}/items/red/0.png")["vectors"]
+    crop = {"id": "crop", "parent": "red/0.png", "metadata": {"box": [1, 2]}, "vectors": vectors}
+    api.post(f"{photos}/items", items=[crop])
+    for content in (PICTURES["red/0.png"], picture("blue", 5)):
+        api.result(send(api, photos, {"red/0.png": content}, metadata={"trip": 2}))
+        assert api.get(f"{photos}/items/red/0.png")["metadata"]["trip"] == 2
+        assert api.get(f"{photos}/items/crop")["metadata"] == {"box": [1, 2]}
+
+
+def test_a_file_with_too_much_metadata_fails_alone(api, photos):
+    heavy = {"metadata": {"a": "x" * 65_528}}
+    files = {"red/0.png": PICTURES["red/0.png"], "new": picture("red"), "fine": picture("red")}
+    result = api.result(send(api, photos, files, details={"red/0.png": heavy, "new": heavy}))
+    assert (ids(result["failed"]), result["ingested"]) == (["red/0.png", "new"], 1)
+
+
+def test_mistakes_in_a_form_are_refused(api, photos):
+    retry, path = {"Idempotency-Key": "k"}, f"{photos}/media"
+    send(api, photos, {"a": b"same size"}, retry)
+    other = {"files": ("a", b"Same Size")}
+    assert "different request" in api.refused(422, "POST", path, files=other, headers=retry)
+    assert "'metdata'" in api.refused(422, "POST", path, files=other, data={"metdata": "{}"})
+
+
 def test_a_collection_of_vectors_takes_no_files(api, small):
     assert "takes vectors" in api.refused(422, "POST", f"{small}/media", files={"files": b"x"})

@@ -104,6 +104,14 @@ def test_an_audit_estimates_precision_and_the_number_of_matches(api, taught):
     assert api.get(session)["version"] == 1
 
 
+def test_an_audit_without_answers_has_no_estimate(api, taught):
+    collection, session = taught
+    audit = api.post(f"{session}/audits", size=20)
+    api.post(f"{collection}/items/delete", ids=ids(audit["items"]))
+    emptied = api.get(f"/audits/{audit['id']}")
+    assert (emptied["items"], emptied["estimate"]) == ([], None)
+
+
 def test_a_concept_outlives_its_session_and_examples(api, taught):
     collection, session = taught
     records = lines(export(api, session, format="jsonl"))

@@ -162,6 +162,12 @@ def test_patch_changes_settings_and_keeps_labels(api, small):
     api.refused(404, "GET", session)
 
 
+def test_patch_tells_true_from_one(api, small):
+    session = api.session(small, filter={"kind": 1})
+    assert api.call("PATCH", session, {"filter": {"kind": True}})["filter"]["kind"] is True
+    assert api.get(f"{session}/ranking")["results"] == []
+
+
 def test_queries_that_cannot_work_say_why(api, small):
     assert "no encoder" in api.refused(422, "POST", f"{small}/search", {"query": {"text": "a dog"}})
     assert "length 2" in api.refused(
@@ -175,6 +181,14 @@ def test_sessions_are_listed_newest_first(api, small):
     assert ids(api.pages(f"{small}/sessions", "sessions", limit=2)) == created[::-1]
     retry = {"headers": {"Idempotency-Key": "once"}}
     assert len({api.call("POST", f"{small}/sessions", {}, **retry)["id"] for _ in range(2)}) == 1
+
+
+def test_a_retried_start_finds_its_session_after_its_example_is_deleted(api, small):
+    start = "POST", f"{small}/sessions", {"positive": ["0"]}
+    first = api.call(*start, headers={"Idempotency-Key": "start"})
+    api.post(f"{small}/items/delete", ids=["0"])
+    again = api.call(*start, headers={"Idempotency-Key": "start"})
+    assert (again["id"], again["ignored"]) == (first["id"], ["0"])
 
 
 def test_results_name_the_examples_behind_them(api, small):

@@ -6,11 +6,12 @@ import time
 import pytest
 from PIL import Image
 
+from tests.media.samples import quarters, write_video
 from tests.support.engine import Engine
-from warmer.engine import browsing, collections, imports, jobs, purging, uploads
+from warmer.engine import browsing, collections, imports, items, jobs, purging, uploads
 from warmer.engine.attempts import InterruptedAttempt
 from warmer.schemas.collections import NewCollection
-from warmer.schemas.items import FileDetails
+from warmer.schemas.items import FileDetails, MetadataChanges
 from warmer.storage import tables
 
 
@@ -51,6 +52,39 @@ def test_a_job_never_overwrites_what_was_written_after_it_was_accepted(engine):
     result = engine(jobs.get, job).result
     assert (result.ingested, result.superseded) == (1, 3)
     assert engine.rows(tables.claims) == []
+
+
+def test_metadata_that_changes_while_an_upload_waits_applies_to_the_new_version(engine):
+    upload(engine, a=30)
+    engine.work()
+    upload(engine, a=40, never=41)
+    engine(items.change_metadata, "c", MetadataChanges(items=[{"id": "a", "metadata": {"t": 1}}]))
+    engine(items.delete_one, "c", "never")
+    engine.work()
+    assert widths(engine) == {"a": 40}
+    assert engine(browsing.get_item, "c", "a").metadata["t"] == 1
+
+
+def test_a_file_whose_parts_go_during_its_job_can_be_ingested_again(engine, tmp_path, monkeypatch):
+    film = write_video(tmp_path / "film.mp4", [quarters()] * 30).read_bytes()
+
+    def send():
+        engine(
+            uploads.accept_uploads, "c", [uploads.Upload("film", io.BytesIO(film), FileDetails())]
+        )
+        engine.work()
+
+    def delete_and_commit(*arguments):
+        engine.delete(widths(engine))
+        commit(*arguments)
+
+    send()
+    before, commit = widths(engine), imports._commit
+    with monkeypatch.context() as patch:
+        patch.setattr(imports, "_commit", delete_and_commit)
+        send()
+    send()
+    assert widths(engine) == before != {}
 
 
 def test_a_job_resumes_from_its_checkpoint_and_the_old_attempt_is_fenced(engine, monkeypatch):

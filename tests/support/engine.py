@@ -54,7 +54,7 @@ class Engine(ExitStack):
         return claim(self.resources, queue, [])
 
     def work(self, *queues):
-        for queue in queues or ("imports", "batches", "upkeep"):
+        for queue in queues or ("imports", "batches", "exports", "upkeep"):
             while attempt := self.claim(queue):
                 HANDLERS[attempt.job.kind](self.resources, attempt)
 

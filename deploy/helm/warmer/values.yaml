@@ -55,7 +55,7 @@ components:
       requests: {cpu: "1", memory: 512Mi}
   import-worker:
     command: worker
-    queues: [imports, upkeep]
+    queues: [imports, exports, upkeep]
     replicas: 1
     maxReplicas: 6
     queuedJobsPerReplica: 0

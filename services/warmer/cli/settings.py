@@ -35,7 +35,7 @@ def _check_rate(rate: str) -> str:
 
 
 Commas = BeforeValidator(_split)
-Queue = Literal["batches", "imports", "upkeep"]
+Queue = Literal["batches", "imports", "exports", "upkeep"]
 
 
 class Settings(BaseSettings):
@@ -83,7 +83,7 @@ class Settings(BaseSettings):
     seconds_per_file: PositiveFloat = 120
     decoder_memory_bytes: PositiveInt = 2048 * MEBIBYTE
 
-    queues: Annotated[list[Queue], NoDecode, Commas] = ["batches", "imports", "upkeep"]
+    queues: Annotated[list[Queue], NoDecode, Commas] = ["batches", "imports", "exports", "upkeep"]
     lease_seconds: PositiveFloat = 8
     job_attempts: PositiveInt = 4
     job_retention_seconds: PositiveFloat = DAY_SECONDS

@@ -1,6 +1,5 @@
 """Arrays and ids, as the API takes them."""
 
-from binascii import b2a_base64
 from collections.abc import Iterable, Iterator, Mapping
 from os import PathLike
 from pathlib import Path
@@ -8,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import orjson
+import pybase64
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel
 
@@ -55,7 +55,7 @@ def as_array(values: Any, axes: int) -> NDArray[np.float32]:
 
 
 def pack(row: Any) -> str:
-    return b2a_base64(row, newline=False).decode()
+    return pybase64.b64encode_as_string(row)
 
 
 def pack_rows(vectors: Mapping[str, Any], rows: int | None = None) -> Iterator[dict[str, str]]:

@@ -84,6 +84,7 @@ def get(resources: Resources, caller: Caller, audit_id: str) -> Audit:
     plan = row.plan
     positions = find_visible(snapshot, caller, [i for i in plan["order"] if i not in row.answers])
     open_items = snapshot.documents(positions[positions >= 0])
+    is_answered = not open_items and bool(row.answers or not plan["order"])
     return Audit(
         id=row.id,
         session=row.session_id,
@@ -92,7 +93,7 @@ def get(resources: Resources, caller: Caller, audit_id: str) -> Audit:
         confidence=plan["confidence"],
         size=len(plan["order"]),
         items=documents.items(resources.signer, snapshot.collection.id, open_items),
-        estimate=None if open_items else _estimate(plan, row.answers),
+        estimate=_estimate(plan, row.answers) if is_answered else None,
     )
 
 

@@ -35,6 +35,11 @@ class State:
                     labels[item_id] = label
         return labels
 
+    @property
+    def size_bytes(self) -> int:
+        """Roughly."""
+        return 200 * (sum(map(len, self.rounds)) + len(self.settings["candidates"] or ())) + 16384
+
     def ids(self, label: str) -> list[str]:
         return [item_id for item_id, each in self.labels.items() if each == label]
 

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import file_digest, sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -19,7 +19,7 @@ from warmer.engine.uploads import check_encoded, media_prefix
 from warmer.engine.writing import Entry, Write, check_room
 from warmer.media.extraction import Extracted, Failure
 from warmer.schemas.jobs import FailedFile, MediaResult
-from warmer.schemas.problems import Unavailable
+from warmer.schemas.problems import Invalid, Unavailable
 from warmer.storage import tables
 from warmer.storage.catalog import replace_rows
 from warmer.storage.records import Collection
@@ -87,7 +87,7 @@ def _prepare(
         parent = None if piece.time is None else file["id"]
         document = documents.dump(
             id=item_id,
-            metadata=found | file["metadata"],
+            metadata=found,
             parent=parent,
             time=piece.time,
             media_type=extracted.content_type,
@@ -120,15 +120,32 @@ def _outcomes(
             yield _prepare(attempt, collection, file, *extraction)
 
 
+def _described(write: Write, outcome: _Outcome, changes: Sequence[Any]) -> _Outcome:
+    """With the upload's metadata, and then the changes that were made while it waited."""
+    if outcome.source is None or not (outcome.file["metadata"] or changes):
+        return outcome
+    given = outcome.file["metadata"]
+    steps = [(outcome.source["found_metadata"] | given, True)] if given else []
+
+    def describe(document: bytes) -> bytes:
+        for metadata, replacing in [*steps, *changes]:
+            document = with_metadata(document, metadata, replacing)
+        return document
+
+    try:
+        if not outcome.entries:
+            pieces = write.find_pieces([outcome.file["id"]])
+            write.revise([(piece, describe(piece.document)) for piece in pieces])
+        entries = [replace(entry, document=describe(entry.document)) for entry in outcome.entries]
+    except Invalid as error:
+        return _Outcome(outcome.file, reason=str(error))
+    return replace(outcome, entries=entries)
+
+
 def _apply(write: Write, outcomes: Sequence[_Outcome]) -> None:
     fresh = [outcome for outcome in outcomes if outcome.entries]
     entries = {entry.id: entry for outcome in fresh for entry in outcome.entries}
     write.put(list(entries.values()), write.files_among([each.file["id"] for each in fresh]))
-    for outcome in outcomes:
-        if outcome.source and not outcome.entries and outcome.file["metadata"]:
-            metadata = outcome.source["found_metadata"] | outcome.file["metadata"]
-            parts = write.find_with_parts([outcome.file["id"]])
-            write.revise([(part, with_metadata(part.document, metadata, True)) for part in parts])
     replace_rows(write.tx, _SOURCES, [outcome.source for outcome in outcomes if outcome.source])
     write.finish()
 
@@ -147,9 +164,14 @@ def _commit(
         check_room(attempt.resources, now)
         addresses = [now.address(outcome.file["id"]) for outcome in outcomes]
         mine = _CLAIMS.c.job_id == attempt.job.id, _CLAIMS.c.address.in_(addresses)
-        claimed = set(tx.scalars(_CLAIMS.delete().where(*mine).returning(_CLAIMS.c.address)))
-        owned = [each for each in outcomes if now.address(each.file["id"]) in claimed]
-        _apply(Write(attempt.resources, tx, now), owned)
+        claims = tx.execute(_CLAIMS.delete().where(*mine).returning(_CLAIMS))
+        changes, write = {c.address: c.changes for c in claims}, Write(attempt.resources, tx, now)
+        owned = [
+            _described(write, outcome, changes[address])
+            for outcome, address in zip(outcomes, addresses, strict=True)
+            if address in changes
+        ]
+        _apply(write, owned)
         result.superseded += len(outcomes) - len(owned)
         for outcome in owned:
             if outcome.source is None:

@@ -17,6 +17,8 @@ from warmer.schemas.base import check_metadata
 from warmer.schemas.items import Deletion, MetadataChanges, Upsert, Written
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid, NotFound, Unavailable
+from warmer.storage import tables
+from warmer.storage.catalog import replace_rows
 from warmer.storage.parts import read_parts
 from warmer.storage.records import Collection
 
@@ -98,7 +100,10 @@ def change_metadata(
             _, document = revised.get(item.row, (item, item.document))
             metadata = wanted[address].metadata
             revised[item.row] = item, with_metadata(document, metadata, request.replace)
-        write.release_claims(ids)
+        claims = [claim._asdict() for claim in write.release_claims(ids)]
+        for claim in claims:  # an upload that is still queued gets the change too
+            claim["changes"].append([wanted[claim["address"]].metadata, request.replace])
+        replace_rows(write.tx, tables.claims, claims)
         write.revise(list(revised.values()))
         return len(revised)
 
@@ -130,9 +135,12 @@ def delete(resources: Resources, caller: Caller, name: str, request: Deletion) -
             doomed = [orjson.loads(item.document)["id"] for item in unchanged]
             doomed += _matching(write.tx, write.collection, clause, collection.revision)
         found = write.find_with_parts(doomed)
-        write.release_claims(doomed)
         write.remove(found)
-        return len(found)
+        # An id whose first upload is still queued counts too, though it has no item yet.
+        present = {address for item in found for address in (item.address, item.parent_address)}
+        return len(found) + sum(
+            claim.address not in present for claim in write.release_claims(doomed)
+        )
 
     return _commit(resources, caller, collection, change)
 

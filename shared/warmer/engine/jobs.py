@@ -21,7 +21,7 @@ QUEUES: dict[Kind, str] = {
     "batch": "batches",
     "media": "imports",
     "fill": "imports",
-    "export": "imports",
+    "export": "exports",
     "switch": "upkeep",
     "index": "upkeep",
     "purge": "upkeep",

@@ -1,4 +1,4 @@
-"""Results that are dear to compute and never change under their key."""
+"""Results that are dear to compute, and that a replica can do without."""
 
 import threading
 from collections.abc import Callable, Hashable
@@ -18,12 +18,16 @@ class Memo:
         )
         self._lock = threading.Lock()
 
-    def get(self, key: Hashable, size_bytes: int, compute: Callable[[], T]) -> T:
+    def peek(self, key: Hashable, default: Any) -> Any:
         with self._lock:
-            entry = self._entries.get(key)
-        if entry is None:
-            entry = compute(), min(size_bytes + 1024, CAPACITY_BYTES // 3)
-            with self._lock:
-                self._entries[key] = entry
-        value: T = entry[0]
+            return self._entries.get(key, (default,))[0]
+
+    def put(self, key: Hashable, size_bytes: int, value: Any) -> None:
+        with self._lock:
+            self._entries[key] = value, min(size_bytes + 1024, CAPACITY_BYTES // 3)
+
+    def get(self, key: Hashable, size_bytes: int, compute: Callable[[], T]) -> T:
+        value: T | None = self.peek(key, None)
+        if value is None:
+            self.put(key, size_bytes, value := compute())
         return value

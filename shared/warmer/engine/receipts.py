@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from hashlib import sha256
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import orjson
 import sqlalchemy as sa
@@ -11,9 +11,26 @@ import sqlalchemy as sa
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.storage import tables
-from warmer.storage.catalog import upsert_into
+from warmer.storage.catalog import Catalog, upsert_into
 
 T = TypeVar("T")
+
+
+def _name(caller: Caller, key: str) -> str:
+    return sha256(orjson.dumps([caller.tenant, caller.key_id, key])).hexdigest()
+
+
+def earlier(catalog: Catalog, caller: Caller) -> Any:
+    """The outcome of this same request, if it has one: its checks might no longer pass."""
+    if caller.retry is None:
+        return None
+    table = tables.receipts.c
+    same = (
+        table.id == _name(caller, caller.retry.key),
+        table.fingerprint == caller.retry.fingerprint,
+    )
+    with catalog.read() as connection:
+        return connection.scalar(sa.select(table.outcome).where(*same))
 
 
 def once(tx: sa.Connection, caller: Caller, write: Callable[[], T]) -> T:
@@ -21,7 +38,7 @@ def once(tx: sa.Connection, caller: Caller, write: Callable[[], T]) -> T:
     if caller.retry is None:
         return write()
     table, fingerprint = tables.receipts, caller.retry.fingerprint
-    name = sha256(orjson.dumps([caller.tenant, caller.key_id, caller.retry.key])).hexdigest()
+    name = _name(caller, caller.retry.key)
     # On PostgreSQL this waits for a first try that is still running.
     claim = upsert_into(tx, table).values(id=name, fingerprint=fingerprint, created_at=time.time())
     if tx.execute(claim.on_conflict_do_nothing().returning(table.c.id)).first():
@@ -31,5 +48,5 @@ def once(tx: sa.Connection, caller: Caller, write: Callable[[], T]) -> T:
     receipt = tx.execute(sa.select(table).where(table.c.id == name)).one()
     if receipt.fingerprint != fingerprint:
         raise Invalid("this Idempotency-Key has already been used for a different request")
-    earlier: T = receipt.outcome
-    return earlier
+    repeated: T = receipt.outcome
+    return repeated

@@ -39,7 +39,7 @@ class Runner:
         self._signals = {queue: threading.Semaphore(0) for queue in queues}
         self._held: dict[str, Attempt] = {}
         options = resources.options
-        slots = {"batches": options.threads, "imports": 2, "upkeep": 1}
+        slots = {"batches": options.threads, "imports": 2, "exports": 1, "upkeep": 1}
         self._workers = [
             threading.Thread(target=self._work, args=[queue], name=queue, daemon=True)
             for queue in queues

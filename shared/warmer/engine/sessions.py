@@ -5,13 +5,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 
 from warmer.engine import documents, history, queries
 from warmer.engine.access import find_collection, new_id, owns, read_collection, timestamp
 from warmer.engine.cursors import Moment, read_place, write_place
 from warmer.engine.history import Event, State
-from warmer.engine.receipts import once
+from warmer.engine.receipts import earlier, once
 from warmer.engine.replica import snapshot_of
 from warmer.engine.resources import Resources
 from warmer.engine.views import View, check_known
@@ -69,8 +70,13 @@ def open_session(
     with resources.catalog.read() as connection:
         # The log first: every item that it names is then within the collection's revision.
         last = since.version if since else _NEWEST
-        state = _catch_up(connection, session_id, history.EMPTY, last)
+        known: State = resources.memo.peek(("state", session_id), history.EMPTY)
+        state = _catch_up(
+            connection, session_id, known if known.version <= last else history.EMPTY, last
+        )
         row = find(connection, caller, session_id)
+    if state.version > known.version:  # the log only grows, so it need not be read again
+        resources.memo.put(("state", session_id), state.size_bytes, state)
     if time.time() - row.used_at > resources.options.session_idle_seconds / 100:
         with resources.catalog.write() as tx:
             tx.execute(_UPDATE, {"session": session_id, "used_at": time.time()})
@@ -136,6 +142,8 @@ def first_view(
 def create(
     resources: Resources, caller: Caller, name: str, request: schemas.NewSession
 ) -> schemas.Session:
+    if known := earlier(resources.catalog, caller):
+        return get(resources, caller, known)
     collection = read_collection(resources, caller, name)
     state = first_view(resources, caller, collection, request).state
 
@@ -181,7 +189,9 @@ def change(
     settings = _settings(resources, collection, request, request.model_fields_set)
 
     def decide(state: State) -> Event | None:
-        return None if state.settings | settings == state.settings else {"settings": settings}
+        # As JSON, because 1 == True in Python, and they are different filters.
+        same = orjson.dumps(state.settings | settings) == orjson.dumps(state.settings)
+        return None if same else {"settings": settings}
 
     return _describe(record(opened, decide))
 

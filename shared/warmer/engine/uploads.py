@@ -66,7 +66,10 @@ def _accept(
         jobs.enqueue(
             resources, tx, "media", collection.id, {"files": files}, caller=caller, job_id=job_id
         )
-        claims = [{"address": collection.address(file["id"]), "job_id": job_id} for file in files]
+        claims = [
+            {"address": collection.address(file["id"]), "job_id": job_id, "changes": []}
+            for file in files
+        ]
         replace_rows(tx, tables.claims, claims)
         return job_id
 

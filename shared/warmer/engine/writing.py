@@ -72,19 +72,31 @@ class Write:
         found = (self.tx.scalars(files.where(table.c.id.in_(chunk))) for chunk in chunks(ids))
         return [each for chunk in found for each in chunk]
 
-    def release_claims(self, ids: Sequence[str]) -> None:
-        """Keep media jobs that were accepted earlier from writing these ids."""
+    def release_claims(self, ids: Sequence[str]) -> list[Stored]:
+        """Keep media jobs that were accepted earlier from writing these ids. Returns the claims."""
         table = tables.claims
-        if self.tx.scalar(sa.select(table.c.job_id).limit(1)):
-            for chunk in chunks([self.collection.address(each) for each in ids]):
-                self.tx.execute(table.delete().where(table.c.address.in_(chunk)))
+        if self.tx.scalar(sa.select(table.c.job_id).limit(1)) is None:
+            return []
+        release = table.delete().returning(table)
+        return [
+            claim
+            for chunk in chunks([self.collection.address(each) for each in ids])
+            for claim in self.tx.execute(release.where(table.c.address.in_(chunk))).all()
+        ]
+
+    def find_pieces(self, files: Sequence[str]) -> list[Stored]:
+        """The items that were made from these files, without the user's own children of them."""
+        found = ((item, orjson.loads(item.document)) for item in self.find_with_parts(files))
+        wanted = set(files)
+        return [
+            item for item, each in found if "file" in each and documents.file_id(each) in wanted
+        ]
 
     def put(self, entries: Sequence[Entry], files: Sequence[str] = ()) -> None:
         """Upsert. Parts of `files` that are not among the entries are removed."""
         address = self.collection.address
         old = {item.address: item for item in self.find(entry.id for entry in entries)}
-        parts = [p for p in self._among(_ITEMS.c.parent_address, files) if p.address not in old]
-        whole = [item for item in self.find(files) if item.address not in old]
+        pieces = [item for item in self.find_pieces(files) if item.address not in old]
         hashes = [vector_hash(entry.vectors.values()) for entry in entries]
         pairs = [(entry, old.get(address(entry.id))) for entry in entries]
         same = self._with_same_vectors(
@@ -94,8 +106,8 @@ class Write:
                 if item and item.hash == h
             ]
         )
-        gone = [item for item in [*old.values(), *parts, *whole] if item.row not in same]
-        self.remove(list({item.row: item for item in gone}.values()))
+        gone = [item for item in [*old.values(), *pieces] if item.row not in same]
+        self.remove(gone)
         self.revise([(item, e.document) for e, item in pairs if item and item.row in same])
         self._insert(
             [
@@ -160,8 +172,9 @@ class Write:
         self._tail_rows += len(written) + sum(map(len, written)) // self.collection.row_bytes
 
     def _forget_empty_files(self) -> None:
-        remaining = (orjson.loads(item.document) for item in self.find_with_parts([*self._vacated]))
-        empty = self._vacated - {documents.file_id(each) for each in remaining if "file" in each}
+        remaining = (orjson.loads(item.document) for item in self.find_pieces([*self._vacated]))
+        empty = self._vacated - set(map(documents.file_id, remaining))
+        self.release_claims(sorted(empty))
         table = tables.sources
         for chunk in chunks(sorted(empty)):
             named = table.c.collection_id == self.collection.id, table.c.id.in_(chunk)

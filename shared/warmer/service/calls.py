@@ -49,12 +49,24 @@ class _Call:
         return await asyncio.get_running_loop().run_in_executor(executor, work)
 
 
+def _identity(upload: UploadFile) -> str:
+    digest = xxh3_128()
+    while chunk := upload.file.read(2**20):
+        digest.update(chunk)
+    upload.file.seek(0)
+    return f"{upload.filename} {digest.hexdigest()}"
+
+
 async def _fingerprint(request: Request) -> str:
     digest = xxh3_128(f"{request.method} {request.scope['path']}\0".encode())
-    if "form" in request.headers.get("content-type", ""):
+    if request.scope["route"].form_fields:
         # The boundary differs from one try to the next, so the raw bytes will not do.
         for name, value in (await request.form()).multi_items():
-            part = (value.filename, value.size) if isinstance(value, UploadFile) else value
+            part = (
+                await asyncio.to_thread(_identity, value)
+                if isinstance(value, UploadFile)
+                else value
+            )
             digest.update(ascii((name, part)).encode())
     else:
         digest.update(await request.body())
@@ -63,6 +75,9 @@ async def _fingerprint(request: Request) -> str:
 
 async def _call(request: Request) -> _Call:
     caller: Caller = request.state.caller
+    known = request.scope["route"].form_fields
+    if known and (unknown := (await request.form()).keys() - known):
+        raise Invalid(f"unknown form field {min(unknown)[:80]!r}")
     key = request.headers.get("idempotency-key")
     if key and request.method in ("POST", "PATCH"):
         if len(key) > (most := limits.IDEMPOTENCY_KEY_CHARACTERS):

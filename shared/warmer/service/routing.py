@@ -4,6 +4,7 @@ from collections.abc import Callable, Coroutine
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Query, Request, Response
+from fastapi.params import Form
 from fastapi.routing import APIRoute
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
@@ -43,6 +44,8 @@ class Route(APIRoute):
         if options["status_code"] == 204:  # or the empty body would be declared as JSON
             options["response_class"] = Response
         super().__init__(path, endpoint, **options)
+        fields = self.dependant.body_params
+        self.form_fields = {each.alias for each in fields if isinstance(each.field_info, Form)}
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()

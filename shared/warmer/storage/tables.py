@@ -151,12 +151,14 @@ sources = sa.Table(
     sa.Column("origin", sa.Text),
 )
 
-# The media job that may write an id. Any later write, delete or upload takes the claim away.
+# The media job that may write an id. A later upsert, delete or upload takes the claim away; later
+# changes of metadata are kept in `changes`, for the job to apply.
 claims = sa.Table(
     "claims",
     metadata,
     sa.Column("address", sa.Text, primary_key=True),
     sa.Column("job_id", sa.Text, nullable=False, index=True),
+    _required("changes", sa.JSON()),
 )
 
 sessions = sa.Table(

@@ -16,6 +16,7 @@ def upgrade() -> None:
         "claims",
         sa.Column("address", sa.Text(), nullable=False),
         sa.Column("job_id", sa.Text(), nullable=False),
+        sa.Column("changes", sa.JSON(), nullable=False),
         sa.PrimaryKeyConstraint("address"),
     )
     op.create_index(op.f("ix_claims_job_id"), "claims", ["job_id"], unique=False)
