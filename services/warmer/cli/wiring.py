@@ -120,7 +120,7 @@ def embedded_engine(settings: Settings) -> Iterator[Resources]:
             lambda queue, job_id: runner.wake(queue, job_id),
         )
         runner: Runner = tasks.create_runner(resources, settings.queues)
-        with _running(runner, settings):
+        with resources.opener, _running(runner, settings):
             yield resources
 
 

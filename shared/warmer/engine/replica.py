@@ -1,7 +1,7 @@
 """Catching a replica up with the catalog, so that a read sees every acknowledged write."""
 
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from concurrent.futures import wait
 from dataclasses import replace
 from itertools import chain
 
@@ -22,8 +22,6 @@ OPENING_SECONDS = 20
 # The tail passes its cap only when segments were lost, and writes are refused meanwhile.
 TAIL_EXCESS = 3
 LEAST_TAIL_BYTES = 128 * 2**20
-
-_opener = ThreadPoolExecutor(4, "open-segments")
 
 
 def snapshot_of(resources: Resources, collection: Collection) -> Snapshot:
@@ -69,7 +67,7 @@ def _layout(resources: Resources, slot: Slot, collection: Collection) -> Layout:
         return held
     if slot.opening is None:
         shards = held.shards if held else ()
-        slot.opening = _opener.submit(open_layout, resources, collection.id, shards)
+        slot.opening = resources.opener.submit(open_layout, resources, collection.id, shards)
     if held is None:
         wait([slot.opening], OPENING_SECONDS)
     if slot.opening.done():

@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -54,6 +55,7 @@ class Resources:
     encode: Callable[[Encoding], Encoded]
     builder: Child = field(default_factory=Child)
     memo: Memo = field(default_factory=Memo)
+    opener: ThreadPoolExecutor = field(default_factory=lambda: ThreadPoolExecutor(4, "segments"))
     slots: Slots = field(default_factory=Slots)
     stopping: threading.Event = field(default_factory=threading.Event)
 

@@ -46,9 +46,10 @@ def support_vector_machine(gram: Floats, positives: int, c: float) -> tuple[Floa
 def with_boundary(
     model: Expansion, profile: Profile, positive: Vectors, negative: Vectors
 ) -> Expansion:
-    """Gives a cut-off to a score that has none: midway between the classes' facing deciles."""
+    """Gives a cut-off to a score that has none: midway between the classes' facing edges."""
     if count(negative):
-        edges = np.quantile(model.score(positive), 0.1), np.quantile(model.score(negative), 0.9)
-        return replace(model, boundary=float(np.mean(edges)))
+        low = np.quantile(model.score(positive), 0.1)
+        high = np.quantile(model.score(negative), 1 - MATCHING_SHARE)
+        return replace(model, boundary=float(low + high) / 2)
     scores = model.score(take(profile.sample, slice(256)) if count(profile.sample) else positive)
     return replace(model, boundary=float(np.quantile(scores, 1 - MATCHING_SHARE)))
