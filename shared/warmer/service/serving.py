@@ -1,5 +1,6 @@
 """Running an application until a signal asks it to stop."""
 
+import gc
 import signal
 import socket
 import threading
@@ -50,4 +51,7 @@ def serve(
         timeout_keep_alive=KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=shutdown_seconds,
     )
+    # A bulk write makes thousands of objects, and each sweep for cycles would visit every module.
+    gc.freeze()
+    gc.set_threshold(10_000)
     Server(config).run([listener])

@@ -1,7 +1,11 @@
 """The default candidate index: a FAISS inverted file, mapped from the segment's files."""
 
-from collections.abc import Iterable
+import os
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -16,12 +20,22 @@ from warmer.storage.strings import offsets_of
 # Up to this many dimensions, neighbours lie too close together for 8-bit codes.
 UNCOMPRESSED_DIM = 64
 TRAINING_POINTS_PER_LIST = 40
+MOST_THREADS = 8
 
 
 def _nearest(points: Floats, centroids: Floats) -> Ints:
     closeness = points @ centroids.T
     closeness -= 0.5 * np.einsum("ij,ij->i", centroids, centroids)
     return np.asarray(closeness.argmax(1))
+
+
+def _with_nearest(chunks: Iterable[Floats], centroids: Floats) -> Iterator[tuple[Floats, Ints]]:
+    """In order, and on all cores: this is most of a large build's arithmetic."""
+    rest, cores = iter(chunks), os.cpu_count() or 1
+    with ThreadPoolExecutor(min(cores, MOST_THREADS)) as threads:
+        while group := list(islice(rest, MOST_THREADS)):
+            found = threads.map(partial(_nearest, centroids=centroids), group)
+            yield from zip(group, found, strict=True)
 
 
 @dataclass(frozen=True)
@@ -53,9 +67,9 @@ class FaissIndex:
         )
         index.train(sample)
         assigned = []
-        for chunk in points:
-            assigned.append(_nearest(chunk, centroids))
-            add_preassigned(index, chunk, assigned[-1])
+        for chunk, nearest in _with_nearest(points, centroids):
+            add_preassigned(index, chunk, nearest)
+            assigned.append(nearest)
         list_of = np.concatenate(assigned)
         faiss.write_index(index, str(folder / "index.faiss"))
         np.save(folder / "centroids.npy", centroids)

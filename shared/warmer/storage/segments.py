@@ -1,5 +1,6 @@
 """Segment files: a part's columns, postings and candidate index, written once and then mapped."""
 
+import gc
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
@@ -102,6 +103,7 @@ def build_segment(
     It needs no transaction: an item that changes meanwhile moves to a later revision and leaves a
     tombstone, which hides its copy here if there is one.
     """
+    gc.set_threshold(50_000)  # rows come by the thousand, and hold no cycles
     with closing(Catalog(catalog_url)) as catalog, catalog.read() as connection:
         parts = read_parts(connection, collection_id, features, *revisions)
         size = _copy_items(parts, features, folder)
