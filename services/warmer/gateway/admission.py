@@ -1,5 +1,6 @@
 """Who may come in, and how often."""
 
+import asyncio
 import ipaddress
 import math
 import time
@@ -8,8 +9,7 @@ from contextlib import suppress
 from urllib.parse import urlsplit
 
 import limits
-from limits.storage import MemoryStorage
-from limits.strategies import FixedWindowRateLimiter
+from cachetools import TTLCache
 from starlette.datastructures import Headers
 
 from warmer.engine import keys
@@ -24,13 +24,20 @@ def is_loopback(host: str | None) -> bool:
     return False
 
 
+class _Window:
+    def __init__(self, seconds: float) -> None:
+        self.ends, self.requests = time.monotonic() + seconds, 0
+
+
 class Admission:
     """Only a server that is bound to loopback and has never had a key does without one."""
 
     def __init__(self, catalog: Catalog, host: str, origins: Sequence[str], rate: str) -> None:
         self._catalog, self._origins = catalog, origins
         self._needs_keys = not is_loopback(host)
-        self._rate, self._limiter = limits.parse(rate), FixedWindowRateLimiter(MemoryStorage())
+        self._rate = limits.parse(rate)
+        # The limits package's own store starts a thread for nearly every request.
+        self._windows: TTLCache[str | None, _Window] = TTLCache(math.inf, self._rate.get_expiry())
 
     def is_foreign(self, headers: Headers) -> bool:
         """Whether a page of another site may have made the user's browser send this."""
@@ -51,7 +58,12 @@ class Admission:
             )
         return not self._needs_keys
 
-    def identify(self, headers: Headers) -> Caller:
+    async def identify(self, headers: Headers) -> Caller:
+        if self._catalog.is_sqlite:  # its reads wait for nobody, and take less than a thread's turn
+            return self._identify(headers)
+        return await asyncio.to_thread(self._identify, headers)
+
+    def _identify(self, headers: Headers) -> Caller:
         if self.is_open(headers):
             return Caller()
         scheme, _, key = headers.get("authorization", "").partition(" ")
@@ -60,8 +72,9 @@ class Admission:
         return keys.identify(self._catalog, key.strip())
 
     def count(self, caller: Caller) -> None:
-        if not self._limiter.hit(self._rate, caller.key_id):
+        window = self._windows.setdefault(caller.key_id, _Window(self._rate.get_expiry()))
+        window.requests += 1
+        if window.requests > self._rate.amount:
             error = Busy(f"this key has passed its rate limit of {self._rate}")
-            reset = self._limiter.get_window_stats(self._rate, caller.key_id).reset_time
-            error.retry_after_seconds = max(1, math.ceil(reset - time.time()))
+            error.retry_after_seconds = max(1, math.ceil(window.ends - time.monotonic()))
             raise error

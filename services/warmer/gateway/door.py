@@ -61,7 +61,7 @@ class Door:
         self._in_flight += weight
         try:
             if route and route.needs:
-                caller = await asyncio.to_thread(self._admission.identify, headers)
+                caller = await self._admission.identify(headers)
                 self._admission.count(caller)
                 scope["state"]["caller"] = caller
             elif self._admission.is_foreign(headers):

@@ -11,8 +11,8 @@ from warmer.engine.views import View
 from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.learning.model import HEAD, Model, Probe
 
-CANDIDATES = 1500
-LEAST_PER_PROBE = 700
+CANDIDATES = 1200
+LEAST_PER_PROBE = 600
 # An index has about the root of its size in lists, so this is how many of them are scanned.
 LISTS_SCANNED = 20
 LEAST_EFFORT = 4000

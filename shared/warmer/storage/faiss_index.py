@@ -21,6 +21,7 @@ from warmer.storage.strings import offsets_of
 UNCOMPRESSED_DIM = 64
 TRAINING_POINTS_PER_LIST = 40
 MOST_THREADS = 8
+LEEWAY = 3  # a search may scan this many times more points than its effort, or fewer
 
 
 def _nearest(points: Floats, centroids: Floats) -> Ints:
@@ -97,21 +98,31 @@ class FaissSearcher:
     members: Ints
     offsets: Ints
 
-    def _lists_to_scan(self, query: Floats, allowed: Bools, effort: int) -> Ints:
-        """The most promising lists, until they hold `effort` points that pass the filter."""
-        lists = np.argsort(-(self.centroids @ query))
-        if np.count_nonzero(allowed) > effort:
-            for taken, number in enumerate(lists.tolist(), 1):
-                members = self.members[self.offsets[number] : self.offsets[number + 1]]
-                effort -= int(np.count_nonzero(allowed.take(members)))
-                if effort <= 0:
-                    return lists[:taken]
+    def _lists_to_scan(self, query: Floats, count: int, allowed: Bools, effort: int) -> Ints:
+        """The most promising lists: few if they stand out from the rest, and more if many are close.
+
+        A list is promising while it is half as far above the average as the one that completed
+        `count`. Only points that pass the filter count towards the effort.
+        """
+        values = self.centroids @ query
+        lists = np.argsort(-values)
+        if np.count_nonzero(allowed) <= effort:
+            return lists
+        average = values @ np.diff(self.offsets) / len(self.members)
+        seen, bar = 0, -np.inf
+        for taken, number in enumerate(lists.tolist()):
+            if seen >= effort * LEEWAY or (seen >= effort / LEEWAY and values[number] < bar):
+                return lists[:taken]
+            members = self.members[self.offsets[number] : self.offsets[number + 1]]
+            before, seen = seen, seen + int(np.count_nonzero(allowed.take(members)))
+            if before < count <= seen:
+                bar = (values[number] + average) / 2
         return lists
 
     def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
         faiss.omp_set_num_threads(1)
         query = np.ascontiguousarray(query, np.float32)
-        lists = self._lists_to_scan(query, allowed, max(effort, count)).astype(np.int64)
+        lists = self._lists_to_scan(query, count, allowed, max(effort, count)).astype(np.int64)
         bitmap = np.packbits(allowed, bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         parameters = faiss.SearchParametersIVF()
