@@ -98,9 +98,10 @@ def head(view: View, allowed: Bools, exact: bool = False, reorder: bool = True) 
     positions = _candidates(view, allowed, exact)
     # Scored in an order that does not depend on how this replica has laid out its items.
     positions = positions[np.argsort(view.snapshot.column("key", positions))]
-    vectors = view.snapshot.vectors(positions)
-    scores = quick_scores(view.fitted.model, vectors)
+    model, vectors = view.fitted.model, view.snapshot.vectors(positions)
+    scores = quick_scores(model, vectors)
     order = np.argsort(-scores, kind="stable")[:HEAD]
     if reorder:
-        order = order[view.fitted.model.reorder(take(vectors, order), scores[order])]
+        best = order[: model.depth]
+        best[:] = best[model.reorder(take(vectors, best), scores[best])]
     return Head(positions[order], scores[order])

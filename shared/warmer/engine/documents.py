@@ -9,6 +9,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any, Literal
 
 import orjson
+from pydantic import TypeAdapter
 
 from warmer.engine.signing import Signer
 from warmer.schemas.items import Item
@@ -21,6 +22,7 @@ LinkKind = Literal["thumbnail", "source", "export"]
 
 LINK_SECONDS = 3600
 LINK_PURPOSE = "link"
+_HITS = TypeAdapter(list[Hit])
 
 
 def dump(**fields: Any) -> bytes:
@@ -56,7 +58,5 @@ def items(signer: Signer, collection_id: int, documents: Iterable[bytes]) -> lis
 def hits(
     signer: Signer, collection_id: int, documents: Iterable[bytes | str], scores: Iterable[float]
 ) -> list[Hit]:
-    return [
-        Hit(score=score, **shown(signer, collection_id, document))
-        for document, score in zip(documents, scores, strict=True)
-    ]
+    pairs = zip(documents, scores, strict=True)
+    return _HITS.validate_python([shown(signer, collection_id, d) | {"score": s} for d, s in pairs])

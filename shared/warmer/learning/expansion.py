@@ -11,8 +11,8 @@ import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, count
 from warmer.learning.distances import DISTANCES, squared_norms
-from warmer.learning.model import Probe
-from warmer.learning.reordering import Smoothing, Variety
+from warmer.learning.model import HEAD, Probe
+from warmer.learning.reordering import SMOOTHED, Smoothing, Variety
 from warmer.learning.space import Space, blocks, within_reach
 
 
@@ -99,6 +99,10 @@ class Expansion:
     resting: float = 0.0
     columns: tuple[int, ...] = ()
     dims: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def depth(self) -> int:
+        return SMOOTHED if isinstance(self.reordering, Smoothing) else HEAD
 
     def score(self, vectors: Vectors) -> Floats:
         scores = np.full(count(vectors), self.bias, np.result_type(*vectors.values()))

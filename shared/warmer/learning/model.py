@@ -52,6 +52,10 @@ class Model(Protocol):
     def boundary(self) -> float:
         """The score at which an item is taken to be as likely a match as not."""
 
+    @property
+    def depth(self) -> int:
+        """How many of the best items `reorder` may move."""
+
     def score(self, vectors: Vectors) -> Floats:
         """Scores (n,), higher is better; each depends on its own item alone.
 

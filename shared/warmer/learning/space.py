@@ -13,6 +13,9 @@ from warmer.learning.profile import Profile
 REACH = 1e9
 """Coordinates are clipped here, so that an absurd outlier still gets a finite score."""
 
+WIDE = 0.3
+"""From this radius on, a centre may be subtracted after a product and lose little precision."""
+
 
 def reach(unit: float) -> float:
     """`REACH` units, or as many as a float32 holds."""
@@ -77,16 +80,26 @@ class Chart:
 
     def project(self, x: Floats, directions: Floats) -> tuple[Floats, Floats]:
         """z @ directions.T and |z|^2, by one matrix product, where z is `place(x)`."""
-        u, m = self.offsets(x), len(directions)
-        squares = squared_norms(u)
+        m = len(directions)
         if self.damped is None:
-            products = u @ directions.T
+            products, squares = self._products(x, directions)
         else:
-            axes = self.damped.astype(u.dtype, copy=False)
-            products = u @ np.vstack([self.damp(directions), axes]).T
+            axes = self.damped.astype(directions.dtype, copy=False)
+            products, squares = self._products(x, np.vstack([self.damp(directions), axes]))
             squares -= np.square(products[:, m:]) @ (2 - squared_norms(axes))
         stretch = self.stretch(np.maximum(squares, 0, out=squares))
         return products[:, :m] * stretch[:, None], squares * stretch**2
+
+    def _products(self, x: Floats, rows: Floats) -> tuple[Floats, Floats]:
+        """u @ rows.T and |u|^2. Cosine features, the usual kind, get them without a copy of x."""
+        if self.distance != "cosine" or self.radius < WIDE:
+            u = self.offsets(x)
+            return u @ rows.T, squared_norms(u)
+        centre = self.centre.astype(x.dtype, copy=False) / self.radius
+        products = x @ np.vstack([rows, centre]).T
+        products *= (1 / (self.radius * np.sqrt(squared_norms(x))))[:, None]
+        squares = self.radius**-2 + centre @ centre - 2 * products[:, -1]
+        return products[:, :-1] - rows @ centre, squares
 
 
 Space = Mapping[str, Chart]

@@ -99,7 +99,7 @@ class FaissSearcher:
     offsets: Ints
 
     def _lists_to_scan(self, query: Floats, count: int, allowed: Bools, effort: int) -> Ints:
-        """The most promising lists: few if they stand out from the rest, and more if many are close.
+        """The most promising lists: few if they stand out, and more if many are close.
 
         A list is promising while it is half as far above the average as the one that completed
         `count`. Only points that pass the filter count towards the effort.

@@ -4,7 +4,7 @@ docs/ranking.md describes the parts, and shows what each adds.
 """
 
 import numpy as np
-from scipy.linalg import solve
+from scipy.linalg import cho_factor, cho_solve
 
 from warmer.learning.arrays import Floats, count, stack, take
 from warmer.learning.distances import squared_norms
@@ -59,7 +59,8 @@ def _regression(kernel: Kernel, z: Floats, targets: Floats) -> Projections:
     """The posterior mean: one unit per label, and one at the centre for the kernel's grounding."""
     gram = kernel.gram(z.astype(np.float64))
     gram[np.diag_indices(len(z))] += RIDGE
-    weights = solve(gram.T, targets, assume_a="pos", overwrite_a=True, check_finite=False)
+    factor = cho_factor(gram.T, overwrite_a=True, check_finite=False)
+    weights = cho_solve(factor, targets, check_finite=False)
     ground = -kernel.grounding * weights @ np.exp(-squared_norms(z))
     centres = np.vstack([z, np.zeros((1, z.shape[1]), z.dtype)])
     return bumps(kernel.space, centres, 1.0, "exp", np.append(weights, ground))
