@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
@@ -102,3 +103,10 @@ def test_overload_is_refused_and_not_queued(tmp_path):
                 pass  # until the stalled body times out
             release.set()
             assert stalled.result().status_code == 408
+
+
+def test_a_server_starts_without_the_slowest_imports():
+    code = "import sys, warmer.cli.wiring; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert "warmer.query.app" in loaded
+    assert not {"sklearn", "pandas", "torch", "matplotlib"} & set(loaded)

@@ -3,7 +3,6 @@
 from abc import ABC, abstractmethod
 
 import numpy as np
-from sklearn.metrics.pairwise import additive_chi2_kernel
 
 from warmer.learning.arrays import Bools, Floats
 
@@ -107,6 +106,8 @@ class ChiSquared(Histogram):
     """Half the sum of (p - q)^2 / (p + q), which lies between 0 and 1."""
 
     def pairwise(self, a: Floats, b: Floats) -> Floats:
+        from sklearn.metrics.pairwise import additive_chi2_kernel  # slow to import
+
         if not (len(a) and len(b)):
             return np.zeros((len(a), len(b)), np.result_type(a, b))
         distances: Floats = -0.5 * additive_chi2_kernel(self.shares(a), self.shares(b))

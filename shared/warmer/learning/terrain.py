@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.utils.extmath import randomized_svd
 
 from warmer.learning.arrays import Floats, Ints, take
 from warmer.learning.distances import squared_distances, squared_norms
@@ -85,13 +84,25 @@ def _nuisance_axes(z: Floats) -> Floats | None:
     if dimensions < 2 or total < 1e-6:
         return None
     rank = min(DAMPED_AXES, dimensions - 1)
-    _, lengths, axes = randomized_svd(differences, rank, n_iter=3, random_state=0)
+    lengths, axes = _principal_axes(differences, rank)
     variances = np.square(lengths) / total
     rest = max(1 - variances.sum(), 0) / (dimensions - rank)
     floor = (1 + HALF_TRUSTED / len(z)) / (DAMPING * dimensions)
     kept = np.sqrt((floor + rest) / (floor + variances))
     damped: Floats = np.sqrt(np.maximum(1 - kept, 0))[:, None] * axes
     return damped.astype(np.float32)
+
+
+def _principal_axes(x: Floats, rank: int) -> tuple[Floats, Floats]:
+    """The largest singular values and their axes, by subspace iteration.
+
+    scikit-learn has this, but importing it would nearly double the time a replica takes to start.
+    """
+    basis = np.random.default_rng(0).standard_normal((x.shape[1], rank + 10), np.float32)
+    for _ in range(4):
+        basis = np.linalg.qr(x.T @ (x @ basis))[0]
+    _, lengths, axes = np.linalg.svd(x @ basis, full_matrices=False)
+    return lengths[:rank], axes[:rank] @ basis.T
 
 
 def _trust(chart: Chart, x: Floats) -> float:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 
 import numpy as np
-from sklearn.svm import SVC
 
 from warmer.learning.arrays import Floats, Vectors, count, take
 from warmer.learning.distances import DISTANCES
@@ -36,6 +35,8 @@ def space_of(profile: Profile, vectors: Vectors) -> Space:
 
 def support_vector_machine(gram: Floats, positives: int, c: float) -> tuple[Floats, float]:
     """A signed weight per example, and the bias. The first `positives` rows are the positives."""
+    from sklearn.svm import SVC  # slow to import
+
     machine = SVC(kernel="precomputed", C=c, max_iter=200_000)
     machine.fit(gram, np.arange(len(gram)) < positives)
     weights = np.zeros(len(gram))
