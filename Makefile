@@ -45,7 +45,7 @@ folder:
 	@$(EXPAND_HOME); test -d "$${FOLDER:-.}" || { echo "Error: $$FOLDER is not a folder" >&2; false; }
 
 test: .venv/.test
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.test
 	$(BIN)/ruff check

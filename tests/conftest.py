@@ -94,6 +94,15 @@ def deployment(request):
     return request.getfixturevalue(request.param)
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Tests run side by side. One process takes those of the cluster, so that it starts once."""
+    for item in items:
+        form = item.callspec.params.get("deployment") if hasattr(item, "callspec") else None
+        shared = form == "cluster" or "services" in item.fixturenames
+        item.add_marker(pytest.mark.xdist_group("servers" if shared else item.path.stem))
+
+
 def _fail_if_skipped_in_ci(report):
     """CI installs everything, so a skip there means that something went untested."""
     if report.skipped and os.environ.get("CI") == "true":
