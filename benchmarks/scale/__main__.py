@@ -2,7 +2,8 @@
 
     python -m benchmarks.scale FOLDER --items 1000000 [--cluster]
 
-The folder keeps the data and the loaded collection, so a second run skips the load.
+The folder keeps the data and the loaded collection, so a second run skips the load. The section
+`writes` makes the collection larger, and deletes it afterwards.
 """
 
 import os
@@ -55,9 +56,10 @@ def main(
         ready = server.restart()
         with target.connect() as http:
             start = time.perf_counter()
-            next(rounds.rounds(target, http, seed=2))
+            next(rounds.rounds(target, http))
             print(f"ready in {ready:.1f} s; first round in {time.perf_counter() - start:.1f} s")
 
+        rounds.warm_up(target)
         quiet, recall = rounds.time_and_recall(target, checked)
         print(f"round: {quiet:.1f} ms, recall {recall:.3f}")
 
@@ -85,9 +87,7 @@ def main(
             quietly = {"env": environment, "stdout": subprocess.DEVNULL}
             with subprocess.Popen(command, **quietly) as load, target.connect() as http:
                 start = time.perf_counter()
-                during = takewhile(
-                    lambda _: load.poll() is None, rounds.rounds(target, http, seed=3)
-                )
+                during = takewhile(lambda _: load.poll() is None, rounds.rounds(target, http))
                 times = [each.milliseconds for each in during]
             assert load.returncode == 0
             show(
@@ -96,6 +96,8 @@ def main(
             )
             show("  95th percentile", quantiles(times, n=20)[-1])
             print("  memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))
+            with target.connect() as http:
+                http.delete(f"/collections/{name}")
 
 
 typer.run(main)

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from itertools import islice
+from itertools import count, islice
 from statistics import mean, median
 from typing import Any
 
@@ -15,6 +15,8 @@ from benchmarks.scale.data import searches
 from warmer.learning.arrays import Ints
 
 LIMIT = 100
+_SEEDS = count()
+"""No search is made twice: the server remembers fits, and would skip the second."""
 
 
 @dataclass(frozen=True)
@@ -49,16 +51,23 @@ def _ids(page: httpx.Response) -> list[str]:
 
 
 def rounds(
-    target: Target, http: httpx.Client, clusters: int = 1, seed: int = 0, **settings: Any
+    target: Target, http: httpx.Client, clusters: int = 1, **settings: Any
 ) -> Iterator[Round]:
     """Each adds 10 labels to a new session of 40, and gets the best 100."""
-    for positive, negative in searches(target.classes, clusters, seed):
+    for positive, negative in searches(target.classes, clusters, next(_SEEDS)):
         body = {"positive": positive[5:], "negative": negative[5:], **settings}
         session = http.post(f"/collections/{target.collection}/sessions", json=body).json()["id"]
         labels = {"positive": positive[:5], "negative": negative[:5], "limit": LIMIT}
         start = time.perf_counter()
         ids = _ids(http.post(f"/sessions/{session}/labels", json=labels))
         yield Round(session, 1000 * (time.perf_counter() - start), ids)
+
+
+def warm_up(target: Target) -> None:
+    """Bring the mapped files into memory, so that no later figure includes reading them."""
+    with target.connect() as http:
+        *_, last = islice(rounds(target, http), 100)
+        http.get(f"/sessions/{last.session}/ranking", params={"exact": True})
 
 
 def time_and_recall(target: Target, checked: int, **options: Any) -> tuple[float, float]:
@@ -78,7 +87,7 @@ def time_batches(target: Target) -> float:
     """The median time from the request for a batch of 10 to its result."""
     times = []
     with target.connect() as http:
-        for each in islice(rounds(target, http, seed=1), 30):
+        for each in islice(rounds(target, http), 30):
             start = time.perf_counter()
             job = http.post(f"/sessions/{each.session}/batches", json={"size": 10}).json()
             job = http.get(f"/jobs/{job['id']}", params={"wait": 30}).json()
@@ -91,15 +100,13 @@ def throughput(target: Target, sessions: int, seconds: float = 8) -> tuple[float
     """Rounds a second, and the share of the machine's cores that was busy. An error raises."""
     deadline = time.monotonic() + seconds
 
-    def work(seed: int) -> int:
+    def work(_: int) -> int:
         with target.connect() as http:
             return next(
-                n
-                for n, _ in enumerate(rounds(target, http, seed=seed))
-                if time.monotonic() > deadline
+                n for n, _ in enumerate(rounds(target, http)) if time.monotonic() > deadline
             )
 
     psutil.cpu_percent()
     with ThreadPoolExecutor(sessions) as pool:
-        total = sum(pool.map(work, range(100 * sessions, 101 * sessions)))
+        total = sum(pool.map(work, range(sessions)))
     return total / seconds, psutil.cpu_percent() / 100
