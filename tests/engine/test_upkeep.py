@@ -42,6 +42,17 @@ def test_writes_are_refused_while_the_tail_is_full(engine):
     assert engine.put({"more": np.ones(16)}).count == 1
 
 
+def test_a_build_that_is_due_counts_as_indexing_until_it_fails(engine):
+    engine.put(clusters(1000))
+    with engine.resources.catalog.write() as tx:
+        tx.execute(tables.jobs.delete())  # as in a restored backup
+    assert engine(collections.get, "c").indexing
+    upkeep.run(engine.resources)
+    with engine.resources.catalog.write() as tx:
+        assert tx.execute(tables.jobs.update().values(status="failed")).rowcount == 1
+    assert not engine(collections.get, "c").indexing
+
+
 def test_the_queue_of_jobs_is_bounded(engine):
     session = engine.session()
     first, *_ = (engine(batches.request_batch, session, NewBatch()) for _ in range(3))

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import numpy as np
 import sqlalchemy as sa
 
-from warmer.engine import encoders, jobs
+from warmer.engine import encoders, indexing, jobs
 from warmer.engine.access import find_collection, read_collection
 from warmer.engine.receipts import once
 from warmer.engine.replica import snapshot_of
@@ -25,9 +25,20 @@ def describe_features(features: Iterable[Feature]) -> dict[str, schemas.Feature]
     return {feature.name: schemas.Feature.model_validate(asdict(feature)) for feature in features}
 
 
+def _is_indexing(resources: Resources, connection: sa.Connection, collection: Collection) -> bool:
+    """Also before upkeep has queued a build that is due, as after a restore, unless one failed."""
+    if jobs.active(connection, collection.id, "index", "switch"):
+        return True
+    job = tables.jobs.c
+    failed = job.collection_id == collection.id, job.kind == "index", job.status == "failed"
+    return indexing.is_due(resources, collection) and not connection.scalar(
+        sa.select(sa.exists().where(*failed))
+    )
+
+
 def describe(resources: Resources, caller: Caller, collection: Collection) -> schemas.Collection:
     with resources.catalog.read() as connection:
-        indexing = bool(jobs.active(connection, collection.id, "index", "switch"))
+        busy = _is_indexing(resources, connection, collection)
     items = collection.item_count
     if caller.filter:
         items = int(np.count_nonzero(snapshot_of(resources, collection).passing(caller.filter)))
@@ -38,7 +49,7 @@ def describe(resources: Resources, caller: Caller, collection: Collection) -> sc
         pending_features=describe_features(f for f in collection.all_features if not f.active),
         items=items,
         revision=collection.revision,
-        indexing=indexing,
+        indexing=busy,
     )
 
 
