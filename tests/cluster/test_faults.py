@@ -106,7 +106,8 @@ def check_items(traffic):
     for name, wanted in expected.items():
         assert wanted.items() <= api.get(f"{path}/items/{name}").items()
     for _ in range(2):  # each query replica
-        assert sorted(ids(api.post(f"{path}/search", limit=1000))) == sorted(expected)
+        ranked = api.pages(f"{api.session(path)}/ranking", "results", limit=200)
+        assert sorted(ids(ranked)) == sorted(expected)
     assert len(set(traffic.revisions)) == len(traffic.revisions)
     # Each write raises the revision by one, so one that was done twice would show.
     assert api.post(f"{path}/items", items=[item("last", [1] * 16)])["revision"] == writes + 1
