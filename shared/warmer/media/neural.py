@@ -1,7 +1,9 @@
 """Hugging Face models as encoders. Imported only in a model's own child process."""
 
+import ctypes
 import io
 import logging
+import platform
 from collections.abc import Sequence
 from typing import Any
 
@@ -21,6 +23,7 @@ logger = logging.getLogger(__name__)
 BATCH_SIZES = {("image", True): 32, ("image", False): 4, ("audio", True): 8, ("audio", False): 1}
 MAX_TEXT_CHARACTERS = 4000  # far more than any of these models' tokens hold
 SHORTEST_SOUND_SECONDS = 1
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 _loaded: dict[EncoderSpec, "NeuralEncoder"] = {}
 
@@ -42,7 +45,16 @@ def load(spec: EncoderSpec) -> "NeuralEncoder":
                 "must be a model of pictures or sound that needs no code of its own."
             ) from None
         _loaded[spec] = _loaded[encoder.spec] = encoder
+        _keep_freed_memory()
     return _loaded[spec]
+
+
+def _keep_freed_memory() -> None:
+    """Else each layer's buffers go back to the kernel, and are faulted in again for the next."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(M_MMAP_THRESHOLD, 32 * 2**20)  # the most it allows
+        mallopt(M_TRIM_THRESHOLD, 256 * 2**20)
 
 
 class NeuralEncoder:
