@@ -78,6 +78,16 @@ def test_a_bare_matrix_has_row_numbers_for_ids(tmp_path, name):
     assert read(tmp_path / name, 2) == (["2", "3", "4"], VECTORS[2:].tolist(), [{}] * 3)
 
 
+@pytest.mark.parametrize("skip", [0, 1])
+@pytest.mark.parametrize(
+    ("last", "kept"),
+    [("Total,4.01,6", []), ("Sum:,4,6", []), ("total,4,5", ["total"]), ("c,4,6", ["c"])],
+)
+def test_a_row_of_totals_is_no_item(tmp_path, last, kept, skip):
+    (tmp_path / "a.csv").write_text(f"id,v0,v1\na,1,2\nb,3,4\n{last}\n")
+    assert read(tmp_path / "a.csv", skip)[0] == ["a", "b", *kept][skip:]
+
+
 def test_several_features_and_named_columns(tmp_path):
     path = tmp_path / "a.npz"
     np.savez(path, sku=IDS, colour=VECTORS, shape=VECTORS[:, :2], legend=["x", "y"])

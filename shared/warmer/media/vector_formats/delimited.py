@@ -1,9 +1,11 @@
 """CSV, with a vector in one cell or spread over columns."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
 from pathlib import Path
+
+import numpy as np
 
 from warmer.media.extraction import MediaError
 from warmer.media.tables import Table, find_column, listed
@@ -21,6 +23,8 @@ from warmer.media.vector_formats.layout import (
 )
 
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
+_ROUNDING = 0.01  # a spreadsheet adds up exact values, and saves them as it shows them
 
 Cells = list[str]
 Pickers = dict[str, Callable[[Cells], list[str]]]  # by feature: a row's values, still as text
@@ -51,10 +55,27 @@ def open_csv(path: Path, columns: Columns) -> Source:
             item_id = str(row) if id_at is None else id_text(cells[id_at], where)
             return item_id, vectors, read_metadata(cells)
 
-        rows = islice(enumerate(table.rows(has_header)), skip, None)
-        return chunks_of_records((record(row, *line) for row, line in rows), size)
+        def records(start: int, stop: int | None) -> Iterator[tuple[int, Record]]:
+            for row, line in islice(enumerate(table.rows(has_header)), start, stop):
+                yield row, record(row, *line)
+
+        items = (
+            each
+            for row, each in records(skip, None)
+            if not (_TOTAL.fullmatch(each[0]) and row > 1 and _adds_up(each, records(0, row)))
+        )
+        return chunks_of_records(items, size)
 
     return Source(dims, None, chunks)
+
+
+def _adds_up(total: Record, above: Iterable[tuple[int, Record]]) -> bool:
+    """Tells a spreadsheet's row of totals from an item of that name, as in a file of words."""
+    stated = np.concatenate(list(total[1].values()), dtype=float)
+    found = sum(np.concatenate(list(each[1].values()), dtype=float) for _, each in above)
+    return bool(
+        np.linalg.norm(found - stated) <= 0.01 * np.linalg.norm(stated)
+    )  # cells are rounded
 
 
 def _has_header(cells: Cells) -> bool:
