@@ -11,6 +11,7 @@ from tests.support.api import Api, clusters, ids, item
 from tests.support.watching import (
     AFTER_A_CHECKPOINT,
     BEFORE_THE_END,
+    direct,
     eventually,
     metric,
     sql,
@@ -94,7 +95,18 @@ def kill_postgres(cluster, traffic):
     traffic.goes_on()
 
 
-def check_items(traffic):
+def whole_ranking(replica, tenant, session):
+    found, asked = [], {"limit": 200}
+    with direct(replica, tenant) as http:
+        while True:
+            page = http.get(f"{session}/ranking", params=asked).raise_for_status().json()
+            found += ids(page)
+            if page["next_cursor"] is None:
+                return found
+            asked["cursor"] = page["next_cursor"]
+
+
+def check_items(cluster, traffic):
     api, path = traffic.api, traffic.changing
     listed = ids(api.pages(f"{path}/items", "items", limit=1000))
     expected, writes = dict(traffic.items), len(traffic.revisions)
@@ -105,9 +117,8 @@ def check_items(traffic):
     assert sorted(listed) == sorted(expected)
     for name, wanted in expected.items():
         assert wanted.items() <= api.get(f"{path}/items/{name}").items()
-    for _ in range(2):  # each query replica
-        ranked = api.pages(f"{api.session(path)}/ranking", "results", limit=200)
-        assert sorted(ids(ranked)) == sorted(expected)
+    for replica in cluster.replicas["query"]:
+        assert sorted(whole_ranking(replica, api.tenant, api.session(path))) == sorted(expected)
     assert len(set(traffic.revisions)) == len(traffic.revisions)
     # Each write raises the revision by one, so one that was done twice would show.
     assert api.post(f"{path}/items", items=[item("last", [1] * 16)])["revision"] == writes + 1
@@ -145,7 +156,7 @@ def test_nothing_acknowledged_is_lost_or_doubled(cluster, api, media_root):
         kill_redis(cluster, traffic)
         kill_postgres(cluster, traffic)
     assert all(replica.running for replica in cluster.all)
-    check_items(traffic)
+    check_items(cluster, traffic)
     check_sessions(traffic)
     check_jobs(cluster, traffic)
 

@@ -3,23 +3,16 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-import httpx
 import pytest
 import sqlalchemy as sa
 
 from tests.support.api import clusters, ids, item, names
-from tests.support.watching import BEFORE_THE_END, eventually, metric, trap
+from tests.support.watching import BEFORE_THE_END, direct, eventually, metric, trap
 from warmer.schemas.keys import Caller
 from warmer.service.replicas import Replicas
 from warmer.service.trust import credentials
 from warmer.storage import tables
 from warmer.storage.catalog import Catalog
-
-
-def direct(replica, tenant):
-    """A client that calls one replica as the gateway would."""
-    headers = credentials(replica.environment["WARMER_CLUSTER_SECRET"], Caller(tenant=tenant))
-    return httpx.Client(base_url=f"{replica.url}/v1", headers=headers, timeout=90, trust_env=False)
 
 
 def test_a_write_through_one_replica_shows_in_the_next_read_from_another(cluster, api):

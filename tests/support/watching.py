@@ -7,8 +7,17 @@ import httpx
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
+from warmer.schemas.keys import Caller
+from warmer.service.trust import credentials
+
 PATIENCE_SECONDS = 180
 _LOCK = 4242
+
+
+def direct(replica, tenant):
+    """A client that calls one replica as the gateway would."""
+    headers = credentials(replica.environment["WARMER_CLUSTER_SECRET"], Caller(tenant=tenant))
+    return httpx.Client(base_url=f"{replica.url}/v1", headers=headers, timeout=90, trust_env=False)
 
 
 def eventually(condition):
