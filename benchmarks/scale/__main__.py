@@ -19,7 +19,8 @@ import typer
 from benchmarks.scale import loading, rounds, servers
 from benchmarks.scale.data import Synthetic
 
-SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "writes"]
+SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "long", "writes"]
+LONG_SESSION_LABELS = 2000
 
 
 def main(
@@ -81,6 +82,9 @@ def main(
                 print(f"{sessions} sessions: {rate:.0f} rounds/s, cores {busy:.0%} busy")
         if "memory" in sections:
             print("memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))
+        if "long" in sections:
+            labels = LONG_SESSION_LABELS
+            show(f"a session of {labels} labels", rounds.time_long_session(target, labels))
         if "writes" in sections:
             prefix = f"--id-prefix={time.time():.0f}/"
             command = loading.ingest_command(name, data(items // 5), distances, prefix)

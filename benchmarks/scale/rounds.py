@@ -9,6 +9,7 @@ from statistics import mean, median
 from typing import Any
 
 import httpx
+import numpy as np
 import psutil
 
 from benchmarks.scale.data import searches
@@ -93,6 +94,24 @@ def time_batches(target: Target) -> float:
             job = http.get(f"/jobs/{job['id']}", params={"wait": 30}).json()
             times.append(1000 * (time.perf_counter() - start))
             assert len(job["result"]["items"]) == 10
+    return median(times)
+
+
+def time_long_session(target: Target, labels: int) -> float:
+    """The median of 10 rounds in one session that has `labels` already, a fifth of them right."""
+
+    def answers(rows: range) -> dict[str, list[str]]:
+        ids, wanted = np.array(rows).astype(str), target.classes[rows] % 5 == 0
+        return {"positive": ids[wanted].tolist(), "negative": ids[~wanted].tolist()}
+
+    times = []
+    with target.connect() as http:
+        made = http.post(f"/collections/{target.collection}/sessions", json=answers(range(labels)))
+        for first in range(labels, labels + 100, 10):
+            body = {**answers(range(first, first + 10)), "limit": LIMIT}
+            start = time.perf_counter()
+            http.post(f"/sessions/{made.json()['id']}/labels", json=body)
+            times.append(1000 * (time.perf_counter() - start))
     return median(times)
 
 
