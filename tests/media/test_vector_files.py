@@ -11,6 +11,7 @@ from warmer.media.vector_files import open_vectors
 
 IDS = ["007", "7", "1e3", "a/ü b", "NA"]
 VECTORS = np.arange(15, dtype=np.float32).reshape(5, 3) / 4 - 1
+MINUS = "\N{MINUS SIGN}"
 YEARS = [2020, 2021, 2022, 2023, 2024]
 ROWS = list(zip(IDS, VECTORS.tolist(), YEARS, strict=True))
 
@@ -49,6 +50,11 @@ WRITERS = {
         lambda i, v, y: ";".join(map(str, [i, y, *v])).replace(".", ","),
         "cp1252",
     ),
+    "nordic.csv": lines(
+        "id;year;v1;v2;v3\n",
+        lambda i, v, y: ";".join(map(str, [i, y, *v])).replace(".", ",").replace("-", MINUS),
+    ),
+    "minus.csv": lines("id,x,year\n", lambda i, v, y: f'{i},"{v}",{y}'.replace("-", MINUS)),
 }
 
 

@@ -22,7 +22,8 @@ from warmer.media.vector_formats.layout import (
     parse_vector,
 )
 
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+]?[0-9]+)?")
+_MINUS = "\N{MINUS SIGN}"  # as spreadsheets write it in Nordic locales
+_NUMBER = re.compile(rf"[-+{_MINUS}]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+{_MINUS}]?[0-9]+)?")
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _ROUNDING = 0.01  # a spreadsheet adds up exact values, and saves them as it shows them
 
@@ -148,13 +149,15 @@ def _in_cell(column: int) -> Callable[[Cells], list[str]]:
 
 def _across(table: Table, columns: list[int]) -> Callable[[Cells], list[str]]:
     if table.delimiter == ",":
-        return lambda cells: [cells[column] for column in columns]
-    return lambda cells: [cells[column].replace(",", ".") for column in columns]
+        return lambda cells: [cells[column].replace(_MINUS, "-") for column in columns]
+    return lambda cells: [
+        cells[column].replace(_MINUS, "-").replace(",", ".") for column in columns
+    ]
 
 
 def _split(cell: str) -> list[str]:
     """As JSON, NumPy, Python's tuples or PostgreSQL's arrays print a vector."""
-    return cell.strip("[](){}").replace(",", " ").split()
+    return cell.strip("[](){}").replace(_MINUS, "-").replace(",", " ").split()
 
 
 def _is_list(cell: str) -> bool:
