@@ -19,8 +19,8 @@ import typer
 from benchmarks.scale import loading, rounds, servers
 from benchmarks.scale.data import Synthetic
 
-SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "long", "writes"]
-LONG_SESSION_LABELS = 2000
+SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "writes"]
+LONG_SESSION_LABELS = 2000  # only when asked for: its fits would count in the memory after writes
 
 
 def main(
@@ -31,7 +31,7 @@ def main(
     cluster: Annotated[
         bool, typer.Option(help="PostgreSQL, Redis and one of each service.")
     ] = False,
-    section: Annotated[list[str] | None, typer.Option(help=", ".join(SECTIONS))] = None,
+    section: Annotated[list[str] | None, typer.Option(help=", ".join([*SECTIONS, "long"]))] = None,
     checked: Annotated[int, typer.Option(help="Rounds to compare with exact scoring.")] = 8,
 ) -> None:
     distances, sections = distance or ["cosine"], section or SECTIONS

@@ -74,9 +74,7 @@ def _adds_up(total: Record, above: Iterable[tuple[int, Record]]) -> bool:
     """Tells a spreadsheet's row of totals from an item of that name, as in a file of words."""
     stated = np.concatenate(list(total[1].values()), dtype=float)
     found = sum(np.concatenate(list(each[1].values()), dtype=float) for _, each in above)
-    return bool(
-        np.linalg.norm(found - stated) <= 0.01 * np.linalg.norm(stated)
-    )  # cells are rounded
+    return bool(np.linalg.norm(found - stated) <= _ROUNDING * np.linalg.norm(stated))
 
 
 def _has_header(cells: Cells) -> bool:
