@@ -1,6 +1,7 @@
 """Each part of the cluster is killed in turn, under load. Nothing acknowledged may be lost."""
 
 import time
+from copy import copy
 
 import pytest
 import redis
@@ -95,15 +96,11 @@ def kill_postgres(cluster, traffic):
     traffic.goes_on()
 
 
-def whole_ranking(replica, tenant, session):
-    found, asked = [], {"limit": 200}
-    with direct(replica, tenant) as http:
-        while True:
-            page = http.get(f"{session}/ranking", params=asked).raise_for_status().json()
-            found += ids(page)
-            if page["next_cursor"] is None:
-                return found
-            asked["cursor"] = page["next_cursor"]
+def whole_ranking(api, replica, session):
+    api = copy(api)
+    with direct(replica, api.tenant) as api.http:
+        api.http.base_url = replica.url  # Api adds the version itself
+        return ids(api.pages(f"{session}/ranking", limit=200))
 
 
 def check_items(cluster, traffic):
@@ -118,7 +115,7 @@ def check_items(cluster, traffic):
     for name, wanted in expected.items():
         assert wanted.items() <= api.get(f"{path}/items/{name}").items()
     for replica in cluster.replicas["query"]:
-        assert sorted(whole_ranking(replica, api.tenant, api.session(path))) == sorted(expected)
+        assert sorted(whole_ranking(api, replica, api.session(path))) == sorted(expected)
     assert len(set(traffic.revisions)) == len(traffic.revisions)
     # Each write raises the revision by one, so one that was done twice would show.
     assert api.post(f"{path}/items", items=[item("last", [1] * 16)])["revision"] == writes + 1
