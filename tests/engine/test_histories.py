@@ -104,7 +104,7 @@ class History(RuleBasedStateMachine):
     def read(self):
         engine = self.engine
         snapshot = engine.browsing.replica.snapshot(read_collection(engine.catalog, ADMIN, "c"))
-        positions = np.flatnonzero(snapshot.passing())
+        positions = snapshot.passing().positions()
         documents = map(orjson.loads, snapshot.documents(positions))
         vectors = snapshot.vectors(positions)["v"].tolist()
         held = [

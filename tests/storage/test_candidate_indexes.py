@@ -12,6 +12,7 @@ from warmer.storage.features import Feature
 from warmer.storage.indexes.faiss import FaissIndex
 from warmer.storage.indexes.milvus import MilvusIndex
 from warmer.storage.indexes.points import PointMap
+from warmer.storage.subsets import Subset
 
 SIZE = 6000
 
@@ -35,7 +36,7 @@ def test_the_best_allowed_points_are_found_and_never_too_few(built, share):
     for query in points[:5]:
         exact = points @ query
         wanted = np.flatnonzero(allowed)[np.argsort(-exact[allowed])[:50]]
-        positions, values = searcher.search(query, 100, allowed, effort=1000)
+        positions, values = searcher.search(query, 100, Subset.of(allowed), effort=1000)
         assert len(set(positions)) == len(positions) == min(100, allowed.sum())
         assert allowed[positions].all()
         np.testing.assert_allclose(values, exact[positions], atol=0.02 * query @ query)

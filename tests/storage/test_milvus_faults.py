@@ -12,12 +12,13 @@ import pytest
 
 from warmer.schemas.problems import Unavailable
 from warmer.storage.indexes.milvus import MilvusIndex
+from warmer.storage.subsets import Subset
 
 POINTS = np.eye(8, dtype=np.float32)
 
 
 def nearest(searcher):
-    return searcher.search(POINTS[3], 1, np.ones(len(POINTS), bool), effort=100)[0].tolist()
+    return searcher.search(POINTS[3], 1, Subset.whole(len(POINTS)), effort=100)[0].tolist()
 
 
 def build(index, points=(POINTS,)):

@@ -17,8 +17,8 @@ def absence(field: str) -> str:
 def _is_held(caller: Caller, snapshot: Snapshot, field: str) -> bool:
     for held in snapshot.held:
         if len(holders := held.block.indexed().holders(OWN_PATHS.get(field, field), b"a", b"z")):
-            seen = held.alive & held.block.passing(caller.filter) if caller.filter else held.alive
-            if seen[holders[:_FIRST_LOOK]].any() or seen[holders].any():
+            seen = held.alive & held.block.subset(caller.filter) if caller.filter else held.alive
+            if seen.has(holders[:_FIRST_LOOK]).any() or seen.has(holders).any():
                 return True
     return False
 

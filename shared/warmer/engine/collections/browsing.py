@@ -65,7 +65,7 @@ class Browsing:
         }
         stored = list(dict.fromkeys(found.values()))
         items = snapshot.locate("id_hash", id_hashes(stored))
-        is_item = (items >= 0) & snapshot.passing(caller.filter)[items] if stored else ()
+        is_item = snapshot.passing(caller.filter).has(items)
         return FoundIds(
             ids=found,
             files=[each for each, seen in zip(stored, is_item, strict=True) if not seen],
@@ -87,7 +87,7 @@ class Browsing:
         purpose = f"items {snapshot.collection.id}"
         parent = parent and in_snapshot(snapshot, caller, [parent]).get(parent, parent)
         of_parent = None if parent is None else {PARENT: parent}
-        positions = np.flatnonzero(snapshot.passing(caller.filter, clause, of_parent))
+        positions = snapshot.passing(caller.filter, clause, of_parent).positions()
         if parent and not parent.isascii():  # two files' ids may differ only in their Unicode form
             same = [
                 orjson.loads(each)["parent"] == parent for each in snapshot.documents(positions)
@@ -109,7 +109,7 @@ class Browsing:
     ) -> Fields:
         check_fields(caller, clause)
         snapshot = self.replica.snapshot(read_collection(self.catalog, caller, name))
-        reply = summarise(caller, snapshot, snapshot.passing(caller.filter, clause), wanted)
+        reply = summarise(caller, snapshot, snapshot.passing(caller.filter, clause).mask(), wanted)
         reply.warnings += absent_fields(caller, snapshot, named_fields(clause))
         return reply
 

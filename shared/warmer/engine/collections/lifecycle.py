@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from warmer.engine.access.lookup import find_collection, read_collection
 from warmer.engine.access.receipts import once
 from warmer.engine.collections.definitions import FeatureDefiner, check_one_sense, describe_features
@@ -66,7 +64,7 @@ class Collections:
     def _describe(self, caller: Caller, collection: Collection) -> schemas.Collection:
         items = collection.item_count
         if caller.filter:
-            items = int(np.count_nonzero(self.replica.snapshot(collection).passing(caller.filter)))
+            items = self.replica.snapshot(collection).passing(caller.filter).count
         pending = [feature for feature in collection.all_features if not feature.active]
         return schemas.Collection(
             name=collection.name or "",

@@ -27,7 +27,7 @@ def visible_ids(snapshot: Snapshot, caller: Caller, ids: Sequence[str]) -> set[s
     found = np.flatnonzero(items >= 0)
     named, positions = np.append(found, files), np.append(items[found], parts)
     if caller.filter and len(named):
-        named = named[snapshot.passing(caller.filter)[positions]]
+        named = named[snapshot.passing(caller.filter).has(positions)]
     return {ids[at] for at in named.tolist()}
 
 

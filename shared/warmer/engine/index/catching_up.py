@@ -4,8 +4,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 
-import numpy as np
-
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.index.snapshots import HeldBlock, OpenSegments, Snapshot
 from warmer.engine.stamps import new_id
@@ -15,6 +13,7 @@ from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Connection
 from warmer.storage.segments.blocks import CHUNK_BYTES, Block, join, read_blocks
 from warmer.storage.segments.files import unindexed
+from warmer.storage.subsets import Subset
 
 # The tail passes its cap only when segments were lost, and writes are refused meanwhile.
 TAIL_EXCESS = 3
@@ -65,7 +64,7 @@ def _read_tail(
 
 
 def _hold(block: Block, low: int, now: Collection) -> HeldBlock:
-    alive = np.ones(len(block), bool)
+    alive = Subset.whole(len(block))
     return HeldBlock(new_id(), unindexed(block, now.features), low, now.revision, alive)
 
 
@@ -79,19 +78,18 @@ def _apply_tombstones(
         alive = held.alive
         if len(dead := rows[revisions > held.as_of]):
             found = held.block.find("row", dead)
-            alive = alive.copy()
-            alive[found[found >= 0]] = False
+            alive = alive.without(found[found >= 0])
         current.append(replace(held, as_of=now.revision, alive=alive))
     return current
 
 
 def _merged(tail: list[HeldBlock], now: Collection) -> list[HeldBlock]:
     """Small blocks at the end are joined as in a binary counter, so that they stay few."""
-    tail = [held for held in tail if held.alive.any()]
+    tail = [held for held in tail if held.alive.count]
     while len(tail) > 1:
         first, second = (held.block.nbytes for held in tail[-2:])
         if first > 2 * second or first + second > CHUNK_BYTES:
             break
-        block = join([(held.block, np.flatnonzero(held.alive)) for held in tail[-2:]])
+        block = join([(held.block, held.alive.positions()) for held in tail[-2:]])
         tail[-2:] = [_hold(block, tail[-2].low, now)]
     return tail

@@ -27,6 +27,7 @@ from warmer.storage.indexes.interface import CandidateIndex
 from warmer.storage.segments import manifests
 from warmer.storage.segments.files import IndexedBlock, open_segment
 from warmer.storage.segments.manifests import DamagedSegment
+from warmer.storage.subsets import Subset
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +63,7 @@ class SegmentOpener:
             raise DamagedSegment(f"it was built for {record.index_kind}")
         segment = self.open(collection, record)
         threading.Thread(target=_touch, args=[segment], daemon=True).start()
-        return HeldBlock(record.id, segment, record.low, record.as_of, np.ones(record.size, bool))
+        return HeldBlock(record.id, segment, record.low, record.as_of, Subset.whole(record.size))
 
     def open(self, collection: Collection, record: SegmentRecord) -> IndexedBlock:
         """Raises `DamagedSegment`, or `Unavailable` if the fault lies elsewhere."""
@@ -112,6 +113,6 @@ def _touch(segment: IndexedBlock) -> None:
     """Map the segment's pages now: a page fault for each candidate would double a round."""
     (point_map, searcher), size = segment.index(), len(segment.block)
     with suppress(Unavailable):
-        searcher.search(np.ones(point_map.dim, np.float32), 1, np.ones(size, bool), effort=size)
+        searcher.search(np.ones(point_map.dim, np.float32), 1, Subset.whole(size), effort=size)
     for vectors in segment.block.vectors.values():
         vectors.reshape(-1)[:: mmap.PAGESIZE // vectors.itemsize].max()

@@ -9,13 +9,15 @@ from typing import Any
 
 import numpy as np
 
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.engine.index.selections import Selection, by_block
+from warmer.learning.arrays import Floats, Ints
 from warmer.sharing.properties import cached_property
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.features import widened
 from warmer.storage.segments.blocks import Block, Column
 from warmer.storage.segments.files import IndexedBlock
 from warmer.storage.strings import offsets_of
+from warmer.storage.subsets import Subset
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,7 +31,7 @@ class HeldBlock:
     indexed: IndexedBlock
     low: int
     as_of: int
-    alive: Bools
+    alive: Subset
 
     @property
     def block(self) -> Block:
@@ -66,21 +68,21 @@ class Snapshot:
         bounds = self.starts.tolist()
         return [(h, slice(a, b)) for h, a, b in zip(self.held, bounds, bounds[1:], strict=False)]
 
-    def passing(self, *clauses: Mapping[str, Any] | None) -> Bools:
-        """A new mask of the living items that pass every filter."""
-        passed = np.empty(self.starts[-1], bool)
-        for held, span in self.spans:
-            passed[span] = held.alive
-            for clause in filter(None, clauses):
-                passed[span] &= held.block.passing(clause)
-        return passed
+    def passing(self, *clauses: Mapping[str, Any] | None) -> Selection:
+        """The living items that pass every filter."""
+        subsets = [held.alive for held in self.held]
+        for clause in filter(None, clauses):
+            pairs = zip(subsets, self.held, strict=True)
+            subsets = [subset & held.block.subset(clause) for subset, held in pairs]
+        return Selection(self.starts, subsets)
 
     def locate(self, column: Column, values: Ints) -> Ints:
         """The position of the living item with each row id or id hash, or -1."""
         positions = np.full(len(values), -1)
         for held, span in self.spans:
             found = held.block.find(column, values)
-            here = (found >= 0) & held.alive[found]
+            here = np.flatnonzero(found >= 0)
+            here = here[held.alive.has(found[here])]
             positions[here] = found[here] + span.start
         return positions
 
@@ -89,16 +91,15 @@ class Snapshot:
         owners, positions = [hashes[:0]], [hashes[:0]]
         for held, span in self.spans if len(hashes) else ():
             which, found = held.block.parents.parts(hashes)
-            owners.append(which[held.alive[found]])
-            positions.append(found[held.alive[found]] + span.start)
+            if len(found):
+                is_alive = held.alive.has(found)
+                owners.append(which[is_alive])
+                positions.append(found[is_alive] + span.start)
         return np.concatenate(owners), np.concatenate(positions)
 
     def _split(self, positions: Ints) -> Iterator[tuple[Block, Ints, Ints]]:
-        """Each block that holds some of the positions, which ones, and where in it they lie."""
-        owners = np.searchsorted(self.starts, positions, "right") - 1
-        for owner in np.flatnonzero(np.bincount(owners)).tolist():
-            which = np.flatnonzero(owners == owner)
-            yield self.held[owner].block, which, positions[which] - self.starts[owner]
+        for owner, which, local in by_block(self.starts, positions):
+            yield self.held[owner].block, which, local
 
     def column(self, name: Column, positions: Ints) -> Ints:
         values = np.empty(len(positions), np.int64)

@@ -35,7 +35,7 @@ def _by_stability(view: View) -> Progress:
     tops = [
         by_file.units(view, by_file.head(each, eligible, reorder=False).positions[: progress.DEPTH])
         for each in views
-        if eligible.any()
+        if eligible
     ]
     totals = [(len(each.present("positive")), len(each.present("negative"))) for each in views]
     rounds = [(yes, no) for yes, no in np.diff([(0, 0), *totals], axis=0).tolist()]
@@ -51,10 +51,10 @@ def _outlook(view: View, decided: View) -> Outlook:
     """By the model of `view`, for the labels of `decided`."""
     calibration, confirmed = view.fitted.calibration, len(by_file.confirmed(decided))
     left = by_file.undecided(decided)
-    if np.count_nonzero(left) <= SCORED_IN_FULL:
+    if left.count <= SCORED_IN_FULL:
         return Outlook.of(calibration, confirmed, by_file.scored(view, left)[1])
     head = by_file.head(view, left, reorder=False)
-    by_file.close(view, left, head.positions)
+    left = by_file.without(view, left, head.positions)
     rng = np.random.default_rng(view.recipe.seed)
     drawn = by_file.sample(view, left, TAIL_SAMPLE, rng)
     tail = candidates.scan(view.snapshot, view.fitted.model, drawn)
@@ -65,7 +65,7 @@ def _outlook(view: View, decided: View) -> Outlook:
 
 def _explored(view: View, outlook: Outlook) -> float:
     snapshot, fitted, left = view.snapshot, view.fitted, by_file.undecided(view)
-    if not left.any():
+    if not left:
         return 1.0
     # Another sample for each version, so that one unlucky draw cannot hold the advice back.
     rng = np.random.default_rng([view.recipe.seed, view.state.version])
@@ -94,7 +94,7 @@ def advise(view: View, decided: View) -> Progress:
                 reply.reason = recall_target.explain(target, outlook, expected, room)
         elif reply.positives:
             reply.reason += f" {expected.in_words()}"
-    if (view.labelled >= 0).any() and not by_file.undecided(view).any():
+    if (view.labelled >= 0).any() and not by_file.undecided(view):
         skipped = " or skipped" if len(view.present("skip")) else ""
         reply.advice, reply.reason = "stop", f"Every item of this search is labelled{skipped}."
     elif room <= 0 and aim is None:

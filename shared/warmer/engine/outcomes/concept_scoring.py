@@ -6,8 +6,6 @@ from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from warmer.engine.access import links
 from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.lookup import find_concept, read_collection
@@ -141,7 +139,7 @@ class ConceptScoring:
         first_page: list[Any] = [collection.revision, None]
         revision, after = read_cursor(self.signer, purpose, cursor, first_page)
 
-        positions = np.flatnonzero(snapshot.passing(caller.filter))
+        positions = snapshot.passing(caller.filter).positions()
         written = snapshot.column("written", positions)
         positions = positions[(written > since) & (written <= revision)]
         scores = scoring.remembered_scores(

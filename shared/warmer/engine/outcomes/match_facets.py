@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine.collections.facets import Wanted, summarise
+from warmer.engine.index.selections import Selection
 from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import with_verdicts
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
-from warmer.learning.arrays import Bools, Ints
+from warmer.learning.arrays import Ints
 from warmer.learning.estimates.cutoffs import Outlook
 from warmer.schemas.fields import Fields
 from warmer.schemas.keys import Caller
@@ -19,10 +20,10 @@ from warmer.schemas.outcomes import WithCutoff
 TAIL_SAMPLE = 500
 
 
-def _by_index(view: View, left: Bools) -> tuple[Ints, bool]:
+def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     """The matches in the head, and whether they fill it. A sample stands for the other items."""
-    head, rest = by_file.head(view, left, reorder=False), left.copy()
-    by_file.close(view, rest, head.positions)
+    head = by_file.head(view, left, reorder=False)
+    rest = by_file.without(view, left, head.positions)
     rng, others = np.random.default_rng(view.recipe.seed), by_file.number(view, rest)
     drawn = by_file.sample(view, rest, TAIL_SAMPLE, rng)
     tail = candidates.scan(view.snapshot, view.fitted.model, drawn)
@@ -43,12 +44,12 @@ class MatchFacets:
         view.check_taught()
         left, is_cut = by_file.undecided(decided), False
         matches: Ints
-        if exact or view.snapshot.is_small or np.count_nonzero(left) <= candidates.CANDIDATES:
+        if exact or view.snapshot.is_small or left.count <= candidates.CANDIDATES:
             positions, scores = by_file.scored(view, left)
             matches = positions[scores >= cutoff_of(view, WithCutoff())]
         else:
             matches, is_cut = _by_index(view, left)
-        chosen = np.zeros_like(left)
+        chosen = np.zeros(view.snapshot.starts[-1], bool)
         positive = decided.present("positive")
         chosen[np.append(matches, positive[by_file.distinct(view, positive)])] = True
         reply = summarise(caller, view.snapshot, chosen, wanted)

@@ -14,7 +14,7 @@ def timeline(view: View, file_id: str) -> Timeline:
     """Of the parts that share a time, such as a frame's regions, the likeliest stands for all."""
     snapshot = view.snapshot
     positions = np.unique(in_files(snapshot, id_hashes([file_id])))
-    positions = positions[snapshot.passing(view.caller.filter)[positions]]
+    positions = positions[snapshot.passing(view.caller.filter).has(positions)]
     if not len(positions):
         raise NotFound(f"there is no file {file_id!r}")
     view.check_taught()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine import documents
+from warmer.engine.index.selections import Selection
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -18,7 +19,7 @@ from warmer.engine.ranking.scoring import CHUNK
 from warmer.engine.sessions import reservations, second_opinions
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.reservations import SPARE_BATCHES, Claim
-from warmer.learning.arrays import Bools, Ints
+from warmer.learning.arrays import Ints
 from warmer.learning.estimates.classes import excluding
 from warmer.learning.strategies import classes
 from warmer.schemas.jobs import Job, LikelyClass
@@ -50,11 +51,11 @@ class ProjectBatchInput(JobInput):
     claim: Claim | None = None
 
 
-def _pool(project: OpenProject, allowed: Bools, rng: np.random.Generator) -> Ints:
+def _pool(project: OpenProject, allowed: Selection, rng: np.random.Generator) -> Ints:
     """In an order that every replica agrees on."""
     snapshot = project.snapshot
-    if np.count_nonzero(allowed) <= SCORED_IN_FULL:
-        found = np.flatnonzero(allowed)
+    if allowed.count <= SCORED_IN_FULL:
+        found = allowed.positions()
     else:
         views = list(project.views.values())
         needs = 1 / (1 + (project.sheet.matches == 1).sum(axis=0))
@@ -78,13 +79,12 @@ class ProjectBatches:
     def request(self, caller: Caller, project_id: str, request: NewProjectBatch) -> Job:
         project, seconds = OpenProject.of(self.log, caller, project_id), request.reserve_seconds
         snapshot, sheet, allowed = project.snapshot, project.sheet, project.eligible()
-        excluded = find_visible(snapshot, caller, request.exclude)
-        allowed[excluded[excluded >= 0]] = False
+        allowed = allowed.without(find_visible(snapshot, caller, request.exclude))
         own = None if seconds else caller.principal
-        allowed[reservations.reserved(self.catalog, snapshot, project_id, own)] = False
+        allowed = allowed.without(reservations.reserved(self.catalog, snapshot, project_id, own))
         due = second_opinions.due(project.first, allowed, SPARE_BATCHES * request.size)
         due = due[np.isin(due, sheet.positions[sheet.is_answered])]
-        allowed[sheet.positions[sheet.is_answered]] = False
+        allowed = allowed.without(sheet.positions[sheet.is_answered])
         work = ProjectBatchInput(
             version=sum(project.versions.values()),
             size=request.size,
@@ -92,9 +92,9 @@ class ProjectBatches:
             exclusive=project.record.settings.exclusive,
             second=snapshot.column("row", due).tolist(),
         )
-        if allowed.any() or len(due):
+        if allowed or len(due):
             work.recipe, model = fit_here(project)
-        if allowed.any():
+        if allowed:
             pool = _pool(project, allowed, np.random.default_rng(work.version))
             chunks = np.array_split(pool, 1 + len(pool) // CHUNK)
             scores = np.vstack([model.scores(snapshot.vectors(chunk)) for chunk in chunks])

@@ -7,6 +7,7 @@ from itertools import chain
 import numpy as np
 
 from warmer.engine.access.fields import check_fields
+from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.ids import find_visible
 from warmer.engine.ranking.views import View
@@ -80,7 +81,7 @@ class OpenProject:
         """By the id of each session."""
         return {self.sessions[name]: view.state.version for name, view in self.views.items()}
 
-    def eligible(self) -> Bools:
+    def eligible(self) -> Selection:
         return self.snapshot.passing(self.first.caller.filter, self.record.settings.filter)
 
     @cached_property

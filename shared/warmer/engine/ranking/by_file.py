@@ -7,12 +7,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from warmer.engine.index.selections import Selection
 from warmer.engine.ranking import candidates, grouping
 from warmer.engine.ranking.candidates import files_of
 from warmer.engine.ranking.ids import find_visible, in_files
 from warmer.engine.ranking.scoring import ordered
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
 from warmer.storage.hashes import id_hashes
 
 MOST_PARTS_PER_DRAW = 20
@@ -33,25 +34,25 @@ def distinct(view: View, positions: Ints) -> Ints:
     return grouping.first_of_each(files_of(view, positions))
 
 
-def number(view: View, allowed: Bools) -> int:
+def number(view: View, allowed: Selection) -> int:
     if not view.is_by_file:
-        return int(np.count_nonzero(allowed))
-    return len(np.unique(files_of(view, np.flatnonzero(allowed))))
+        return allowed.count
+    return len(np.unique(files_of(view, allowed.positions())))
 
 
-def close(view: View, allowed: Bools, positions: Ints) -> None:
-    """Takes these items out of `allowed`, and the rest of their files with them."""
-    allowed[positions] = False
+def without(view: View, allowed: Selection, positions: Ints) -> Selection:
+    """`allowed` less these items, and less the rest of their files."""
     if view.is_by_file:
-        allowed[in_files(view.snapshot, np.unique(files_of(view, positions)))] = False
+        allowed = allowed.without(in_files(view.snapshot, np.unique(files_of(view, positions))))
+    return allowed.without(positions)
 
 
-def close_named(view: View, allowed: Bools, ids: Sequence[str]) -> None:
+def without_named(view: View, allowed: Selection, ids: Sequence[str]) -> Selection:
     """The same for ids, which may be those of files."""
     positions = find_visible(view.snapshot, view.caller, ids)
-    close(view, allowed, positions[positions >= 0])
     if view.is_by_file:
-        allowed[in_files(view.snapshot, id_hashes(ids))] = False
+        allowed = allowed.without(in_files(view.snapshot, id_hashes(ids)))
+    return without(view, allowed, positions[positions >= 0])
 
 
 def confirmed(view: View) -> Ints:
@@ -61,12 +62,10 @@ def confirmed(view: View) -> Ints:
     return id_hashes(list(view.state.labels))[view.has_label("positive") & (view.labelled >= 0)]
 
 
-def undecided(view: View) -> Bools:
+def undecided(view: View) -> Selection:
     """The items that may still be matches. One positive part decides its file."""
     allowed = view.unlabelled()
-    if view.is_by_file:
-        close(view, allowed, view.present("positive"))
-    return allowed
+    return without(view, allowed, view.present("positive")) if view.is_by_file else allowed
 
 
 def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
@@ -75,24 +74,24 @@ def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
     return positions[best], scores[best]
 
 
-def scored(view: View, allowed: Bools) -> tuple[Ints, Floats]:
+def scored(view: View, allowed: Selection) -> tuple[Ints, Floats]:
     """The position and the exact score of each item or file."""
-    positions = np.flatnonzero(allowed)
+    positions = allowed.positions()
     scores = view.exact_scores(positions)
     return _best(view, positions, scores) if view.is_by_file else (positions, scores)
 
 
-def head(view: View, allowed: Bools, reorder: bool = True) -> candidates.Head:
+def head(view: View, allowed: Selection, reorder: bool = True) -> candidates.Head:
     found = candidates.head(view, allowed, reorder=reorder)
     kept = distinct(view, found.positions)
     return candidates.Head(found.positions[kept], found.scores[kept])
 
 
-def sample(view: View, allowed: Bools, size: int, rng: np.random.Generator) -> Ints:
+def sample(view: View, allowed: Selection, size: int, rng: np.random.Generator) -> Ints:
     """Random items or files. A file's chance does not depend on how many parts it has."""
     if not view.is_by_file:
         return candidates.sample(view.snapshot, allowed, size, rng)
-    positions = np.flatnonzero(allowed)
+    positions = allowed.positions()
     if not len(positions):
         return positions
     files, sizes = np.unique(owners := files_of(view, positions), return_counts=True)

@@ -5,12 +5,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.engine.index.snapshots import HeldBlock, Snapshot
+from warmer.engine.index.selections import Selection
+from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.grouping import first_of_each, groups_at
 from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_scores
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Bools, Floats, Ints, Vectors, take
+from warmer.learning.arrays import Floats, Ints, Vectors, take
 from warmer.learning.models.model import HEAD, Model, Probe
 
 CANDIDATES = 1200
@@ -29,15 +30,15 @@ class Head:
     scores: Floats
 
 
-def sample(snapshot: Snapshot, allowed: Bools, size: int, rng: np.random.Generator) -> Ints:
+def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Generator) -> Ints:
     """Random allowed positions, which stand for the same items on every replica."""
-    collection, kept = snapshot.collection, int(np.count_nonzero(allowed))
+    collection, kept = snapshot.collection, allowed.count
     tries = 2 * size * collection.rows_created // max(kept, 1)
     if 32 * tries < kept:
         rows = collection.first_row + rng.choice(collection.rows_created, tries, replace=False)
         positions = snapshot.locate("row", rows)
-        return positions[(positions >= 0) & allowed[positions]][:size]
-    positions = np.flatnonzero(allowed)
+        return positions[allowed.has(positions)][:size]
+    positions = allowed.positions()
     draws = snapshot.column("vector_hash", positions) * (rng.integers(2**62) * 2 + 1)
     return positions[ordered(draws >> 1, snapshot.column("id_hash", positions), size)]
 
@@ -52,14 +53,15 @@ def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
     return np.concatenate([quick_scores(model, snapshot.vectors(chunk)) for chunk in chunks])
 
 
-def _nearest(snapshot: Snapshot, allowed: Bools, probe: Probe, wanted: int) -> Ints:
+def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) -> Ints:
     """The `wanted` best for one probe. A block is asked for about its share, unless it has more."""
 
-    def ask(held: HeldBlock, span: slice, count: int) -> tuple[Ints, Floats]:
+    def ask(number: int, count: int) -> tuple[Ints, Floats]:
+        held, span = snapshot.spans[number]
         point_map, searcher = held.indexed.index()
         effort = max(LEAST_EFFORT, int(LISTS_SCANNED * len(held.block) ** 0.5))
         query, offset = point_map.query(probe)
-        positions, values = searcher.search(query, count, allowed[span], effort)
+        positions, values = searcher.search(query, count, allowed.subsets[number], effort)
         return positions + span.start, values.astype(np.float64) + offset
 
     def best(limit: int) -> tuple[Ints, float]:
@@ -69,17 +71,17 @@ def _nearest(snapshot: Snapshot, allowed: Bools, probe: Probe, wanted: int) -> I
         top = np.argpartition(values, -limit)[-limit:]
         return positions[top], values[top[0]]
 
-    spans = snapshot.spans
-    counts = [min(wanted, 32 + 2 * wanted * len(h.block) // len(allowed)) for h, _ in spans]
-    hits = [ask(*pair, count) for pair, count in zip(spans, counts, strict=True)]
+    total = int(snapshot.starts[-1])
+    counts = [min(wanted, 32 + 2 * wanted * len(held.block) // total) for held in snapshot.held]
+    hits = [ask(number, count) for number, count in enumerate(counts)]
     _, lowest = best(wanted)
     for index, (count, (_, values)) in enumerate(zip(counts, hits, strict=True)):
         if len(values) == count < wanted and values.min() >= lowest:
-            hits[index] = ask(*spans[index], wanted)
+            hits[index] = ask(index, wanted)
     return best(wanted)[0]
 
 
-def _probed(snapshot: Snapshot, allowed: Bools, probes: Sequence[Probe]) -> Ints:
+def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> Ints:
     wanted = max(LEAST_PER_PROBE, CANDIDATES // len(probes))
     found = [_nearest(snapshot, allowed, probe, wanted) for probe in probes]
     return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
@@ -103,12 +105,12 @@ def _best_by_scan(view: View, positions: Ints) -> Ints:
     return positions[ordered(scores, snapshot.column("id_hash", positions), wanted)]
 
 
-def _candidates(view: View, allowed: Bools, exact: bool) -> Ints:
+def _candidates(view: View, allowed: Selection, exact: bool) -> Ints:
     snapshot, model = view.snapshot, view.fitted.model
-    if np.count_nonzero(allowed) <= CANDIDATES:
-        return np.flatnonzero(allowed)
+    if allowed.count <= CANDIDATES:
+        return allowed.positions()
     if exact or snapshot.is_small:
-        return _best_by_scan(view, np.flatnonzero(allowed))
+        return _best_by_scan(view, allowed.positions())
     if probes := model.probes():
         found = _probed(snapshot, allowed, probes)
         if len(found) >= HEAD:
@@ -123,7 +125,7 @@ def head_scores(view: View, vectors: Vectors) -> Floats:
     return score(view.fitted.model, vectors)
 
 
-def head(view: View, allowed: Bools, exact: bool = False, reorder: bool = True) -> Head:
+def head(view: View, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
     """The best items by the model's own scores, and then as the model reorders them.
 
     They are reordered only if both the caller and the search's settings ask for it.

@@ -27,8 +27,9 @@ class Named:
         items, (owners, parts) = snapshot.locate("id_hash", hashes), snapshot.parts(hashes)
         if caller.filter and (len(parts) or (items >= 0).any()):
             visible = snapshot.passing(caller.filter)
-            items[~visible[items]] = -1
-            owners, parts = owners[visible[parts]], parts[visible[parts]]
+            items[~visible.has(items)] = -1
+            is_seen = visible.has(parts)
+            owners, parts = owners[is_seen], parts[is_seen]
         order = np.lexsort((snapshot.column("row", parts), owners))
         return cls(items, owners[order], parts[order])
 
@@ -44,7 +45,7 @@ def find_visible(snapshot: Snapshot, caller: Caller, ids: Sequence[str]) -> Ints
     """Each id's position, or -1 if there is no such item for this caller."""
     positions = snapshot.locate("id_hash", id_hashes(ids))
     if caller.filter and (positions >= 0).any():
-        positions[~snapshot.passing(caller.filter)[positions]] = -1
+        positions[~snapshot.passing(caller.filter).has(positions)] = -1
     return positions
 
 

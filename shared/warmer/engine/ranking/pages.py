@@ -7,13 +7,14 @@ import numpy as np
 from warmer.engine import documents
 from warmer.engine.access import links
 from warmer.engine.access.signing import Signer
+from warmer.engine.index.selections import Selection
 from warmer.engine.ranking import candidates, grouping, scoring
 from warmer.engine.ranking.cursors import RankingCursor
 from warmer.engine.ranking.ids import in_files
 from warmer.engine.ranking.steering import Steering
 from warmer.engine.ranking.ties import first_copies
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
 from warmer.schemas.sessions import Hit, Page, PageOptions
 
@@ -32,16 +33,16 @@ class _Head:
     compared: int
 
 
-def _start(steering: Steering, allowed: Bools, exact: bool) -> tuple[RankingCursor, _Head]:
+def _start(steering: Steering, allowed: Selection, exact: bool) -> tuple[RankingCursor, _Head]:
     view, found = steering.view, steering.head(allowed, exact)
     size = len(found.positions)
     cursor = RankingCursor(view.moment, view.snapshot.column("row", found.positions), size)
     return cursor, _Head(np.arange(size), found.positions, found.scores, size)
 
 
-def _resume(view: View, allowed: Bools, cursor: RankingCursor) -> _Head:
+def _resume(view: View, allowed: Selection, cursor: RankingCursor) -> _Head:
     positions = view.snapshot.locate("row", cursor.head)
-    places = np.flatnonzero((positions >= 0) & allowed[positions])
+    places = np.flatnonzero(allowed.has(positions))
     vectors = view.snapshot.vectors(positions[places])
     scores = candidates.head_scores(view, vectors)[first_copies(vectors)]
     return _Head(places, positions[places], scores, cursor.compared)
@@ -76,25 +77,29 @@ def _one_of_each(view: View, head: _Head) -> tuple[Ints, dict[int, Ints]]:
     return shown, folded
 
 
-def _rest(view: View, allowed: Bools, head: _Head, cursor: RankingCursor) -> Bools:
+def _rest(view: View, allowed: Selection, head: _Head, cursor: RankingCursor) -> Selection:
     """The items after the head: as old as the cursor, and in none of the head's groups."""
-    snapshot, rest = view.snapshot, allowed.copy()
-    rest[head.positions] = False
+    snapshot, rest = view.snapshot, allowed.without(head.positions)
     if (field := view.state.settings.group_by) == "parent":
         files = candidates.files_of(view, head.positions)
         members = in_files(snapshot, np.unique(files))  # a file's own item may be another's part
-        rest[members[np.isin(candidates.files_of(view, members), files)]] = False
+        rest = rest.without(members[np.isin(candidates.files_of(view, members), files)])
     elif field:
         groups = grouping.all_groups(view.source.results, snapshot, field)
-        rest &= ~np.isin(groups, groups[head.positions])
+        rest = rest.among(~np.isin(groups, groups[head.positions]))
     if cursor.moment.next_row < snapshot.collection.next_row:
-        positions = np.flatnonzero(rest)
-        rest[positions] = snapshot.column("row", positions) < cursor.moment.next_row
+        positions = rest.positions()
+        rest = rest.without(positions[snapshot.column("row", positions) >= cursor.moment.next_row])
     return rest
 
 
 def _with_more_groups(
-    steering: Steering, field: str, allowed: Bools, cursor: RankingCursor, head: _Head, lacking: int
+    steering: Steering,
+    field: str,
+    allowed: Selection,
+    cursor: RankingCursor,
+    head: _Head,
+    lacking: int,
 ) -> tuple[RankingCursor, _Head]:
     """A head of few groups, followed by the best items of at least `lacking` other groups.
 
@@ -105,7 +110,7 @@ def _with_more_groups(
         FEW_GROUPS - len(_first_of_groups(view, field, head.positions)),
         HEAD + FEW_GROUPS - len(cursor.head),
     )
-    while room > 0 and lacking > 0 and (rest := _rest(view, allowed, head, cursor)).any():
+    while room > 0 and lacking > 0 and (rest := _rest(view, allowed, head, cursor)):
         found = steering.head(rest, reorder=False)
         if not len(best := _first_of_groups(view, field, found.positions)[:room]):
             break
@@ -122,10 +127,10 @@ def _with_more_groups(
 
 
 def _past_head(
-    steering: Steering, rest: Bools, cursor: RankingCursor, limit: int
+    steering: Steering, rest: Selection, cursor: RankingCursor, limit: int
 ) -> tuple[Ints, Floats, RankingCursor | None]:
     """The next positions, and their own scores."""
-    view, snapshot, positions = steering.view, steering.view.snapshot, np.flatnonzero(rest)
+    view, snapshot, positions = steering.view, steering.view.snapshot, rest.positions()
     own = view.exact_scores(positions)
     scores = steering.scores(own, positions)
     id_hashes = snapshot.column("id_hash", positions)
@@ -160,9 +165,9 @@ def page(
     """`purpose` names the search, and a cursor is valid for that one alone."""
     snapshot, allowed = view.snapshot, view.unlabelled()
     warnings = view.warnings()
-    if not allowed.any():
+    if not allowed:
         return Page(version=view.state.version, results=[], next_cursor=None, warnings=warnings)
-    steering = Steering.of(view)
+    steering = Steering(view)
     cursor, head = (
         (cursor, _resume(view, allowed, cursor)) if cursor else _start(steering, allowed, exact)
     )
@@ -181,7 +186,7 @@ def page(
     onward: RankingCursor | None = None
     if len(due) > options.limit:
         onward = replace(cursor, offset=int(head.places[chosen[-1]]) + 1)
-    elif (rest := _rest(view, allowed, head, cursor)).any():
+    elif rest := _rest(view, allowed, head, cursor):
         onward = replace(cursor, offset=len(cursor.head))
         if room := options.limit - len(chosen):
             more, their_scores, onward = _past_head(steering, rest, onward, room)

@@ -53,7 +53,7 @@ def _same_items(
 ) -> list[Example]:
     """Those whose id has the very same vectors here. An id alone may stand for another thing."""
     positions = snapshot.locate("id_hash", id_hashes([each.item_id or "" for each in named]))
-    visible = np.append(snapshot.passing(caller.filter), False)[positions]
+    visible = snapshot.passing(caller.filter).has(positions)
     places = [i for i in np.flatnonzero(visible).tolist() if named[i].has_vectors]
     if not places:
         return []

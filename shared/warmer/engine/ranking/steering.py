@@ -4,17 +4,27 @@ Both add to an item's log-odds of being a match. Its steered score is the one th
 have to give it for those odds, so an item that nothing lifts or lowers keeps its own score.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import TypeVar
 
 import numpy as np
+import orjson
 
+from warmer.engine.index.selections import Selection
+from warmer.engine.index.snapshots import HeldBlock
 from warmer.engine.ranking import candidates
 from warmer.engine.ranking.scoring import ordered
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
+from warmer.schemas.sessions import BoostValues
+from warmer.sharing.properties import cached_property
 from warmer.storage.hashes import id_hashes
+from warmer.storage.segments.blocks import Block
+from warmer.storage.subsets import Subset
+
+T = TypeVar("T")
 
 HALF_PRIOR_LABELS = 10
 """With this many labels, the candidates' scores count half."""
@@ -23,6 +33,10 @@ LEVELS = 4
 """The index is asked at most this often for the best items that are lifted at least so far."""
 
 _SHUFFLE = 1e-4  # what is left of a score that only shuffles, so that it only breaks ties
+
+
+def _shift(boost: BoostValues) -> np.float32:
+    return np.float32(np.log(boost.factor))
 
 
 def _prior(view: View, scores: list[float]) -> Floats:
@@ -36,40 +50,53 @@ def _prior(view: View, scores: list[float]) -> Floats:
 
 @dataclass(frozen=True, eq=False)
 class Steering:
-    """`shifts` has, for each position, what is added to the log-odds. None steers nothing."""
-
     view: View
-    shifts: Floats | None
 
-    @classmethod
-    def of(cls, view: View) -> Self:
-        settings, snapshot = view.state.settings, view.snapshot
-        if not (settings.boost or settings.candidate_scores):
-            return cls(view, None)
-        shifts = np.zeros(snapshot.starts[-1], np.float32)
-        for boost in settings.boost or ():
-            shifts += snapshot.passing(boost.filter) * np.float32(np.log(boost.factor))
-        if settings.candidates and settings.candidate_scores:
-            positions = snapshot.locate("id_hash", id_hashes(settings.candidates))
-            known = positions >= 0
-            shifts[positions[known]] += _prior(view, settings.candidate_scores)[known]
-        return cls(view, shifts)
+    @property
+    def _boosts(self) -> Sequence[BoostValues]:
+        return self.view.state.settings.boost or ()
+
+    @property
+    def _steers(self) -> bool:
+        return bool(self._boosts or self.view.state.settings.candidate_scores)
+
+    @cached_property
+    def _priors(self) -> tuple[Ints, Floats]:
+        """The rising positions of the candidates that came with scores, and their shifts."""
+        view, settings = self.view, self.view.state.settings
+        if not (settings.candidates and settings.candidate_scores):
+            return np.zeros(0, np.int64), np.zeros(0)
+        positions = view.snapshot.locate("id_hash", id_hashes(settings.candidates))
+        order = np.argsort(positions)
+        return positions[order], _prior(view, settings.candidate_scores)[order]
+
+    def _shifts(self, positions: Ints) -> Floats:
+        """What is added to the items' log-odds."""
+        shifts = np.zeros(len(positions), np.float32)
+        for boost in self._boosts:
+            shifts += self.view.snapshot.passing(boost.filter).has(positions) * _shift(boost)
+        scored, priors = self._priors
+        if len(scored):
+            places = np.minimum(scored.searchsorted(positions), len(scored) - 1)
+            shifts += np.where(scored[places] == positions, priors[places], 0)
+        return shifts
 
     def scores(self, own: Floats, positions: Ints) -> Floats:
-        if self.shifts is None:
+        if not self._steers:
             return own
-        shifts = self.shifts[positions]
+        shifts = self._shifts(positions)
         if not self.view.is_taught:  # all items have the same odds
             return own * (1 if self.view.recipe.negative else _SHUFFLE) + shifts
         return self.view.fitted.calibration.shifted(own, shifts)
 
-    def head(self, allowed: Bools, exact: bool = False, reorder: bool = True) -> candidates.Head:
+    def head(
+        self, allowed: Selection, exact: bool = False, reorder: bool = True
+    ) -> candidates.Head:
         """As `candidates.head`, but chosen and ordered by steered scores."""
-        view = self.view
-        plain = candidates.head(view, allowed, exact, reorder)
-        if self.shifts is None:
+        plain = candidates.head(self.view, allowed, exact, reorder)
+        if not self._steers:
             return plain
-        found = [plain, *self._lifted(self.shifts, allowed, exact)]
+        found = [plain, *self._lifted(allowed, exact)]
         positions = np.concatenate([each.positions for each in found])
         own = np.concatenate([each.scores for each in found])
         # A reordered item competes with the score of its new place.
@@ -79,17 +106,51 @@ class Steering:
         best = first[np.argsort(-steered, kind="stable")[:HEAD]]
         return candidates.Head(positions[best], own[best])
 
-    def _lifted(self, shifts: Floats, allowed: Bools, exact: bool) -> list[candidates.Head]:
+    def _lifted(self, allowed: Selection, exact: bool) -> list[candidates.Head]:
         """An item can only be among the best if it is among the best of those lifted as far."""
-        view = self.view
-        if exact or view.snapshot.is_small or view.state.settings.candidates is not None:
-            positions = np.flatnonzero(allowed)
-            own, hashes = view.exact_scores(positions), view.snapshot.column("id_hash", positions)
+        view, snapshot = self.view, self.view.snapshot
+        if exact or snapshot.is_small or view.state.settings.candidates is not None:
+            positions = allowed.positions()
+            own, hashes = view.exact_scores(positions), snapshot.column("id_hash", positions)
             best = ordered(self.scores(own, positions), hashes, HEAD)
             return [candidates.Head(positions[best], own[best])]
-        levels = np.unique(shifts[allowed])[1:]
+        levels = np.unique(np.concatenate([self._levels(held) for held in snapshot.held]))[1:]
         asked = np.unique(np.linspace(0, len(levels) - 1, min(len(levels), LEVELS)).round())
+        lifted = (
+            Selection(snapshot.starts, [self._reaching(held, level) for held in snapshot.held])
+            for level in levels[asked.astype(int)].tolist()
+        )
         return [
-            candidates.head(view, allowed & (shifts >= level), reorder=False)
-            for level in levels[asked.astype(int)]
+            candidates.head(view, chosen, reorder=False)
+            for each in lifted
+            if (chosen := allowed & each)
         ]
+
+    def _block_shifts(self, block: Block) -> Floats:
+        shifts = np.zeros(len(block), np.float32)
+        for boost in self._boosts:
+            shifts += block.passing(boost.filter) * _shift(boost)
+        return shifts
+
+    def _remembered(
+        self, held: HeldBlock, what: object, size_bytes: int, make: Callable[[], T]
+    ) -> T:
+        boosts = [(boost.filter, boost.factor) for boost in self._boosts]
+        key = "boosts", held.name, orjson.dumps([boosts, what])
+        return self.view.source.results.get(key, size_bytes + len(key[2]), make)
+
+    def _levels(self, held: HeldBlock) -> Floats:
+        """The shifts that occur among those of a block's items that pass the filters."""
+        clauses = [self.view.caller.filter or {}, self.view.state.settings.filter or {}]
+
+        def make() -> Floats:
+            passed = np.logical_and.reduce([held.block.passing(clause) for clause in clauses])
+            return np.unique(self._block_shifts(held.block)[passed])
+
+        return self._remembered(held, clauses, 0, make)
+
+    def _reaching(self, held: HeldBlock, level: float) -> Subset:
+        def make() -> Subset:
+            return Subset.of(self._block_shifts(held.block) >= level)
+
+        return self._remembered(held, level, len(held.block) // 8, make)

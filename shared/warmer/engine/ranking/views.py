@@ -13,6 +13,7 @@ from warmer.engine.access.fields import check_settings, may_see
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.typed_ids import with_stored_ids
 from warmer.engine.index.replica import Replica
+from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.cursors import Moment
 from warmer.engine.ranking.ids import Named, check_known, in_files
@@ -171,7 +172,7 @@ class View:
         seen = [name for name in names if name in OWN_FIELDS or may_see(self.caller, name)]
         return absent_fields(self.caller, self.snapshot, seen)
 
-    def eligible(self) -> Bools:
+    def eligible(self) -> Selection:
         """What passes the search's and the key's filters, labelled or not."""
         self.check_fields()
         settings = self.state.settings
@@ -179,24 +180,21 @@ class View:
         passing = self.snapshot.passing(self.caller.filter, settings.filter, whole)
         if settings.candidates is not None:
             positions = self.snapshot.locate("id_hash", id_hashes(settings.candidates))
-            named = np.zeros_like(passing)
-            named[positions[positions >= 0]] = True
-            passing &= named
+            passing = passing.only(positions)
         return passing
 
-    def unlabelled(self) -> Bools:
+    def unlabelled(self) -> Selection:
         """The parts of a positive file stay, since any may match, unless files are ranked."""
-        allowed, named = self.eligible(), self.named
-        allowed[named.items[named.items >= 0]] = False
-        is_grouped = self.state.settings.group_by == "parent"
+        named, is_grouped = self.named, self.state.settings.group_by == "parent"
+        closed = [named.items]
         if len(named.parts):
-            allowed[named.parts[self.has_label("negative")[named.owners] | is_grouped]] = False
+            closed.append(named.parts[self.has_label("negative")[named.owners] | is_grouped])
         if is_grouped:
             # The next best region of a picture overlaps the one that was marked, or adjoins it.
             marked = map(orjson.loads, self.snapshot.documents(self.present("positive")))
             files = [documents.file_id(each) for each in marked if "region" in each]
-            allowed[in_files(self.snapshot, id_hashes(files))] = False
-        return allowed
+            closed.append(in_files(self.snapshot, id_hashes(files)))
+        return self.eligible().without(np.concatenate(closed))
 
     @cached_property
     def ignores_regions(self) -> bool:
@@ -224,7 +222,7 @@ class View:
         found = self.snapshot.documents(positions[positions >= 0])
         return np.array(["region" in orjson.loads(each) for each in found], bool)
 
-    def _witnesses(self, among: Bools | None) -> list[tuple[int, int]]:
+    def _witnesses(self, among: Selection | None) -> list[tuple[int, int]]:
         positive, negative = map(list, self._item_examples.values())
         kinds = [label.kind for label in self.state.labels.values()]
         recipe, fitter = self._recipe_with(positive, negative), self.source.fitter

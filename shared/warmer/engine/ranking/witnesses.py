@@ -5,21 +5,22 @@ from hashlib import blake2b
 
 import numpy as np
 
+from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.ids import Named
 from warmer.engine.ranking.recipes import Fitter, Reader, Recipe
-from warmer.learning.arrays import Bools, Ints
+from warmer.learning.arrays import Ints
 from warmer.learning.gp.witnesses import Bag, choose
 from warmer.learning.rankers.examples import examples
 from warmer.storage.catalog.event_table import LabelKind
 
 
 def _bags(
-    snapshot: Snapshot, named: Named, kinds: Sequence[LabelKind], among: Bools | None
+    snapshot: Snapshot, named: Named, kinds: Sequence[LabelKind], among: Selection | None
 ) -> dict[int, Bag]:
     """By label, in an order that ids do not affect. A part's own label overrides its file's."""
     free = ~np.isin(named.parts, named.items)
-    free &= True if among is None else among[named.parts]
+    free &= True if among is None else among.has(named.parts)
     owners, parts = named.owners[free], named.parts[free]
     hashes = snapshot.column("vector_hash", parts)
     order = np.lexsort((hashes, owners))
@@ -44,7 +45,7 @@ def witnesses(
     snapshot: Snapshot,
     named: Named,
     kinds: Sequence[LabelKind],
-    among: Bools | None,
+    among: Selection | None,
 ) -> list[tuple[int, int]]:
     """Row ids, each with the index of its label. `recipe` holds the labels that are on no file.
 

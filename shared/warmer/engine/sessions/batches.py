@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from pydantic import Field
 
+from warmer.engine.index.selections import Selection
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -17,7 +18,7 @@ from warmer.engine.sessions import reservations, second_opinions
 from warmer.engine.sessions.log import SessionLog, find_session
 from warmer.engine.sessions.reservations import SPARE_BATCHES, Claim
 from warmer.learning import strategies
-from warmer.learning.arrays import Bools, take
+from warmer.learning.arrays import take
 from warmer.learning.estimates import coverage
 from warmer.learning.estimates.coverage import Extent
 from warmer.learning.strategies import shortlist
@@ -59,15 +60,14 @@ def _rng(seed: int, version: int, purpose: int) -> np.random.Generator:
     return np.random.default_rng([seed, version, purpose])
 
 
-def _draw_shortlist(view: View, allowed: Bools, work: BatchInput, spare: int) -> None:
+def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int) -> None:
     """At least `spare` items are drawn at random."""
     snapshot, model = view.snapshot, view.fitted.model
     rng = _rng(view.recipe.seed, view.state.version, 0)
     head = by_file.head(view, allowed)
     positions, scores = head.positions, head.scores
     if scores.min() > model.boundary:  # the doubtful items lie past the head
-        rest = allowed.copy()
-        by_file.close(view, rest, positions)
+        rest = by_file.without(view, allowed, positions)
         others = by_file.sample(view, rest, BOUNDARY_SAMPLE, rng)
         positions = np.concatenate([positions, others])
         scores = np.concatenate([scores, candidates.scan(snapshot, model, others)])
@@ -76,11 +76,10 @@ def _draw_shortlist(view: View, allowed: Bools, work: BatchInput, spare: int) ->
         left, positives = by_file.number(view, allowed), len(view.recipe.positive)
         work.extent = Extent.of(left, positives, head.scores, model.boundary)
         at_random = by_file.sample(view, allowed, max(coverage.SAMPLE, spare), rng)
-        by_file.close(view, allowed, at_random)
-        drawn = drawn[allowed[drawn]]
+        drawn = drawn[by_file.without(view, allowed, at_random).has(drawn)]
     else:
-        by_file.close(view, allowed, drawn)
-        at_random = by_file.sample(view, allowed, max(SHORTLIST_RANDOM, spare), rng)
+        rest = by_file.without(view, allowed, drawn)
+        at_random = by_file.sample(view, rest, max(SHORTLIST_RANDOM, spare), rng)
     work.shortlist = snapshot.column("row", np.concatenate([drawn, at_random])).tolist()
     work.at_random = len(at_random)
 
@@ -99,8 +98,8 @@ class Batches:
         if is_published and len(view.state.labels) > (most := limits.PUBLISHED_LABELS):
             raise Invalid(f"the strategy {request.strategy} takes at most {most} labels; use auto")
         free, own = view.eligible(), None if seconds else caller.principal
-        by_file.close_named(view, free, request.exclude)
-        by_file.close(view, free, reservations.reserved(self.catalog, snapshot, session_id, own))
+        reserved = reservations.reserved(self.catalog, snapshot, session_id, own)
+        free = by_file.without(view, by_file.without_named(view, free, request.exclude), reserved)
         due = second_opinions.due(view, free, SPARE_BATCHES * request.size)
         allowed = free & by_file.undecided(view)
         work = BatchInput(
@@ -108,9 +107,9 @@ class Batches:
             second=snapshot.column("row", due).tolist(),
             **request.model_dump(include={"size", "strategy", "parameters"}),
         )
-        if allowed.any() or len(due):
+        if allowed or len(due):
             work.recipe = view.recipe
-        if allowed.any():
+        if allowed:
             _draw_shortlist(view, allowed, work, SPARE_BATCHES * request.size if seconds else 0)
         if seconds:
             versions, rows = {session_id: work.version}, work.shortlist + work.second

@@ -32,7 +32,7 @@ class Doubts:
         if not len(positions):
             return schemas.Doubts(version=view.state.version, results=[])
         best = positions[:0]
-        if allowed.any():
+        if allowed:
             best = candidates.head(view, allowed, reorder=False).positions[: doubts.SURROUNDINGS]
         fitted = view.fitted
         chances = np.concatenate(

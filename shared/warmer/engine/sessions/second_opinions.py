@@ -8,6 +8,7 @@ import numpy as np
 from warmer.engine import documents
 from warmer.engine.access import links
 from warmer.engine.access.signing import Signer
+from warmer.engine.index.selections import Selection
 from warmer.engine.ranking.ids import find_standing
 from warmer.engine.ranking.opinions import is_disputed
 from warmer.engine.ranking.views import View
@@ -33,12 +34,12 @@ def awaits(opinions: Sequence[Label], caller: Caller) -> bool:
     return is_new and len(answers) == 1 and not answers[0].settled
 
 
-def due(view: View, allowed: Bools, most: int) -> Ints:
+def due(view: View, allowed: Selection, most: int) -> Ints:
     """The positions of the allowed items that await the caller's opinion, oldest first."""
     state, positions = view.state, view.labelled
     if not (state.settings.shared and state.settings.second_opinions):
         return positions[:0]
-    places = np.flatnonzero((positions >= 0) & allowed[positions])
+    places = np.flatnonzero(allowed.has(positions))
     # A file that is no item could only be shown as one of its parts, which takes other answers.
     places = places[view.named.items[places] >= 0]
     hashes = view.snapshot.column("id_hash", positions[places])

@@ -13,9 +13,10 @@ import faiss
 import numpy as np
 from faiss.contrib.ivf_tools import add_preassigned
 
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
 from warmer.storage.indexes.interface import Fetch
 from warmer.storage.strings import offsets_of
+from warmer.storage.subsets import Subset
 
 # Up to this many dimensions, neighbours lie too close together for 8-bit codes.
 UNCOMPRESSED_DIM = 64
@@ -107,7 +108,7 @@ class FaissSearcher:
     members: Ints
     offsets: Ints
 
-    def _lists_to_scan(self, query: Floats, count: int, allowed: Bools, effort: int) -> Ints:
+    def _lists_to_scan(self, query: Floats, count: int, allowed: Subset, effort: int) -> Ints:
         """The most promising lists: few if they stand out, and more if many are close.
 
         A list is promising while it is half as far above the average as the one that completed
@@ -115,7 +116,7 @@ class FaissSearcher:
         """
         values = self.centroids @ query
         lists = np.argsort(-values)
-        if np.count_nonzero(allowed) <= effort:
+        if allowed.count <= effort:
             return lists
         average = values @ np.diff(self.offsets) / len(self.members)
         seen, bar = 0, -np.inf
@@ -123,16 +124,18 @@ class FaissSearcher:
             if seen >= effort * LEEWAY or (seen >= effort / LEEWAY and values[number] < bar):
                 return lists[:taken]
             members = self.members[self.offsets[number] : self.offsets[number + 1]]
-            before, seen = seen, seen + int(np.count_nonzero(allowed.take(members)))
+            before, seen = seen, seen + int(np.count_nonzero(allowed.has(members)))
             if before < count <= seen:
                 bar = (values[number] + average) / 2
         return lists
 
-    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+    def search(
+        self, query: Floats, count: int, allowed: Subset, effort: int
+    ) -> tuple[Ints, Floats]:
         faiss.omp_set_num_threads(1)
         query = np.ascontiguousarray(query, np.float32)
         lists = self._lists_to_scan(query, count, allowed, max(effort, count)).astype(np.int64)
-        bitmap = np.packbits(allowed, bitorder="little")
+        bitmap = np.packbits(allowed.mask(), bitorder="little")
         selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         parameters = faiss.SearchParametersIVF()
         parameters.nprobe, parameters.sel = len(lists), selector

@@ -4,14 +4,17 @@ from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Protocol
 
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
+from warmer.storage.subsets import Subset
 
 Fetch = Callable[[str], Path]
 """Gives the local path of one of a segment's files, by name."""
 
 
 class Searcher(Protocol):
-    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+    def search(
+        self, query: Floats, count: int, allowed: Subset, effort: int
+    ) -> tuple[Ints, Floats]:
         """Positions and inner products of the `count` best allowed points, in any order.
 
         Fewer come back only if fewer are allowed. `effort` is about how many to look at.

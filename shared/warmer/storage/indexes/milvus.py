@@ -11,9 +11,10 @@ import grpc
 import numpy as np
 from pymilvus import DataType, MilvusClient, MilvusException
 
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Floats, Ints
 from warmer.schemas.problems import Unavailable
 from warmer.storage.indexes.interface import Fetch
+from warmer.storage.subsets import Subset
 
 MOST_RESULTS = 16_384  # Milvus's own limit on a search
 IDS_PER_FILTER = 100_000
@@ -135,20 +136,22 @@ class MilvusSearcher:
         positions = np.array([hit["position"] for hit in hits], np.int64)
         return positions, np.array([hit["distance"] for hit in hits], np.float32)
 
-    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
+    def search(
+        self, query: Floats, count: int, allowed: Subset, effort: int
+    ) -> tuple[Ints, Floats]:
         """Milvus takes no bitmap: a broad filter is applied after, a narrow one goes as ids."""
-        kept, lists = int(np.count_nonzero(allowed)), _lists(len(allowed))
+        kept, lists = allowed.count, _lists(allowed.size)
         if not kept:
             return np.empty(0, np.int64), np.empty(0, np.float32)
-        limit = int(1.25 * count * len(allowed) / kept)
+        limit = int(1.25 * count * allowed.size / kept)
         if limit <= MOST_RESULTS:
             # Its lists are drawn by inner product, which packs neighbours less tightly.
             probed = min(lists, 1 + 2 * lists * max(effort, count) // kept)
             positions, values = self._ask(query, limit, probed)
-            passed = np.flatnonzero(allowed[positions])[:count]
+            passed = np.flatnonzero(allowed.has(positions))[:count]
             if len(passed) == min(count, kept):
                 return positions[passed], values[passed]
-        groups = np.array_split(np.flatnonzero(allowed), 1 + kept // IDS_PER_FILTER)
+        groups = np.array_split(allowed.positions(), 1 + kept // IDS_PER_FILTER)
         found = [self._ask(query, count, lists, among) for among in groups]
         positions, values = (np.concatenate(column) for column in zip(*found, strict=True))
         best = np.argsort(-values)[:count]

@@ -17,6 +17,7 @@ from warmer.storage.features import Feature, item_bytes
 from warmer.storage.segments.filters import Postings
 from warmer.storage.segments.parents import Parents
 from warmer.storage.strings import Strings
+from warmer.storage.subsets import Subset
 
 Column = Literal["row", "id_hash", "vector_hash", "written"]
 """`item_table.ItemRecord` explains them."""
@@ -35,7 +36,7 @@ class Block:
     vectors: Mapping[str, Floats]
     orders: dict[Column, Ints] = field(default_factory=dict)
     postings: Postings | None = None
-    _bitmaps: LRUCache[bytes, Any] = field(default_factory=lambda: LRUCache(32))
+    _subsets: LRUCache[bytes, Subset] = field(default_factory=lambda: LRUCache(32))
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
     def __len__(self) -> int:
@@ -54,15 +55,19 @@ class Block:
         positions = order[np.minimum(np.searchsorted(held, values, sorter=order), len(held) - 1)]
         return np.where(held[positions] == values, positions, -1)
 
-    def passing(self, clause: Mapping[str, Any]) -> Bools:
+    def subset(self, clause: Mapping[str, Any]) -> Subset:
+        """The positions that pass a filter. The latest filters are remembered."""
         name = orjson.dumps(clause)
         with self._lock:
-            bitmap = self._bitmaps.get(name)
-        if bitmap is None:  # outside the lock, so that one caller's long filter holds up no other
-            bitmap = np.packbits(self.indexed().evaluate(clause))
+            subset = self._subsets.get(name)
+        if subset is None:  # outside the lock, so that one caller's long filter holds up no other
+            subset = Subset.of(self.indexed().evaluate(clause))
             with self._lock:
-                self._bitmaps[name] = bitmap
-        return np.unpackbits(bitmap, count=len(self)).view(bool)
+                self._subsets[name] = subset
+        return subset
+
+    def passing(self, clause: Mapping[str, Any]) -> Bools:
+        return self.subset(clause).mask()
 
     def values(self, field: str) -> tuple[list[bytes], Ints, Ints]:
         """As `Postings.values`."""

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from warmer.learning.arrays import Bools, Floats, Ints, take
+from warmer.learning.arrays import Floats, Ints, take
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.features import Feature, item_bytes
 from warmer.storage.indexes.interface import CandidateIndex, Fetch, Searcher
@@ -19,6 +19,7 @@ from warmer.storage.indexes.points import PointMap
 from warmer.storage.segments.blocks import CHUNK_BYTES, COLUMNS, LOOKUPS, Block, Column, read_blocks
 from warmer.storage.segments.filters import Postings
 from warmer.storage.strings import Strings, offsets_of
+from warmer.storage.subsets import Subset
 
 SAMPLE_BYTES = 128 * 2**20
 SAMPLE_ROWS_PER_ROOT = 40
@@ -42,8 +43,10 @@ class IndexedBlock:
 class _Scan:
     points: Floats
 
-    def search(self, query: Floats, count: int, allowed: Bools, effort: int) -> tuple[Ints, Floats]:
-        positions = np.flatnonzero(allowed)
+    def search(
+        self, query: Floats, count: int, allowed: Subset, effort: int
+    ) -> tuple[Ints, Floats]:
+        positions = allowed.positions()
         values = (self.points @ query)[positions]
         best = np.argpartition(values, -count)[-count:] if len(values) > count else slice(None)
         return positions[best], values[best]
