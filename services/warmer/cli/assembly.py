@@ -46,6 +46,7 @@ from warmer.engine.projects.batches import ProjectBatches
 from warmer.engine.projects.exports import ProjectExports
 from warmer.engine.projects.lifecycle import Projects
 from warmer.engine.projects.progress import ProjectAssessor
+from warmer.engine.ranking.processes import Opener, RankingProcesses
 from warmer.engine.ranking.queries import Encode, QueryEncoder
 from warmer.engine.ranking.recipes import Fitter
 from warmer.engine.ranking.views import Views
@@ -80,8 +81,12 @@ def assembled(
     cache_for: Callable[[str], FeatureCache],
     transport: Transport,
     remote_encoder: Encode | None = None,
+    child_opener: Opener | None = None,
 ) -> Iterator[Engine]:
-    """`cache_for` takes the installation's id. Queries are encoded here unless told otherwise."""
+    """`cache_for` takes the installation's id. Queries are encoded here unless told otherwise.
+
+    Without a `child_opener`, all ranking is done in this process.
+    """
     with catalog.read() as connection:
         installation = installation_table.read(connection)
     signer, scratch = Signer(bytes.fromhex(installation.signing_secret)), settings.scratch
@@ -103,12 +108,13 @@ def assembled(
     fitter = Fitter(catalog, cache_for(installation.id), results, large_fits)
     views = Views(catalog, replica, QueryEncoder(encode, results), fitter, results)
     log = SessionLog(catalog, views, results, settings.session_idle_seconds)
+    processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)
     items = Items(catalog, jobs, sizes)
     cutters = ChildPool(Places(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
     previews = Previews(blobs, cutters, scratch, settings.seconds_per_file, settings.preview_bytes)
     retention = settings.job_retention_seconds, settings.session_idle_seconds
 
-    with closing(replica), closing(media), closing(previews):
+    with closing(replica), closing(media), closing(previews), closing(processes):
         yield Engine(
             catalog=catalog,
             stopping=stopping,
@@ -125,7 +131,7 @@ def assembled(
             renaming=Renaming(catalog, items),
             browsing=Browsing(catalog, signer, replica),
             sessions=Sessions(catalog, signer, views, log),
-            rounds=Rounds(catalog, signer, views, log),
+            rounds=Rounds(catalog, signer, views, log, processes),
             session_list=SessionList(catalog, signer, log),
             second_opinions=SecondOpinions(signer, log),
             batches=Batches(catalog, jobs, log, fitter),

@@ -10,6 +10,7 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     SecretStr,
@@ -85,6 +86,7 @@ class Settings(BaseSettings):
 
     # Unlike os.cpu_count, joblib's heeds a container's CPU limit.
     threads: PositiveInt = Field(default_factory=lambda: min(joblib.cpu_count(), 8))
+    ranking_processes: NonNegativeInt | None = None
     index: Literal["faiss", "milvus"] = "faiss"
     milvus_url: str | None = None
     milvus_token: SecretStr | None = None
@@ -106,6 +108,11 @@ class Settings(BaseSettings):
     job_retention_seconds: PositiveFloat = DAY_SECONDS
     session_idle_seconds: PositiveFloat = 30 * DAY_SECONDS
     upkeep_seconds: PositiveFloat = 60
+
+    @property
+    def most_ranking_processes(self) -> int:
+        by_default = self.threads if self.threads > 1 else 0
+        return by_default if self.ranking_processes is None else self.ranking_processes
 
 
 def load(**options: Any) -> Settings:

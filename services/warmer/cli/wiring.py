@@ -1,5 +1,6 @@
 """The only place where the embedded form and the cluster differ."""
 
+import gc
 import logging
 import shutil
 import sys
@@ -23,9 +24,12 @@ from warmer.cli import stores
 from warmer.cli.assembly import assembled, runner_of, running
 from warmer.cli.settings import Settings, required
 from warmer.engine.access import keys
+from warmer.engine.access.signing import Signer
 from warmer.engine.jobs.runner import Runner
-from warmer.engine.periodic import repeat
+from warmer.engine.periodic import guarded, repeat
 from warmer.engine.ranking.queries import Encode
+from warmer.engine.ranking.views import Views
+from warmer.engine.sessions.warming import warm_up
 from warmer.engine.use_cases import Engine
 from warmer.gateway import app as gateway_app
 from warmer.gateway.admission import Admission, is_loopback
@@ -34,9 +38,11 @@ from warmer.gateway.proxy import Proxy
 from warmer.ingest import app as ingest_app
 from warmer.query import app as query_app
 from warmer.query.encoding import RemoteEncoder
+from warmer.schemas.encoding import Encoded, Encoding
 from warmer.schemas.problems import Forbidden, Unavailable
 from warmer.service.apps import inner_app
 from warmer.service.trust import Guarded
+from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.feature_cache import MemoryCache, RedisCache
 from warmer.storage.job_signals import CeleryTransport
@@ -44,6 +50,8 @@ from warmer.worker import tasks
 
 log = logging.getLogger(__name__)
 STARTUP_SECONDS = 60
+WARMING_SECONDS = 15
+CHILD_CONNECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -65,6 +73,35 @@ def _share_cores() -> None:
     sys.setswitchinterval(0.0005)
 
 
+def _no_encoder(request: Encoding) -> Encoded:
+    raise Unavailable("a ranking process has no encoders")
+
+
+@contextmanager
+def _ranking_child(settings: Settings, is_embedded: bool) -> Iterator[tuple[Signer, Views]]:
+    _share_cores()
+    blobs: Blobs
+    if is_embedded:
+        catalog, blobs = Catalog.in_folder(settings.data), FolderBlobs(settings.data / "blobs")
+    else:
+        catalog = Catalog.on_postgresql(required(settings, "database_url"), CHILD_CONNECTIONS)
+        blobs = stores.shared_blobs(settings)
+    parts = catalog, blobs, lambda _: MemoryCache(), lambda queue, job_id: None
+    with assembled(settings, *parts, _no_encoder) as engine:
+        repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
+        gc.freeze()
+        yield engine.rounds.signer, engine.rounds.views
+
+
+def _prepare_to_rank(settings: Settings, engine: Engine) -> None:
+    """The start waits a while for the warming, which then goes on in the background."""
+    warming = threading.Thread(target=guarded, args=[partial(warm_up, engine.rounds)], daemon=True)
+    warming.start()
+    warming.join(WARMING_SECONDS)
+    repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
+    repeat(settings.upkeep_seconds, engine.rounds.processes.rest, engine.stopping)
+
+
 def _gateway(settings: Settings, catalog: Catalog, ingest: ASGIApp, query: ASGIApp) -> ASGIApp:
     services = [Service(query_app.ROUTES, query), Service(ingest_app.ROUTES, ingest)]
     admission = Admission(catalog, settings.host, settings.cors_origins, settings.rate_limit)
@@ -83,7 +120,10 @@ def embedded_engine(settings: Settings) -> Iterator[Engine]:
 
     with stores.folder(settings.data) as (catalog, blobs):
         shutil.rmtree(settings.scratch, ignore_errors=True)
-        with assembled(settings, catalog, blobs, lambda _: MemoryCache(), wake) as engine:
+        child = partial(_ranking_child, settings, is_embedded=True)
+        with assembled(
+            settings, catalog, blobs, lambda _: MemoryCache(), wake, None, child
+        ) as engine:
             runner: Runner = runner_of(engine, settings)
             with running(runner, engine, settings):
                 yield engine
@@ -97,7 +137,7 @@ def embedded(settings: Settings) -> Iterator[Process]:
                 f"serving on {settings.host} needs API keys; first run "
                 f"`warmer keys create --data {settings.data} --scope admin`"
             )
-        repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
+        _prepare_to_rank(settings, engine)
         inner = (each.create_app(engine, settings.threads) for each in (ingest_app, query_app))
         app = _gateway(settings, engine.catalog, *inner)
         yield Process(app, engine.stopping, settings.request_timeout_seconds)
@@ -126,7 +166,8 @@ def _cluster_engine(
     )
     _share_cores()
     catalog, transport = _cluster_catalog(settings), CeleryTransport(redis_url)
-    return assembled(settings, catalog, blobs, cache, transport, remote_encoder)
+    child = partial(_ranking_child, settings, is_embedded=False)
+    return assembled(settings, catalog, blobs, cache, transport, remote_encoder, child)
 
 
 @contextmanager
@@ -155,7 +196,7 @@ def query(settings: Settings) -> Iterator[Process]:
     with _cluster_engine(settings, encoder) as engine:
         listen = engine.jobs.endings.listen
         threading.Thread(target=listen, args=[engine.stopping], daemon=True).start()
-        repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
+        _prepare_to_rank(settings, engine)
         app = query_app.create_app(engine, settings.threads)
         yield Process(Guarded(app, secret), engine.stopping)
 

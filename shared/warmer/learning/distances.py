@@ -17,7 +17,7 @@ KL_SMOOTHING = 0.01
 
 
 def squared_norms(x: Floats) -> Floats:
-    norms: Floats = np.einsum("ij,ij->i", x, x)
+    norms: Floats = np.vecdot(x, x)
     return norms
 
 

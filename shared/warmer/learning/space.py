@@ -91,20 +91,22 @@ class FeatureTransform:
         else:
             axes = self.damped_axes.astype(directions.dtype, copy=False)
             products, squares = self._products(x, np.vstack([self.damp(directions), axes]))
-            squares -= np.square(products[:, m:]) @ (2 - squared_norms(axes))
+            squares -= (2 - squared_norms(axes)) @ np.square(products[m:], out=products[m:])
         factors = self.scale_factor(np.maximum(squares, 0, out=squares))
-        return products[:, :m] * factors[:, None], squares * factors**2
+        products[:m] *= factors
+        return products[:m].T, squares * factors**2
 
     def _products(self, x: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """u @ rows.T and |u|^2. Cosine features, the usual kind, get them without a copy of x."""
+        """rows @ u.T and |u|^2. Cosine features, the usual kind, get them without a copy of x."""
         if self.distance != "cosine" or self.radius < SAFE_RADIUS:
             u = self.offsets(x)
-            return u @ rows.T, squared_norms(u)
+            return rows @ u.T, squared_norms(u)
         centre = self.centre.astype(x.dtype, copy=False) / self.radius
-        products = x @ np.vstack([rows, centre]).T
-        products *= (1 / (self.radius * np.sqrt(squared_norms(x))))[:, None]
-        squares = self.radius**-2 + centre @ centre - 2 * products[:, -1]
-        return products[:, :-1] - rows @ centre, squares
+        products = np.concatenate([rows, centre[None]]) @ x.T
+        products *= 1 / (self.radius * np.sqrt(squared_norms(x)))
+        squares = self.radius**-2 + centre @ centre - 2 * products[-1]
+        products[:-1] -= (rows @ centre)[:, None]
+        return products[:-1], squares
 
 
 Space = Mapping[str, FeatureTransform]

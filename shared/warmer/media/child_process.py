@@ -110,7 +110,7 @@ class ChildProcess:
 def _set_up_child(memory_bytes: int | None) -> None:
     # Pebble's Python handler would have to wait for a decoder that is stuck in C.
     signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
+    threading.Thread(target=exit_with_parent, daemon=True).start()
     gc.set_threshold(10_000)  # importing PyTorch makes many objects, and few cycles
     if sys.platform != "win32":
         os.nice(NICENESS)
@@ -126,7 +126,7 @@ def _set_up_child(memory_bytes: int | None) -> None:
             resource.setrlimit(resource.RLIMIT_DATA, (reserved + memory_bytes, ceiling))
 
 
-def _exit_with_parent() -> None:
+def exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
     parent.join()

@@ -24,7 +24,7 @@ class Lanes:
         all_but_one = max(1, threads - 1)
         sizes: dict[Lane, tuple[int, int]] = {
             "quick": (8, 4),
-            "rounds": (threads + 1, all_but_one),
+            "rounds": (threads + 2, all_but_one),
             "slow": (threads + 2, all_but_one),
             "writes": (4, 2),
             "bodies": (1, 1),

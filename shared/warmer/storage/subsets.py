@@ -11,8 +11,14 @@ from warmer.learning.arrays import Bools, Ints
 Bits = NDArray[np.uint8]
 """A bit for each position, the first in the lowest bit of the first byte."""
 
-MOST_LISTED = 4096
+MOST_LISTED = 512
 """If more positions than this are left out, their bits are cleared instead."""
+
+
+def _all_set(size: int) -> Bits:
+    bits = np.full(-(-size // 8), 255, np.uint8)
+    bits[-1] >>= -size % 8
+    return bits
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,12 +54,16 @@ class Subset:
         return found
 
     def without(self, positions: Ints) -> "Subset":
-        if not len(gone := np.unique(positions[self.has(positions)])):
+        if not len(positions) or not len(gone := positions[self.has(positions)]):
             return self
-        left_out, count = np.sort(np.concatenate([self.left_out, gone])), self.count - len(gone)
+        left_out = np.sort(np.concatenate([self.left_out, gone]))
+        left_out = left_out[np.append(True, left_out[1:] != left_out[:-1])]
+        count = self.count + len(self.left_out) - len(left_out)
         if len(left_out) <= MOST_LISTED:
             return Subset(self.size, count, self.bits, left_out)
-        return Subset.of(Subset(self.size, count, self.bits, left_out).mask())
+        bits = _all_set(self.size) if self.bits is None else self.bits.copy()
+        np.bitwise_and.at(bits, left_out >> 3, ~(1 << (left_out & 7)).astype(np.uint8))
+        return Subset(self.size, count, bits)
 
     def __and__(self, other: "Subset") -> "Subset":
         if other.bits is None or other.bits is self.bits:

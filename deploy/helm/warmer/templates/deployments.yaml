@@ -15,7 +15,7 @@
 {{- $mountsBlobs := and $blobs.existingClaim (ne $component.command "gateway") }}
 {{- $mountsModels := and ($.Values.models).existingClaim (has $component.command (list "ingest-service" "worker")) }}
 {{- $count := include "warmer.threads" $component }}
-{{- $threads := dict "WARMER_THREADS" $count "OMP_NUM_THREADS" $count }}
+{{- $threads := dict "WARMER_THREADS" $count "OMP_NUM_THREADS" $count "WARMER_RANKING_PROCESSES" "0" }}
 ---
 apiVersion: apps/v1
 kind: Deployment

@@ -109,16 +109,17 @@ class Snapshot:
 
     def vectors(self, positions: Ints) -> dict[str, Floats]:
         """In float32."""
-        pieces = list(self._split(positions))
-        if len(pieces) == 1:
-            block, _, local = pieces[0]
-            return {name: widened(array.take(local, 0)) for name, array in block.vectors.items()}
-        features = self.collection.features
-        vectors = {f.name: np.empty((len(positions), f.dim), np.float32) for f in features}
-        for block, which, local in pieces:
+        if not len(positions):
+            return {f.name: np.empty((0, f.dim), np.float32) for f in self.collection.features}
+        # The block with the most fills every row, so that its own are copied only once.
+        (main, which, local), *rest = sorted(self._split(positions), key=lambda p: -len(p[1]))
+        everywhere = np.zeros(len(positions), np.int64)
+        everywhere[which] = local
+        vectors = {name: array.take(everywhere, 0) for name, array in main.vectors.items()}
+        for block, which, local in rest:
             for name, array in vectors.items():
                 array[which] = block.vectors[name].take(local, 0)
-        return dict(vectors)
+        return {name: widened(array) for name, array in vectors.items()}
 
     def documents(self, positions: Ints) -> list[bytes]:
         documents = [b""] * len(positions)

@@ -11,8 +11,9 @@ from warmer.engine.ranking.grouping import first_of_each, groups_at
 from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_scores
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Floats, Ints, Vectors, take
+from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
 from warmer.learning.models.model import HEAD, Model, Probe
+from warmer.sharing import spare_core
 
 CANDIDATES = 1200
 LEAST_PER_PROBE = 600
@@ -73,7 +74,7 @@ def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) 
 
     total = int(snapshot.starts[-1])
     counts = [min(wanted, 32 + 2 * wanted * len(held.block) // total) for held in snapshot.held]
-    hits = [ask(number, count) for number, count in enumerate(counts)]
+    hits = spare_core.each(lambda number: ask(number, counts[number]), range(len(counts)))
     _, lowest = best(wanted)
     for index, (count, (_, values)) in enumerate(zip(counts, hits, strict=True)):
         if len(values) == count < wanted and values.min() >= lowest:
@@ -125,6 +126,15 @@ def head_scores(view: View, vectors: Vectors) -> Floats:
     return score(view.fitted.model, vectors)
 
 
+def _read_and_scored(view: View, positions: Ints) -> tuple[Vectors, Floats]:
+    def work(half: Ints) -> tuple[Vectors, Floats]:
+        vectors = view.snapshot.vectors(half)
+        return vectors, head_scores(view, vectors)
+
+    halves = spare_core.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
+    return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])
+
+
 def head(view: View, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
     """The best items by the model's own scores, and then as the model reorders them.
 
@@ -133,9 +143,10 @@ def head(view: View, allowed: Selection, exact: bool = False, reorder: bool = Tr
     positions = _candidates(view, allowed, exact)
     # Scored in an order that does not depend on how this replica has laid out its items.
     positions = positions[np.argsort(view.snapshot.column("id_hash", positions))]
-    model, vectors = view.fitted.model, view.snapshot.vectors(positions)
+    model = view.fitted.model
+    vectors, scores = _read_and_scored(view, positions)
     first = first_copies(vectors)
-    scores = head_scores(view, vectors)[first]
+    scores = scores[first]
     order = np.argsort(-scores, kind="stable")
     if view.compares_files:
         order = order[first_of_each(files_of(view, positions[order]))]

@@ -3,7 +3,7 @@
 import struct
 import time
 import zlib
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -55,7 +55,7 @@ class RankingCursor:
     after: tuple[float, int] | None = None
 
     def write(self, signer: Signer, purpose: str) -> str:
-        *values, ignored = astuple(self.moment)
+        *values, ignored = vars(self.moment).values()
         ignored = ignored and zlib.compress(ignored)  # a long session's would not fit a URL
         ages = self.moment.next_row - self.head
         width = 4 if ages.max(initial=0) < 2**32 else 8

@@ -30,11 +30,15 @@ class Named:
             items[~visible.has(items)] = -1
             is_seen = visible.has(parts)
             owners, parts = owners[is_seen], parts[is_seen]
+        if not len(parts):
+            return cls(items, owners, parts)
         order = np.lexsort((snapshot.column("row", parts), owners))
         return cls(items, owners[order], parts[order])
 
     def standing(self) -> Ints:
         """A position to stand for each id: its item's, or else its first part's, or else -1."""
+        if not len(self.parts):
+            return self.items
         files, first = np.unique(self.owners, return_index=True)
         positions = self.items.copy()
         positions[files] = np.where(positions[files] < 0, self.parts[first], positions[files])

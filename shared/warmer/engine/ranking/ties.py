@@ -14,13 +14,13 @@ CHECKSUM_NUMBERS = 16
 
 def first_copies(vectors: Vectors) -> Ints:
     """For each item, the index of the first item that has the very same float32 vectors."""
-    checksums = np.sum(
-        [x[:, :CHECKSUM_NUMBERS].view(np.uint32).sum(axis=1) for x in vectors.values()], axis=0
-    )
-    _, group, sizes = np.unique(checksums, return_inverse=True, return_counts=True)
-    first = np.arange(len(checksums))
+    starts = [x[:, :CHECKSUM_NUMBERS].view(np.uint32) for x in vectors.values()]
+    checksums = np.sum([np.einsum("ij->i", bits) for bits in starts], axis=0)
+    first, rising = np.arange(len(checksums)), np.sort(checksums)
+    if not len(repeated := rising[1:][rising[1:] == rising[:-1]]):
+        return first
     seen: dict[bytes, int] = {}
-    for index in np.flatnonzero(sizes[group] > 1).tolist():
+    for index in np.flatnonzero(np.isin(checksums, repeated)).tolist():
         content = b"".join(x[index].tobytes() for x in vectors.values())
         first[index] = seen.setdefault(content, index)
     return first

@@ -242,10 +242,20 @@ class View:
         return {kind: dict(sorted(by_row.items())) for kind, by_row in examples.items()}
 
     @cached_property
-    def _item_examples(self) -> Examples:
-        rows: Ints = np.zeros(len(self.labelled), np.int64)
-        found, labels = self.labelled >= 0, self.state.labels
+    def _standing_rows(self) -> Ints:
+        """The row ids at `labelled`, or 0."""
+        rows, found = np.zeros(len(self.labelled), np.int64), self.labelled >= 0
         rows[found] = self.snapshot.column("row", self.labelled[found])
+        return rows
+
+    @cached_property
+    def _labelled_rows(self) -> dict[int, int]:
+        """The positions at `labelled`, by row id."""
+        return dict(zip(self._standing_rows.tolist(), self.labelled.tolist(), strict=True))
+
+    @cached_property
+    def _item_examples(self) -> Examples:
+        rows, labels = self._standing_rows.copy(), self.state.labels
         if self.moment.revision < self.snapshot.collection.revision:
             rows = self._rows_at_moment(rows)
         rows[self.named.owners] = 0
@@ -334,7 +344,9 @@ class View:
         )
 
     def read(self, rows: Sequence[int]) -> Vectors:
-        positions = self.snapshot.locate("row", np.array(rows, np.int64))
+        positions: Ints = np.array([self._labelled_rows.get(row, -1) for row in rows], np.int64)
+        if (positions < 0).any():
+            positions = self.snapshot.locate("row", np.array(rows, np.int64))
         if (positions >= 0).all():
             return self.snapshot.vectors(positions)
         return self.source.fitter.stored_vectors(self.snapshot.collection.features, rows)

@@ -15,8 +15,9 @@ from warmer.engine.ranking.cursors import RankingCursor
 from warmer.engine.ranking.ids import Find, check_known, find_standing
 from warmer.engine.ranking.opinions import Round
 from warmer.engine.ranking.pages import page
+from warmer.engine.ranking.processes import RankingProcesses
 from warmer.engine.ranking.state import State, requested_labels
-from warmer.engine.ranking.views import Views
+from warmer.engine.ranking.views import View, Views
 from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, signed
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict
@@ -79,6 +80,7 @@ class Rounds:
     signer: Signer
     views: Views
     log: SessionLog
+    processes: RankingProcesses
 
     def label(self, caller: Caller, session_id: str, request: LabelRound) -> Page:
         session = self.log.open(caller, session_id)
@@ -108,7 +110,19 @@ class Rounds:
     def _page(self, session: OpenSession, options: PageOptions) -> Page:
         if not options.limit:
             return Page(version=session.view.state.version, results=[], next_cursor=None)
-        return page(self.signer, session.view, options, _purpose(session.record.id))
+        return self._ranked(session.view, options, _purpose(session.record.id))
+
+    def _ranked(
+        self,
+        view: View,
+        options: PageOptions,
+        purpose: str,
+        cursor: RankingCursor | None = None,
+        exact: bool = False,
+    ) -> Page:
+        if cursor or exact:
+            return page(self.signer, view, options, purpose, cursor, exact)
+        return self.processes.first_page(view, options, purpose)
 
     def ranking(
         self, caller: Caller, session_id: str, options: PageOptions, token: str | None, exact: bool
@@ -116,7 +130,7 @@ class Rounds:
         purpose = _purpose(session_id)
         cursor = None if token is None else RankingCursor.read(self.signer, purpose, token)
         view = self.log.open(caller, session_id, cursor.moment if cursor else None).view
-        return page(self.signer, view, options, purpose, cursor, exact)
+        return self._ranked(view, options, purpose, cursor, exact)
 
     def search(self, caller: Caller, name: str, request: Search) -> Page:
         collection = read_collection(self.catalog, caller, name)
@@ -125,4 +139,4 @@ class Rounds:
         purpose, token = f"search {collection.id} {digest}", request.cursor
         cursor = None if token is None else RankingCursor.read(self.signer, purpose, token)
         view = self.views.of_request(caller, collection, request, cursor.moment if cursor else None)
-        return page(self.signer, view, request, purpose, cursor, request.exact)
+        return self._ranked(view, request, purpose, cursor, request.exact)

@@ -31,18 +31,17 @@ class Kernel:
     centring: float
 
     def gram(self, z: Floats) -> Floats:
-        return self.of_squares(squared_distances(z, z), squared_norms(z))
+        lengths = squared_norms(z)
+        return self.of_squares(squared_distances(z, z), lengths, lengths)
 
     def between(self, a: Floats, b: Floats) -> Floats:
         """The kernel (n, m) between two sets of rows."""
-        central = np.outer(np.exp(-squared_norms(a)), np.exp(-squared_norms(b)))
-        kernel: Floats = np.exp(-squared_distances(a, b)) - self.centring * central
-        return kernel
+        return self.of_squares(squared_distances(a, b), squared_norms(a), squared_norms(b))
 
-    def of_squares(self, squares: Floats, lengths: Floats) -> Floats:
-        """The kernel (n, n) from squared distances, which it overwrites, and squared norms."""
+    def of_squares(self, squares: Floats, first: Floats, second: Floats) -> Floats:
+        """The kernel (n, m) from squared distances, which it overwrites, and squared norms."""
         gram = np.exp(np.negative(squares, out=squares), out=squares)
-        gram -= np.outer(self.centring * np.exp(-lengths), np.exp(-lengths))
+        gram -= np.outer(self.centring * np.exp(-first), np.exp(-second))
         return gram
 
 

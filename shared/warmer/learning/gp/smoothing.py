@@ -56,33 +56,35 @@ class Smoothing:
         )
         near = nearest_labels(z, self.labelled)
         nodes = np.vstack([z, self.labelled[near]], dtype=np.float32)
-        squares = squared_distances(nodes, nodes)
-        edges = neighbour_weights(squares)
-        gram = self.kernel.of_squares(squares, squared_norms(nodes))
+        squares, lengths = squared_distances(nodes, nodes), squared_norms(nodes)
+        labels = np.arange(len(z), len(nodes))
         assumed = max(self.items // ITEMS_PER_PSEUDO_LABEL, FEWEST_PSEUDO_LABELS)
-        raised = with_pseudo_labels(gram, scores[: len(z)], min(assumed, PSEUDO_LABELS))
+        rows = np.append(np.arange(min(assumed, PSEUDO_LABELS, len(z))), labels)
+        across = self.kernel.of_squares(squares[rows], lengths[rows], lengths)
+        raised = with_pseudo_labels(across, rows, scores[: len(z)])
         own = np.concatenate([raised, self.targets[near]], dtype=np.float32)
-        smooth = diffuse(edges, own)[: len(z)]
+        smooth = diffuse(neighbour_weights(squares), own)[: len(z)]
         order = np.argsort(-smooth, kind="stable")
         best = order[:CONTENDERS]
-        rows = np.concatenate([best, np.arange(len(z), len(nodes))])
-        page = first_page(posterior(gram[rows][:, rows], len(best)), smooth[best])
+        rows = np.append(best, labels)
+        gram = self.kernel.of_squares(squares[rows].take(rows, 1), lengths[rows], lengths[rows])
+        page = first_page(posterior(gram, len(best)), smooth[best])
         return np.concatenate([order[page], np.delete(order, page), np.arange(len(z), len(scores))])
 
 
-def with_pseudo_labels(gram: Floats, scores: Floats, count: int) -> Floats:
-    """The scores (n,), best first, as they would be if the first `count` were doubtful positives.
+def with_pseudo_labels(across: Floats, rows: Ints, scores: Floats) -> Floats:
+    """The scores (n,), best first, as they would be if the first few were doubtful positives.
 
-    `gram` is the kernel between these n items followed by the labels.
+    The nodes are these n items followed by the labels. `rows` lists those few and the labels, and
+    `across` is the kernel between them and all nodes.
     """
     n = len(scores)
-    assumed = np.arange(min(count, n))
-    rows = np.concatenate([assumed, np.arange(n, len(gram))])
+    assumed = rows[rows < n]
     noise = np.where(rows < n, PSEUDO_NOISE, RIDGE)
     shortfalls = np.zeros(len(rows))
     shortfalls[assumed] = np.maximum(1 - scores[assumed], 0)
-    weights = np.linalg.solve(gram[rows][:, rows] + np.diag(noise), shortfalls)
-    raised: Floats = scores + weights.astype(gram.dtype) @ gram[rows, :n]
+    weights = np.linalg.solve(across[:, rows] + np.diag(noise), shortfalls)
+    raised: Floats = scores + weights.astype(across.dtype) @ across[:, :n]
     return raised
 
 
@@ -109,7 +111,7 @@ def neighbour_weights(squares: Floats) -> Floats:
     """
     width = max(NEIGHBOURHOOD * float(np.median(squares[::7, ::5])), 1e-6)
     edges = squares * (-1 / width)
-    np.exp(np.maximum(edges, -40, out=edges), out=edges)
+    np.exp(edges.clip(-40, 0, out=edges), out=edges)
     np.fill_diagonal(edges, 0)
     ones = np.ones(len(edges), edges.dtype)
     edges *= (edges @ ones) ** -0.5

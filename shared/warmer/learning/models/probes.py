@@ -33,21 +33,24 @@ def clusters(z: Floats, kernel: Kernel, alike: float = ALIKE) -> list[Ints]:
     """
     rows = np.arange(0, len(z), -(-len(z) // MOST_CLUSTERED))
     sums = kernel.gram(z[rows].astype(np.float64))
-    groups, sizes = np.arange(len(rows)), np.ones(len(rows))
-    barred = np.diag(np.full(len(rows), -np.inf))
+    members = {row: [row] for row in range(len(rows))}
+    scales = np.maximum(sums.diagonal(), 1e-12) ** -0.5
+    bars = np.full(len(rows), max(alike, ALIKE))
+    excess = sums * scales * scales[:, None] - bars
+    np.fill_diagonal(excess, -np.inf)
     for left in range(len(rows), 1, -1):
-        scales = np.maximum(sums.diagonal(), 1e-12) ** -0.5
-        excess = sums * scales * scales[:, None] + barred
-        excess -= np.clip(ALIKE * np.minimum.outer(sizes, sizes), alike, max(alike, 0.4))
         a, b = divmod(int(excess.argmax()), len(rows))
         if excess[a, b] < 0 and left <= MOST_CLUSTERS:
             break
-        sizes[a] += sizes[b]
+        members[a] += members.pop(b)
+        bars[a] = max(alike, min(ALIKE * len(members[a]), 0.4))
         sums[a] += sums[b]
         sums[:, a] += sums[:, b]
-        barred[b] = barred[:, b] = -np.inf
-        groups[groups == b] = a
-    return [rows[groups == group] for group in np.unique(groups)]
+        scales[a] = max(sums[a, a], 1e-12) ** -0.5
+        excess[b] = excess[:, b] = -np.inf
+        merged = sums[a] * scales * scales[a] - np.minimum(bars, bars[a])
+        excess[a] = excess[:, a] = np.where(excess[a] > -np.inf, merged, -np.inf)
+    return [rows[sorted(group)] for group in members.values()]
 
 
 def linear_probe(space: Space, direction: Floats, curvature: float, near: Floats) -> Probe:

@@ -94,6 +94,8 @@ def delete_range(tx: sa.Connection, rows: range) -> None:
 def _among(
     connection: sa.Connection, column: sa.ColumnElement[Any], values: Sequence[Any]
 ) -> list[ItemRecord]:
+    if not values:
+        return []
     statement = sa.select(TABLE).where(column.in_(sa.bindparam("among", expanding=True)))
     return [
         ItemRecord(*row)

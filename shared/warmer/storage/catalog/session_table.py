@@ -120,6 +120,12 @@ def page(
     return [SessionRecord(*row) for row in connection.execute(newest.limit(limit))]
 
 
+def collections_used_last(connection: sa.Connection, sessions: int) -> list[int]:
+    """The ids of the collections of so many sessions, the latest first."""
+    statement = sa.select(TABLE.c.collection_id).order_by(TABLE.c.used_at.desc()).limit(sessions)
+    return list(dict.fromkeys(connection.scalars(statement)))
+
+
 def _is_named(collection_id: int) -> sa.ColumnElement[bool]:
     """And made with a key: a product's users may not steer what its collection learns."""
     return sa.and_(TABLE.c.collection_id == collection_id, TABLE.c.name.is_not(None), ~_BY_A_USER)

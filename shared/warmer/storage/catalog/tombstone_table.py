@@ -27,6 +27,12 @@ TABLE = sa.Table(
     required("created_at", sa.Double()),
 )
 _TOMBSTONE = TABLE.c
+_FORMER = sa.select(*_TOMBSTONE["key", "row"]).where(
+    _TOMBSTONE.collection_id == sa.bindparam("collection"),
+    _TOMBSTONE.revision > sa.bindparam("after"),
+    _TOMBSTONE.row < sa.bindparam("next_row"),
+    _TOMBSTONE.key.in_(sa.bindparam("keys", expanding=True)),
+)
 
 
 def _after(collection_id: int, revision: int) -> sa.ColumnElement[bool]:
@@ -63,10 +69,8 @@ def former_rows(
     next_row: int,
 ) -> dict[int, int]:
     """By id hash, the row ids that items had at a revision, if they have changed since."""
-    statement = sa.select(*_TOMBSTONE["key", "row"]).where(
-        _after(collection_id, revision), _TOMBSTONE.row < next_row, _TOMBSTONE.key.in_(id_hashes)
-    )
-    return dict(connection.execute(statement).all())
+    since = {"collection": collection_id, "after": revision, "next_row": next_row}
+    return dict(connection.execute(_FORMER, since | {"keys": id_hashes}).all())
 
 
 def dead_rows(

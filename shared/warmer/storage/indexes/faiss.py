@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -23,6 +23,7 @@ UNCOMPRESSED_DIM = 64
 FOUR_BIT_DIM = 256  # from here on, the errors of 4-bit codes average out
 TRAINING_POINTS_PER_LIST = 40
 MOST_THREADS = 8
+LISTS_AT_ONCE = 32
 LEEWAY = 3  # a search may scan this many times more points than its effort, or fewer
 
 
@@ -114,31 +115,43 @@ class FaissSearcher:
         A list is promising while it is half as far above the average as the one that completed
         `count`. Only points that pass the filter count towards the effort.
         """
-        values = self.centroids @ query
+        values, sizes = self.centroids @ query, np.diff(self.offsets)
         lists = np.argsort(-values)
         if allowed.count <= effort:
             return lists
-        average = values @ np.diff(self.offsets) / len(self.members)
-        seen, bar = 0, -np.inf
-        for taken, number in enumerate(lists.tolist()):
-            if seen >= effort * LEEWAY or (seen >= effort / LEEWAY and values[number] < bar):
-                return lists[:taken]
-            members = self.members[self.offsets[number] : self.offsets[number + 1]]
-            before, seen = seen, seen + int(np.count_nonzero(allowed.has(members)))
-            if before < count <= seen:
-                bar = (values[number] + average) / 2
-        return lists
+        seen = np.cumsum(self._allowed_in(lists, allowed, effort * LEEWAY))
+        completing = lists[min(int(seen.searchsorted(count)), len(lists) - 1)]
+        bar = (values[completing] + values @ sizes / len(self.members)) / 2
+        fewest, most = seen.searchsorted([max(count, effort / LEEWAY), effort * LEEWAY]) + 1
+        return lists[: min(max(int(np.count_nonzero(values >= bar)), fewest), most)]
+
+    def _allowed_in(self, lists: Ints, allowed: Subset, enough: int) -> Ints:
+        """How many points of each list have their bit set, until there are `enough` in all."""
+        if allowed.bits is None:
+            return np.diff(self.offsets)[lists]
+        set_bits, counts = replace(allowed, left_out=allowed.left_out[:0]), [self.offsets[:0]]
+        for start in range(0, len(lists), LISTS_AT_ONCE):
+            some = lists[start : start + LISTS_AT_ONCE]
+            runs = [self.members[self.offsets[i] : self.offsets[i + 1]] for i in some.tolist()]
+            passed = np.flatnonzero(set_bits.has(np.concatenate(runs)))
+            counts.append(np.diff(passed.searchsorted(offsets_of([len(run) for run in runs]))))
+            if (enough := enough - len(passed)) <= 0:
+                break
+        return np.concatenate(counts)
 
     def search(
         self, query: Floats, count: int, allowed: Subset, effort: int
     ) -> tuple[Ints, Floats]:
         faiss.omp_set_num_threads(1)
         query = np.ascontiguousarray(query, np.float32)
+        # The few that are left out are found too, and then dropped.
+        wanted, count = count, count + len(allowed.left_out)
         lists = self._lists_to_scan(query, count, allowed, max(effort, count)).astype(np.int64)
-        bitmap = np.packbits(allowed.mask(), bitorder="little")
-        selector = faiss.IDSelectorBitmap(len(bitmap), faiss.swig_ptr(bitmap))
         parameters = faiss.SearchParametersIVF()
-        parameters.nprobe, parameters.sel = len(lists), selector
+        parameters.nprobe = len(lists)
+        if allowed.bits is not None:
+            selector = faiss.IDSelectorBitmap(len(allowed.bits), faiss.swig_ptr(allowed.bits))
+            parameters.sel = selector
         values, positions = np.empty(count, np.float32), np.empty(count, np.int64)
         no_residuals = np.zeros(len(lists), np.float32)
         arrays: list[Any] = [lists, no_residuals, values, positions]
@@ -151,4 +164,5 @@ class FaissSearcher:
             False,
             parameters,
         )
-        return positions[positions >= 0], values[positions >= 0]
+        kept = np.flatnonzero(allowed.has(positions[positions >= 0]))[:wanted]  # the best are first
+        return positions[kept], values[kept]

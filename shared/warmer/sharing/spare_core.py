@@ -1,0 +1,27 @@
+"""Lets one request use a second core while the process has one to spare."""
+
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import TypeVar
+
+S = TypeVar("S")
+T = TypeVar("T")
+
+_THREAD = ThreadPoolExecutor(1, "spare")
+
+
+def begin(work: Callable[[], T]) -> Callable[[], T]:
+    """Offers work to another thread. Calling the result gives the work's outcome.
+
+    If that thread has not started by then, the caller does the work itself, and so never waits in
+    line. It pays only for work that is mostly array arithmetic, which holds no interpreter lock.
+    """
+    future = _THREAD.submit(work)
+    return lambda: work() if future.cancel() else future.result()
+
+
+def each(work: Callable[[S], T], inputs: Sequence[S]) -> list[T]:
+    """The caller works from the first input on, and the other thread from the last."""
+    offered = [begin(partial(work, one)) for one in inputs[:0:-1]]
+    return [*map(work, inputs[:1]), *(outcome() for outcome in reversed(offered))]
