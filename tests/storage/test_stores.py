@@ -4,6 +4,7 @@ import io
 import uuid
 from contextlib import ExitStack, closing
 
+import numpy as np
 import pytest
 import sqlalchemy as sa
 from alembic import command
@@ -23,7 +24,7 @@ from warmer.storage.catalog.database import Catalog, after_commit
 from warmer.storage.catalog.statements import insert_many, metadata
 from warmer.storage.catalog.tables import TABLES
 from warmer.storage.feature_cache import MemoryCache, RedisCache, read_vectors
-from warmer.storage.features import Feature
+from warmer.storage.features import Feature, widened
 
 COUNT = sa.select(sa.func.count()).select_from(vector_table.TABLE)
 
@@ -155,3 +156,9 @@ def test_a_process_keeps_within_its_connections(postgres):
             stack.enter_context(catalog.read())
         with pytest.raises(Unavailable):
             stack.enter_context(catalog.read())
+
+
+def test_every_finite_float16_is_widened_as_numpy_would():
+    halves = np.arange(2**16, dtype=np.uint16).view(np.float16)
+    halves = halves[np.isfinite(halves)]
+    assert widened(halves).tobytes() == halves.astype(np.float32).tobytes()

@@ -6,8 +6,6 @@ from warmer.engine.index.snapshots import Snapshot
 from warmer.schemas.keys import Caller
 from warmer.storage.segments.terms import OWN_PATHS
 
-_FIRST_LOOK = 256
-
 
 def absence(field: str) -> str:
     hint = f"; write '${field}' for an item's own {field}" if f"${field}" in OWN_PATHS else ""
@@ -15,12 +13,7 @@ def absence(field: str) -> str:
 
 
 def _is_held(caller: Caller, snapshot: Snapshot, field: str) -> bool:
-    for held in snapshot.held:
-        if len(holders := held.block.indexed().holders(OWN_PATHS.get(field, field), b"a", b"z")):
-            seen = held.alive & held.block.subset(caller.filter) if caller.filter else held.alive
-            if seen.has(holders[:_FIRST_LOOK]).any() or seen.has(holders).any():
-                return True
-    return False
+    return bool(snapshot.passing(caller.filter, {field: {"$exists": True}}))
 
 
 def absent_fields(caller: Caller, snapshot: Snapshot, fields: Iterable[str]) -> list[str]:

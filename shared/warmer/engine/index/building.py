@@ -22,7 +22,7 @@ from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.segment_table import SegmentRecord
 from warmer.storage.indexes.interface import CandidateIndex
 from warmer.storage.segments.files import build_segment
-from warmer.storage.segments.manifests import is_outdated, manifest_of
+from warmer.storage.segments.manifests import manifest_of, needs_rebuild
 
 MERGE_RATIO = 3  # a segment is merged with all later ones once they have a third of its size
 MOST_SEGMENTS = 32  # merges wait for a bulk load to end, unless there are more than this
@@ -45,10 +45,10 @@ def _merge_start(records: Records, tail_rows: int, ratio: int, most_items: int) 
     return start
 
 
-def _stale(connection: Connection, records: Records) -> SegmentRecord | None:
+def _stale(connection: Connection, records: Records, index: CandidateIndex) -> SegmentRecord | None:
     """A segment of an earlier format, or with more tombstones since than half its size."""
     for record in records:
-        if is_outdated(record.manifest):
+        if needs_rebuild(record.manifest, index.is_remote):
             return record
         too_many = record.size // 2 + 1
         if tombstone_table.revision_of_nth(
@@ -122,7 +122,7 @@ class Indexer:
         with self.catalog.frozen() as connection:
             before = living_collection(connection, attempt.job.collection_id)
             records = segment_table.live(connection, before.id)
-            stale = _stale(connection, records)
+            stale = _stale(connection, records, self.index)
         threshold, most_items = self.sizes.build_threshold(before), self.sizes.segment_items
         # Few writes since the job before this one show that no bulk load is going on.
         quiet = work.writes is not None and before.writes - work.writes <= threshold // 20

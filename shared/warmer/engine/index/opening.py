@@ -16,17 +16,22 @@ from warmer.engine.access.lookup import living_collection
 from warmer.engine.index.layouts import rebuild_from
 from warmer.engine.index.snapshots import HeldBlock, OpenSegments
 from warmer.engine.jobs.queue import JobQueue
+from warmer.learning.arrays import Floats
 from warmer.schemas.problems import Unavailable
+from warmer.storage.blob_arrays import Blob
 from warmer.storage.blob_keys import segment_prefix
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import segment_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.segment_table import SegmentRecord
-from warmer.storage.indexes.interface import CandidateIndex
+from warmer.storage.feature_cache import FeatureCache, read_vectors
+from warmer.storage.features import Feature
+from warmer.storage.indexes.interface import CandidateIndex, Directory
 from warmer.storage.segments import manifests
 from warmer.storage.segments.files import IndexedBlock, open_segment
 from warmer.storage.segments.manifests import DamagedSegment
+from warmer.storage.segments.remote import open_remote
 from warmer.storage.subsets import Subset
 
 log = logging.getLogger(__name__)
@@ -39,6 +44,7 @@ class SegmentOpener:
     index: CandidateIndex
     jobs: JobQueue
     scratch: Path
+    feature_cache: FeatureCache
 
     def open_live(self, collection_id: int, held: Sequence[HeldBlock]) -> OpenSegments:
         """Segments that are `held` already are kept. A damaged one is given up and built again."""
@@ -61,17 +67,27 @@ class SegmentOpener:
     def _hold(self, collection: Collection, record: SegmentRecord) -> HeldBlock:
         if record.index_kind != self.index.kind:
             raise DamagedSegment(f"it was built for {record.index_kind}")
-        segment = self.open(collection, record)
-        threading.Thread(target=_touch, args=[segment], daemon=True).start()
+        segment = self.open(collection, record, manifests.is_remote(record.manifest))
+        if not segment.block.is_remote:
+            threading.Thread(target=_touch, args=[segment], daemon=True).start()
         return HeldBlock(record.id, segment, record.low, record.as_of, Subset.whole(record.size))
 
-    def open(self, collection: Collection, record: SegmentRecord) -> IndexedBlock:
-        """Raises `DamagedSegment`, or `Unavailable` if the fault lies elsewhere."""
+    def open(
+        self, collection: Collection, record: SegmentRecord, in_place: bool = False
+    ) -> IndexedBlock:
+        """Raises `DamagedSegment`, or `Unavailable` if the fault lies elsewhere.
+
+        Files that are read `in_place` are not copied, and only their sizes are verified.
+        """
         if record.manifest and record.manifest.version > manifests.VERSION:
             raise Unavailable("a newer Warmer has built this index; upgrade this server")
         try:
             fetch = partial(self._verified, record)
-            segment = open_segment(record.id, record.size, collection.features, self.index, fetch)
+            segment = (
+                self._open_in_place(collection, record)
+                if in_place
+                else open_segment(record.id, record.size, collection.features, self.index, fetch)
+            )
         except FileNotFoundError as error:
             missing = Path(error.filename or str(error)).name
             raise DamagedSegment(f"its file {missing} is missing") from error
@@ -81,6 +97,20 @@ class SegmentOpener:
         if manifests.is_outdated(record.manifest):  # its postings lack terms that filters need
             segment.block.postings = None
         return segment
+
+    def _open_in_place(self, collection: Collection, record: SegmentRecord) -> IndexedBlock:
+        def blob(name: str) -> Blob:
+            assert record.manifest
+            key = f"{segment_prefix(record.collection_id, record.id)}/{name}"
+            manifests.verify_size(name, size := self.blobs.size(key), record.manifest.files[name])
+            return Blob(self.blobs, key, size)
+
+        def vectors(feature: Feature, rows: Sequence[int]) -> Floats:
+            return read_vectors(self.catalog, self.feature_cache, [feature], rows)[feature.name]
+
+        directory = self.index.open(record.id, partial(self._verified, record))
+        assert isinstance(directory, Directory)
+        return open_remote(record, collection.features, directory, blob, self.catalog, vectors)
 
     def _verified(self, record: SegmentRecord, name: str) -> Path:
         key = f"{segment_prefix(record.collection_id, record.id)}/{name}"

@@ -90,7 +90,7 @@ class Snapshot:
         """Of the living parts of files with these id hashes: which hash, and their positions."""
         owners, positions = [hashes[:0]], [hashes[:0]]
         for held, span in self.spans if len(hashes) else ():
-            which, found = held.block.parents.parts(hashes)
+            which, found = held.block.parts(hashes)
             if len(found):
                 is_alive = held.alive.has(found)
                 owners.append(which[is_alive])
@@ -113,7 +113,7 @@ class Snapshot:
             return {f.name: np.empty((0, f.dim), np.float32) for f in self.collection.features}
         # The block with the most fills every row, so that its own are copied only once.
         (main, which, local), *rest = sorted(self._split(positions), key=lambda p: -len(p[1]))
-        everywhere = np.zeros(len(positions), np.int64)
+        everywhere = np.full(len(positions), local[0])
         everywhere[which] = local
         vectors = {name: array.take(everywhere, 0) for name, array in main.vectors.items()}
         for block, which, local in rest:

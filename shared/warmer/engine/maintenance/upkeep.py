@@ -44,7 +44,7 @@ from warmer.storage.catalog import (
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.segments.manifests import is_outdated
+from warmer.storage.segments.manifests import needs_rebuild
 
 RECEIPT_SECONDS = 86400
 ROWS_PER_COMMIT = 5000
@@ -129,7 +129,8 @@ class Upkeep:
 
     def _needs_build(self, connection: Connection, collection: Collection) -> bool:
         segments = segment_table.live(connection, collection.id) if collection.layout else []
-        outdated = any(is_outdated(segment.manifest) for segment in segments)
+        is_remote = self.indexer.index.is_remote
+        outdated = any(needs_rebuild(segment.manifest, is_remote) for segment in segments)
         return outdated or self.indexer.sizes.is_build_due(collection)
 
     def _due_work(self, tx: Connection, collection: Collection) -> Iterator[JobInput]:

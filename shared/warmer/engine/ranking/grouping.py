@@ -15,6 +15,7 @@ from warmer.learning.profile import Profile
 from warmer.storage.hashes import short_hash
 from warmer.storage.segments.blocks import Block
 from warmer.storage.segments.filters import PARENT, encode
+from warmer.storage.segments.remote import MOST_LOOKED_UP
 
 
 def _group(text: bytes, field: str) -> int:
@@ -67,7 +68,10 @@ def groups_at(results: ResultCache, snapshot: Snapshot, field: str, positions: I
             results.peek(("groups", held.name, field), None),
         )
         # A segment's files are worth finding once: every round of a search by file needs them.
-        if known is not None or len(here) > CHUNK or (field == "parent" and held.block.postings):
+        is_worth_it = len(here) > CHUNK or (field == "parent" and bool(held.block.postings))
+        if held.block.is_remote:
+            is_worth_it = len(here) > MOST_LOOKED_UP
+        if known is not None or is_worth_it:
             groups[here] = _held_groups(results, held, field)[local]
         else:
             groups[here] = groups_of(held.block.documents.take(local), field)

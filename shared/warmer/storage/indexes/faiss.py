@@ -1,7 +1,7 @@
 """The default candidate index: a FAISS inverted file, mapped from the segment's files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import partial
@@ -45,6 +45,7 @@ def _with_nearest(chunks: Iterable[Floats], centroids: Floats) -> Iterator[tuple
 @dataclass(frozen=True)
 class FaissIndex:
     kind = "faiss"
+    is_remote = False
 
     def build(
         self,
@@ -54,6 +55,7 @@ class FaissIndex:
         sample: Floats,
         points: Iterable[Floats],
         compact: bool = False,
+        columns: Mapping[str, Ints] | None = None,
     ) -> None:
         faiss.omp_set_num_threads(1)  # more would spin against the server's own threads
         dim = sample.shape[1]

@@ -1,8 +1,8 @@
 """The candidate index: approximate inner-product search over one segment's points."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 from warmer.learning.arrays import Floats, Ints
 from warmer.storage.subsets import Subset
@@ -21,11 +21,23 @@ class Searcher(Protocol):
         """
 
 
+@runtime_checkable
+class Directory(Searcher, Protocol):
+    """A searcher that also holds the `columns` that its index was built with."""
+
+    def having(self, column: str, values: Ints) -> Mapping[str, Ints]:
+        """`position` and every column of the points that hold one of the values, in any order."""
+
+
 class CandidateIndex(Protocol):
     """Picklable, because builds run in a child process."""
 
     @property
     def kind(self) -> str: ...
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether it is a server of its own. Its searchers are then directories."""
 
     def build(
         self,
@@ -35,10 +47,11 @@ class CandidateIndex(Protocol):
         sample: Floats,
         points: Iterable[Floats],
         compact: bool = False,
+        columns: Mapping[str, Ints] | None = None,
     ) -> None:
         """Index `size` points, which arrive in chunks. Files written to `folder` are kept.
 
-        `compact` asks for fewer bytes in those files.
+        `compact` asks for fewer bytes in those files. `columns` are for a remote index.
         """
 
     def open(self, segment_id: str, fetch: Fetch) -> Searcher:

@@ -1,14 +1,16 @@
 """Milvus as the candidate index: one Milvus collection per segment, which Milvus shards."""
 
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import grpc
 import numpy as np
+from cachetools import LRUCache
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from warmer.learning.arrays import Floats, Ints
@@ -18,6 +20,9 @@ from warmer.storage.subsets import Subset
 
 MOST_RESULTS = 16_384  # Milvus's own limit on a search
 IDS_PER_FILTER = 100_000
+VALUES_PER_QUERY = 4096
+LOOKED_UP = {"row", "id_hash", "parent"}
+RECORDS_REMEMBERED = 40_000
 CONNECT_SECONDS = 5
 NOT_FOUND, NOT_LOADED = 100, 101  # Milvus's error codes for a collection
 _CAUSES = {
@@ -26,6 +31,15 @@ _CAUSES = {
     grpc.StatusCode.UNAUTHENTICATED: "it refuses Warmer's token",
     grpc.StatusCode.PERMISSION_DENIED: "it refuses Warmer's token",
 }
+
+Record = tuple[int, ...]
+"""One point's value in each column."""
+
+# By collection, column and value. A round asks several times about the points that it has found.
+_recent: LRUCache[tuple[str, str, int], list[Record]] = LRUCache(
+    RECORDS_REMEMBERED, getsizeof=lambda records: max(len(records), 1)
+)
+_recent_lock = threading.Lock()
 
 
 @cache
@@ -58,6 +72,7 @@ class MilvusIndex:
     call_seconds: int = 30
     build_seconds: int = 3 * 3600  # for each step whose time grows with the segment's size
     kind = "milvus"
+    is_remote = True
 
     @contextmanager
     def client(self) -> Iterator[Any]:
@@ -74,15 +89,23 @@ class MilvusIndex:
         sample: Floats,
         points: Iterable[Floats],
         compact: bool = False,
+        columns: Mapping[str, Ints] | None = None,
     ) -> None:
-        name, start = _name(segment_id), 0
+        name, start, columns = _name(segment_id), 0, columns or {}
         with self.client() as client:
             schema = client.create_schema()
             schema.add_field("position", DataType.INT64, is_primary=True)
             schema.add_field("point", DataType.FLOAT_VECTOR, dim=sample.shape[1])
+            for column in columns:
+                schema.add_field(column, DataType.INT64)
             client.create_collection(name, schema=schema, timeout=self.call_seconds)
             for chunk in points:
                 rows = [{"position": i, "point": point} for i, point in enumerate(chunk, start)]
+                for column, values in columns.items():
+                    for row, value in zip(
+                        rows, values[start : start + len(rows)].tolist(), strict=True
+                    ):
+                        row[column] = value
                 client.insert(name, rows, timeout=self.call_seconds)
                 start += len(chunk)
             client.flush(name, timeout=self.build_seconds)
@@ -90,6 +113,8 @@ class MilvusIndex:
             index.add_index(
                 "point", index_type="IVF_FLAT", metric_type="IP", params={"nlist": _lists(size)}
             )
+            for column in columns.keys() & LOOKED_UP:
+                index.add_index(column, index_type="INVERTED")
             client.create_index(name, index, timeout=self.build_seconds)
             client.load_collection(name, timeout=self.build_seconds)
 
@@ -100,7 +125,10 @@ class MilvusIndex:
                 raise FileNotFoundError(name)
             # If this times out, Milvus goes on loading, and a later try finds it done.
             client.load_collection(name, timeout=self.call_seconds)
-        return MilvusSearcher(self, name)
+            fields = client.describe_collection(name, timeout=self.call_seconds)["fields"]
+        return MilvusSearcher(
+            self, name, [each["name"] for each in fields if each["name"] != "point"]
+        )
 
     def drop(self, segment_id: str) -> None:
         with self.client() as client:
@@ -111,28 +139,78 @@ class MilvusIndex:
 class MilvusSearcher:
     index: MilvusIndex
     name: str
+    columns: Sequence[str]  # the first is `position`
 
-    def _ask(
-        self, query: Floats, limit: int, lists: int, among: Ints | None = None
-    ) -> tuple[Ints, Floats]:
+    def _call(self, request: Callable[..., Any]) -> Any:
+        """`request` takes the client."""
         with self.index.client() as client:
-            search = partial(
-                client.search,
-                self.name,
-                [query.tolist()],
-                filter="" if among is None else f"position in {among.tolist()}",
-                limit=min(limit, MOST_RESULTS),
-                search_params={"metric_type": "IP", "params": {"nprobe": lists}},
-                timeout=self.index.call_seconds,
-            )
             try:
-                (hits,) = search()
+                return request(client)
             except MilvusException as error:
                 if error.code != NOT_LOADED:
                     raise
                 # Milvus has released the collection from its memory since it was opened.
                 client.load_collection(self.name, timeout=self.index.call_seconds)
-                (hits,) = search()
+                return request(client)
+
+    def _remembered(self, entities: Iterable[Mapping[str, int]]) -> list[Record]:
+        records = [tuple(entity[column] for column in self.columns) for entity in entities]
+        with _recent_lock:
+            _recent.update(((self.name, "position", each[0]), [each]) for each in records)
+        return records
+
+    def having(self, column: str, values: Ints) -> dict[str, Ints]:
+        with _recent_lock:
+            known = {value: _recent.get((self.name, column, value)) for value in values.tolist()}
+        records = [record for found in known.values() for record in found or ()]
+        missing, at = [v for v, found in known.items() if found is None], self.columns.index(column)
+        for start in range(0, len(missing), VALUES_PER_QUERY):
+            answers: dict[int, list[Record]] = {
+                v: [] for v in missing[start : start + VALUES_PER_QUERY]
+            }
+            for record in self._query(f"{column} in {list(answers)}"):
+                answers[record[at]].append(record)
+                records.append(record)
+            with _recent_lock:
+                _recent.update(
+                    ((self.name, column, v), found)
+                    for v, found in answers.items()
+                    if len(found) < MOST_RESULTS
+                )
+        table = np.array(records, np.int64).reshape(-1, len(self.columns))
+        return dict(zip(self.columns, table.T, strict=True))
+
+    def _query(self, condition: str, low: int = 0, high: int = 2**31) -> list[Record]:
+        """Milvus gives only so many at once, so a full answer is asked for again in halves."""
+        entities = self._call(
+            lambda client: client.query(
+                self.name,
+                filter=f"{condition} and position >= {low} and position < {high}",
+                output_fields=list(self.columns),
+                limit=MOST_RESULTS,
+                timeout=self.index.call_seconds,
+            )
+        )
+        if len(entities) < MOST_RESULTS:
+            return self._remembered(entities)
+        middle = int(np.median([entity["position"] for entity in entities]))
+        return self._query(condition, low, middle) + self._query(condition, middle, high)
+
+    def _ask(
+        self, query: Floats, limit: int, lists: int, among: Ints | None = None
+    ) -> tuple[Ints, Floats]:
+        (hits,) = self._call(
+            lambda client: client.search(
+                self.name,
+                [query.tolist()],
+                filter="" if among is None else f"position in {among.tolist()}",
+                limit=min(limit, MOST_RESULTS),
+                output_fields=list(self.columns),
+                search_params={"metric_type": "IP", "params": {"nprobe": lists}},
+                timeout=self.index.call_seconds,
+            )
+        )
+        self._remembered(hit["entity"] for hit in hits)
         positions = np.array([hit["position"] for hit in hits], np.int64)
         return positions, np.array([hit["distance"] for hit in hits], np.float32)
 

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, get_args
+from typing import Any, ClassVar, Literal, get_args
 
 import numpy as np
 import orjson
@@ -38,6 +38,7 @@ class Block:
     postings: Postings | None = None
     _subsets: LRUCache[bytes, Subset] = field(default_factory=lambda: LRUCache(32))
     _lock: threading.Lock = field(default_factory=threading.Lock)
+    is_remote: ClassVar[bool] = False
 
     def __len__(self) -> int:
         return len(self.documents)
@@ -73,8 +74,12 @@ class Block:
         """As `Postings.values`."""
         return self.indexed().values(field)
 
+    def parts(self, hashes: Ints) -> tuple[Ints, Ints]:
+        """As `Parents.parts`."""
+        return self._parents.parts(hashes)
+
     @cached_property
-    def parents(self) -> Parents:
+    def _parents(self) -> Parents:
         # Making a tail block's postings takes a while, and most blocks have no parts.
         if self.postings is None and b'"parent":' not in self.documents.data.tobytes():
             return Parents.of(Postings.of(Strings.of([])))

@@ -4,7 +4,7 @@ import gc
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -18,12 +18,14 @@ from warmer.storage.indexes.interface import CandidateIndex, Fetch, Searcher
 from warmer.storage.indexes.points import PointMap
 from warmer.storage.segments.blocks import CHUNK_BYTES, COLUMNS, LOOKUPS, Block, Column, read_blocks
 from warmer.storage.segments.filters import Postings
+from warmer.storage.segments.manifests import REMOTE_MARK
+from warmer.storage.segments.parents import Parents
 from warmer.storage.strings import Strings, offsets_of
 from warmer.storage.subsets import Subset
 
 SAMPLE_BYTES = 128 * 2**20
 SAMPLE_ROWS_PER_ROOT = 40
-_FILES: dict[Column, str] = {
+COLUMN_FILES: dict[Column, str] = {
     "row": "row",
     "id_hash": "key",
     "vector_hash": "hash",
@@ -87,8 +89,8 @@ def _copy_items(blocks: Iterable[Block], features: Sequence[Feature], folder: Pa
     offsets = offsets_of(np.concatenate(lengths))
     postings = Postings.of(Strings(np.asarray(np.memmap(folder / "documents", mode="r")), offsets))
     for name, array in {
-        **{_FILES[name]: values for name, values in joined.items()},
-        **{f"{_FILES[name]}_order": np.argsort(joined[name]) for name in LOOKUPS},
+        **{COLUMN_FILES[name]: values for name, values in joined.items()},
+        **{f"{COLUMN_FILES[name]}_order": np.argsort(joined[name]) for name in LOOKUPS},
         "document_offsets": offsets,
         "terms": postings.terms.data,
         "term_offsets": postings.terms.offsets,
@@ -128,29 +130,49 @@ def build_segment(
         step = min(4096, max(1, CHUNK_BYTES // row_bytes))
         points = (point_map.points(take(vectors, slice(i, i + step))) for i in range(0, size, step))
         compact = all(feature.is_compact for feature in features)
-        index.build(segment_id, folder, size, point_map.points(sample), points, compact)
+        columns = _directory_columns(folder, size) if index.is_remote else None
+        index.build(segment_id, folder, size, point_map.points(sample), points, compact, columns)
+        if index.is_remote:
+            (folder / REMOTE_MARK).write_text("The index holds this segment's directory.\n")
     return size
+
+
+def _load(fetch: Fetch, name: str) -> NDArray[Any]:
+    return np.asarray(np.load(fetch(f"{name}.npy"), mmap_mode="r"))
+
+
+def _postings(fetch: Fetch, size: int) -> Postings:
+    terms = Strings(_load(fetch, "terms"), _load(fetch, "term_offsets"))
+    return Postings(size, terms, _load(fetch, "posting_offsets"), _load(fetch, "postings"))
+
+
+def _directory_columns(folder: Path, size: int) -> dict[str, Ints]:
+    parents = Parents.of(_postings(folder.joinpath, size)).as_column(size)
+    columns = {str(name): _load(folder.joinpath, COLUMN_FILES[name]) for name in COLUMNS}
+    return columns | {"parent": parents}
+
+
+def point_map_of(features: Sequence[Feature], centres: Floats, scales: Floats) -> PointMap:
+    """From the arrays of those names among a segment's files."""
+    ends = np.cumsum([feature.dim for feature in features])
+    return PointMap(features, np.split(centres, ends[:-1]), scales.tolist())
 
 
 def open_segment(
     segment_id: str, size: int, features: Sequence[Feature], index: CandidateIndex, fetch: Fetch
 ) -> IndexedBlock:
-    def load(name: str) -> NDArray[Any]:
-        return np.asarray(np.load(fetch(f"{name}.npy"), mmap_mode="r"))
-
+    load = partial(_load, fetch)
     text = np.asarray(np.memmap(fetch("documents"), mode="r"))
     documents = Strings(text, load("document_offsets"))
-    terms = Strings(load("terms"), load("term_offsets"))
     block = Block(
-        {name: load(_FILES[name]) for name in COLUMNS},
+        {name: load(COLUMN_FILES[name]) for name in COLUMNS},
         documents,
         {f.name: _map_vectors(fetch(f"vectors_{f.id}"), f) for f in features},
-        {name: load(f"{_FILES[name]}_order") for name in LOOKUPS},
-        Postings(len(documents), terms, load("posting_offsets"), load("postings")),
+        {name: load(f"{COLUMN_FILES[name]}_order") for name in LOOKUPS},
+        _postings(fetch, len(documents)),
     )
     if len(text) != documents.offsets[-1] or any(len(x) != size for x in block.vectors.values()):
         raise ValueError("its documents or vectors are cut short")
-    centres = np.split(load("centres"), np.cumsum([feature.dim for feature in features])[:-1])
-    point_map = PointMap(features, centres, load("scales").tolist())
+    point_map = point_map_of(features, load("centres"), load("scales"))
     searcher = index.open(segment_id, fetch)
     return IndexedBlock(block, lambda: (point_map, searcher))

@@ -11,6 +11,9 @@ from warmer.storage.catalog.segment_table import FileFacts, Manifest
 VERSION = 2
 """Raise it when the files change. Segments of an earlier version are rebuilt in the background."""
 
+REMOTE_MARK = "remote.txt"
+"""A segment that has this file can be read without a copy, through its index's directory."""
+
 
 class DamagedSegment(Exception):
     """The message says what is wrong with the segment, which must be built again."""
@@ -34,8 +37,20 @@ def is_outdated(manifest: Manifest | None) -> bool:
     return manifest is None or manifest.version < VERSION
 
 
+def is_remote(manifest: Manifest | None) -> bool:
+    return manifest is not None and REMOTE_MARK in manifest.files
+
+
+def needs_rebuild(manifest: Manifest | None, index_is_remote: bool) -> bool:
+    return is_outdated(manifest) or (index_is_remote and not is_remote(manifest))
+
+
+def verify_size(name: str, size: int, facts: FileFacts) -> None:
+    if size != facts.size:
+        raise DamagedSegment(f"its file {name} has {size:,} bytes, not {facts.size:,}")
+
+
 def verify(path: Path, facts: FileFacts) -> None:
-    if (size := path.stat().st_size) != facts.size:
-        raise DamagedSegment(f"its file {path.name} has {size:,} bytes, not {facts.size:,}")
+    verify_size(path.name, path.stat().st_size, facts)
     if _checksum(path) != facts.checksum:
         raise DamagedSegment(f"its file {path.name} does not match its checksum")

@@ -33,6 +33,20 @@ class Parents:
         order = np.argsort(hashes)
         return cls(hashes[order], offsets_of(sizes)[order], sizes[order], positions)
 
+    @classmethod
+    def listed(cls, files: Ints, positions: Ints) -> "Parents":
+        """From each part's position, and the hash of its file's id."""
+        order = np.lexsort((positions, files))
+        return cls(
+            *np.unique(files[order], return_index=True, return_counts=True), positions[order]
+        )
+
+    def as_column(self, size: int) -> Ints:
+        """The hash of the id of each position's file, or -1 if it is no part."""
+        column, (owners, positions) = np.full(size, -1), self.parts(self.hashes)
+        column[positions] = self.hashes[owners]
+        return column
+
     def parts(self, hashes: Ints) -> tuple[Ints, Ints]:
         """For each part of these files, the index of its file in `hashes`, and its position."""
         if not len(self.hashes):
