@@ -16,11 +16,11 @@ from typing import Annotated
 
 import typer
 
-from benchmarks import servers
+from benchmarks import servers, timing
 from benchmarks.scale import loading, rounds
-from benchmarks.scale.data import Synthetic
+from benchmarks.scale.data import Synthetic, searches
 
-SECTIONS = ["filters", "clusters", "batch", "concurrency", "memory", "writes"]
+SECTIONS = ["filters", "clusters", "batch", "clicks", "concurrency", "memory", "writes"]
 LONG_SESSION_LABELS = 2000  # only when asked for: its fits would count in the memory after writes
 
 
@@ -57,9 +57,11 @@ def main(
             print(f"load and index: {loading.load(command, environment):.0f} s")
         ready = server.restart()
         with server.connect() as http:
+            drawn = next(searches(target.classes, 1, seed=2**31))
             start = time.perf_counter()
-            next(rounds.rounds(target, http))
-            print(f"ready in {ready:.1f} s; first round in {time.perf_counter() - start:.1f} s")
+            timing.time_round(target.searcher(http), drawn)
+            first = 1000 * (time.perf_counter() - start)
+        print(f"ready in {ready:.1f} s")
 
         rounds.warm_up(target)
         quiet, recall = rounds.time_and_recall(target, checked)
@@ -69,6 +71,7 @@ def main(
             found = "" if recall is None else f", recall {recall:.3f}"
             print(f"{label}: {milliseconds:.1f} ms ({milliseconds / quiet:.2f} rounds){found}")
 
+        show("the first round after the start, with making its session", first)
         if "filters" in sections:
             for share in (0.5, 0.01, 0.0001):
                 clause = {"lot": {"$lt": share}}
@@ -77,7 +80,10 @@ def main(
             show("three clusters", *rounds.time_and_recall(target, checked, clusters=3))
         if "batch" in sections:
             show("batch", rounds.time_batches(target))
+        if "clicks" in sections:
+            show("labels with limit 0", rounds.time_clicks(target))
         if "concurrency" in sections:
+            rounds.throughput(target, 16)  # which starts the ranking processes
             for sessions in (1, 16):
                 rate, busy = rounds.throughput(target, sessions)
                 print(f"{sessions} sessions: {rate:.0f} rounds/s, cores {busy:.0%} busy")

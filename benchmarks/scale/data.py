@@ -62,11 +62,12 @@ def as_histograms(points: Floats) -> Floats:
 def searches(classes: Ints, clusters: int, seed: int) -> Iterator[Answers]:
     """Positives from `clusters` classes, and negatives from the other classes in their families."""
     rng, first = np.random.default_rng(seed), classes[:100_000]
+    of_family = [np.flatnonzero(first // 5 == family) for family in range(CLASSES // 5)]
     while True:
         families = rng.choice(CLASSES // 5, clusters, replace=False)
-        wanted = np.isin(first, 5 * families)
-        near = np.isin(first // 5, families) & ~wanted
+        rows = np.sort(np.concatenate([of_family[family] for family in families]))
+        wanted = first[rows] % 5 == 0
         positive, negative = (
-            rng.choice(np.flatnonzero(m), OF_EACH_KIND, replace=False) for m in (wanted, near)
+            rng.choice(rows[m], OF_EACH_KIND, replace=False) for m in (wanted, ~wanted)
         )
         yield Answers(positive, negative)

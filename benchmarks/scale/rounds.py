@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count, islice
 from statistics import mean, median
@@ -19,6 +20,9 @@ from benchmarks.servers import Server
 from warmer.learning.arrays import Ints
 from warmer.learning.evaluation.local_searcher import Method
 from warmer.learning.evaluation.searcher import Answers
+
+SEARCHES = 42
+"""A timing makes this many, and counts all but the first two."""
 
 _SEEDS = count()
 """No search is made twice: the server remembers fits, and would skip the second."""
@@ -59,9 +63,17 @@ def warm_up(target: Target) -> None:
 def time_and_recall(target: Target, checked: int, **options: Any) -> tuple[float, float]:
     """The median of 40 rounds, and the share of the exact best 100 that `checked` of them found."""
     with target.server.connect() as http:
-        done = list(islice(rounds(target, http, **options), 2, 42))
+        done = list(islice(rounds(target, http, **options), 2, SEARCHES))
         recalls = [timing.recall(each.searcher) for each in done[:checked]]
     return median(each.milliseconds for each in done), mean(recalls or [float("nan")])
+
+
+def time_clicks(target: Target) -> float:
+    """The median time to store a round's labels with `limit: 0`."""
+    with target.server.connect() as http:
+        searcher = HttpSearcher(http, target.collection, Method(), depth=0)
+        drawn = islice(searches(target.classes, 1, next(_SEEDS)), SEARCHES)
+        return median(timing.time_round(searcher, answers) for answers in drawn)
 
 
 def time_batches(target: Target) -> float:
@@ -92,15 +104,14 @@ def time_long_session(target: Target, labels: int) -> float:
 
 def throughput(target: Target, sessions: int, seconds: float = 8) -> tuple[float, float]:
     """Rounds a second, and the share of the machine's cores that was busy. An error raises."""
-    deadline = time.monotonic() + seconds
 
-    def work(_: int) -> int:
-        with target.server.connect() as http:
-            return next(
-                n for n, _ in enumerate(rounds(target, http)) if time.monotonic() > deadline
-            )
+    def work(http: httpx.Client) -> int:
+        done = enumerate(rounds(target, http), 1)
+        return next(n for n, _ in done if time.monotonic() > start + seconds)
 
-    psutil.cpu_percent()
-    with ThreadPoolExecutor(sessions) as pool:
-        total = sum(pool.map(work, range(sessions)))
-    return total / seconds, psutil.cpu_percent() / 100
+    with ExitStack() as stack, ThreadPoolExecutor(sessions) as pool:
+        clients = [stack.enter_context(target.server.connect()) for _ in range(sessions)]
+        psutil.cpu_percent()
+        start = time.monotonic()
+        total = sum(pool.map(work, clients))
+        return total / (time.monotonic() - start), psutil.cpu_percent() / 100

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from functools import partial
+from functools import cache, partial
 from typing import TypeVar
 
 S = TypeVar("S")
@@ -17,8 +17,15 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     If that thread has not started by then, the caller does the work itself, and so never waits in
     line. It pays only for work that is mostly array arithmetic, which holds no interpreter lock.
     """
-    future = _THREAD.submit(work)
-    return lambda: work() if future.cancel() else future.result()
+    future, pending = _THREAD.submit(work), [work]
+
+    @cache
+    def outcome() -> T:
+        return pending[0]() if future.cancel() else future.result()
+
+    # So that a kept outcome does not keep all that the work has read.
+    future.add_done_callback(lambda _: future.cancelled() or pending.clear())
+    return outcome
 
 
 def each(work: Callable[[S], T], inputs: Sequence[S]) -> list[T]:

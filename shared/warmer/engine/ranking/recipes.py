@@ -22,6 +22,7 @@ from warmer.learning.estimates.probabilities import calibrate
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.schemas.problems import Conflict
+from warmer.sharing import spare_core
 from warmer.sharing.turns import Turns
 from warmer.storage.catalog import profile_table, space_table
 from warmer.storage.catalog.database import Catalog
@@ -73,7 +74,12 @@ class Fitted:
     profile: Profile
     feedback: Feedback
     model: Model
-    calibration: Calibration
+    calibrated: Callable[[], Calibration]
+
+    @property
+    def calibration(self) -> Calibration:
+        """A round needs it last, so it is worked out while the index is searched."""
+        return self.calibrated()
 
 
 @dataclass(frozen=True)
@@ -121,7 +127,7 @@ class Fitter:
         row_bytes = BYTES_PER_NUMBER * sum(feature.dim for feature in recipe.features)
         profile = self.profile_of(recipe, read)
 
-        def learn() -> tuple[Feedback, Model, Calibration]:
+        def learn() -> tuple[Feedback, Model, Callable[[], Calibration]]:
             feedback = self.feedback(recipe, read)
             is_large = len(recipe.positive) + len(recipe.negative) > LARGE_FIT_LABELS
             with self.large_fits.hold() if is_large else nullcontext():
@@ -129,7 +135,8 @@ class Fitter:
                     recipe.ranker, profile, feedback, recipe.seed, recipe.parameters
                 )
             pictures = self._pictures(recipe, read) if recipe.by_best_region else None
-            return feedback, model, calibrate(recipe.ranker, profile, feedback, model, pictures)
+            given = recipe.ranker, profile, feedback, model, pictures
+            return feedback, model, spare_core.begin(lambda: calibrate(*given))
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
         return Fitted(key, profile, *self.results.get(key, rows_held * row_bytes, learn))
