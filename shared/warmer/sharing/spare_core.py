@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from functools import cache, partial
 from typing import TypeVar
 
@@ -15,9 +16,10 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     """Offers work to another thread. Calling the result gives the work's outcome.
 
     If that thread has not started by then, the caller does the work itself, and so never waits in
-    line. It pays only for work that is mostly array arithmetic, which holds no interpreter lock.
+    line. It pays only if one of the two mostly waits or does array arithmetic, since both of those
+    release the interpreter lock.
     """
-    future, pending = _THREAD.submit(work), [work]
+    future, pending = _THREAD.submit(copy_context().run, work), [work]
 
     @cache
     def outcome() -> T:

@@ -64,7 +64,7 @@ def confirmed(view: View) -> Ints:
 
 def undecided(view: View) -> Selection:
     """The items that may still be matches. One positive part decides its file."""
-    allowed = view.unlabelled()
+    allowed = view.unlabelled
     return without(view, allowed, view.present("positive")) if view.is_by_file else allowed
 
 

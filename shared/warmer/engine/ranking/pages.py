@@ -163,7 +163,7 @@ def page(
     exact: bool = False,
 ) -> Page:
     """`purpose` names the search, and a cursor is valid for that one alone."""
-    snapshot, allowed = view.snapshot, view.unlabelled()
+    snapshot, allowed = view.snapshot, view.unlabelled
     warnings = view.warnings()
     if not allowed:
         return Page(version=view.state.version, results=[], next_cursor=None, warnings=warnings)

@@ -85,6 +85,10 @@ class RankingProcesses:
         self._running = 0
         self._lock = threading.Lock()
 
+    @property
+    def is_idle(self) -> bool:
+        return not self._running
+
     def first_page(self, view: View, options: PageOptions, purpose: str) -> Page:
         with self._counted() as is_crowded:
             # A large fit is mostly arithmetic, which threads can share, and is slow to send.

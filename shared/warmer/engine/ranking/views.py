@@ -183,6 +183,7 @@ class View:
             passing = passing.only(positions)
         return passing
 
+    @cached_property
     def unlabelled(self) -> Selection:
         """The parts of a positive file stay, since any may match, unless files are ranked."""
         named, is_grouped = self.named, self.state.settings.group_by == "parent"

@@ -26,7 +26,7 @@ class Doubts:
 
     def list_worst(self, caller: Caller, session_id: str, limit: int) -> schemas.Doubts:
         view = self.log.open(caller, session_id).view
-        snapshot, recipe, allowed = view.snapshot, view.recipe, view.unlabelled()
+        snapshot, recipe, allowed = view.snapshot, view.recipe, view.unlabelled
         rows = np.array(recipe.positive + recipe.negative, np.int64)
         positions = snapshot.locate("row", rows[rows > 0])
         if not len(positions):

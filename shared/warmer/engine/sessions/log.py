@@ -15,6 +15,7 @@ from warmer.engine.result_cache import ResultCache
 from warmer.engine.sessions.references import check_not_renamed
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Forbidden, NotFound
+from warmer.sharing import spare_core
 from warmer.storage.catalog import event_table, reservation_table, session_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
@@ -125,8 +126,17 @@ class SessionLog:
     def _remember(self, session_id: str, state: State) -> None:
         self.results.put(("state", session_id), state.size_bytes, state)
 
-    def append(self, session: OpenSession, decide: Callable[[State], Event | None]) -> OpenSession:
-        """Append the event that `decide` makes of the latest state, under the session's lock."""
+    def append(
+        self,
+        session: OpenSession,
+        decide: Callable[[State], Event | None],
+        meanwhile: Callable[[View], object] | None = None,
+    ) -> OpenSession:
+        """Append the event that `decide` makes of the latest state, under the session's lock.
+
+        `meanwhile` may be given the resulting view, in another thread, while the commit waits for
+        the disk.
+        """
         session_id, view = session.record.id, session.view
         state = view.state
 
@@ -146,9 +156,13 @@ class SessionLog:
             ((record, state),) = locked.items()
             was_behind = state.version > view.state.version
             once(tx, view.caller, write)
+            view = replace(view, state=state)
+            begun = meanwhile and not was_behind and spare_core.begin(partial(meanwhile, view))
+        if begun:
+            begun()
         if was_behind:  # another request's labels may name newer items
-            view = self.open(view.caller, session_id).view
-        return replace(session, view=replace(view, state=state))
+            view = replace(self.open(view.caller, session_id).view, state=state)
+        return replace(session, view=view)
 
     def lock(self, tx: Connection, known: Mapping[str, State]) -> dict[SessionRecord, State]:
         """The latest states of those sessions that still exist, until the transaction ends."""

@@ -16,6 +16,7 @@ from warmer.engine.ranking.ids import Find, check_known, find_standing
 from warmer.engine.ranking.opinions import Round
 from warmer.engine.ranking.pages import page
 from warmer.engine.ranking.processes import RankingProcesses
+from warmer.engine.ranking.recipes import LARGE_FIT_LABELS, Fitted
 from warmer.engine.ranking.state import State, requested_labels
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, signed
@@ -28,6 +29,12 @@ from warmer.storage.catalog.event_table import Event, LabelChanges
 
 def _purpose(session_id: str) -> str:
     return f"ranking {session_id}"
+
+
+def _fit(view: View) -> Fitted | None:
+    """A large fit would keep the second thread from every other round."""
+    is_light = len(view.state.labels) <= LARGE_FIT_LABELS
+    return view.fitted if is_light and view.unlabelled else None
 
 
 def _may_relabel(state: State, caller: Caller, item_id: str) -> bool:
@@ -94,7 +101,11 @@ class Rounds:
             check_labellable(session.view.snapshot, caller, [state], list(wanted))
             return labelling(state, caller, wanted, request.settle)
 
-        return self._page(self.log.append(session, decide), request)
+        # Among many rounds, this one's model is probably fitted in another process.
+        is_fitted_here = request.limit and self.processes.is_idle
+        return self._page(
+            self.log.append(session, decide, _fit if is_fitted_here else None), request
+        )
 
     def undo(self, caller: Caller, session_id: str, request: RoundOptions) -> Page:
         def decide(state: State) -> Event:
