@@ -62,7 +62,7 @@ export function Audits({ session, recall, answered }) {
   const audits = useLoad((signal) => latestAudits(session, signal), []);
   /** @param {Schemas["Audit"]} audit */
   const work = async (audit) => {
-    if (audit.items.length) await judge(audit);
+    if (audit.items.length) await judge(session.collection, audit);
     audits.reload();
     answered();
   };

@@ -13,8 +13,8 @@ import { useKeys } from "../ui/shortcuts.js";
 
 /** @typedef {(id: string, label: keyof Schemas["Labels"]) => void} Save */
 
-/** @param {{dialog: HTMLDialogElement, audit: Schemas["Audit"], save: Save}} props */
-function Judging({ dialog, audit: { items, size }, save }) {
+/** @param {{dialog: HTMLDialogElement, collection: string, audit: Schemas["Audit"], save: Save}} props */
+function Judging({ dialog, collection, audit: { items, size }, save }) {
   const [index, setIndex] = useState(0);
   const done = size - items.length + index;
   /** @param {keyof Schemas["Labels"]} label */
@@ -32,7 +32,7 @@ function Judging({ dialog, audit: { items, size }, save }) {
   useKeys(dialog, keys);
   const content = html`
     <progress max=${size} value=${done} aria-label="Items judged" />
-    ${stage(items[index], { alt: "The item to judge" })}
+    ${stage(collection, items[index], { alt: "The item to judge" })}
     <p class="note" role="status">${done + 1} of ${size}</p>
     <div class="row controls">
       ${button("Back", keys.z, { look: "quiet", symbol: "undo", key: "Z", "aria-disabled": !index })}
@@ -46,9 +46,10 @@ function Judging({ dialog, audit: { items, size }, save }) {
 
 /**
  * Resolves when the dialog has closed and the answers are saved.
+ * @param {string} collection
  * @param {Schemas["Audit"]} audit
  */
-export async function judge(audit) {
+export async function judge(collection, audit) {
   /** @type {Promise<unknown>} */
   let saving = Promise.resolve();
   /** @type {Save} */
@@ -60,6 +61,8 @@ export async function judge(audit) {
       )
       .catch(report);
   };
-  await openModal((dialog) => h(Judging, { dialog, audit, save }), { look: "wide audit" });
+  await openModal((dialog) => h(Judging, { dialog, collection, audit, save }), {
+    look: "wide audit",
+  });
   await saving;
 }

@@ -1,11 +1,48 @@
-// Drawing a box on a picture with a pointer.
+// Drawing a box on a picture, with a pointer or by keyboard.
 
+import { percent } from "../ui/format.js";
 import { useState } from "../ui/hooks.js";
+import { announce } from "../ui/notices.js";
+
+/** @import { Actions } from "../ui/shortcuts.js" */
 
 /** @typedef {number[]} Box `[x, y, width, height]` in shares of the picture. */
 /** @typedef {PointerEvent & {currentTarget: HTMLImageElement}} OnPicture */
 
 const LEAST_SIDE = 0.02;
+const STEP = 0.05;
+/** Each arrow's axis and direction. */
+const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [1, -1], ArrowDown: [1, 1] };
+
+/** @type {Box} */
+export const MIDDLE = [0.4, 0.4, 0.2, 0.2];
+
+/** @type {(value: number, least: number, most: number) => number} */
+const clamp = (value, least, most) => Math.min(most, Math.max(least, value));
+
+/**
+ * The shortcuts for a box: an arrow moves it, and with Shift moves its right or its lower edge.
+ * @param {Box} box
+ * @param {(box: Box) => void} drawn
+ */
+export function boxKeys(box, drawn) {
+  /** @param {Box} changed */
+  const take = (changed) => {
+    const [x, y, width, height] = changed.map(percent);
+    announce(`${x} from the left, ${y} from the top, ${width} wide, ${height} high.`);
+    drawn(changed);
+  };
+  const keys = Object.entries(ARROWS).flatMap(([arrow, [axis, sign]]) => {
+    const [start, side] = [box[axis], box[axis + 2]];
+    const moved = box.with(axis, clamp(start + sign * STEP, 0, 1 - side));
+    const resized = box.with(axis + 2, clamp(side + sign * STEP, STEP, 1 - start));
+    return [
+      [arrow, () => take(moved)],
+      [`Shift+${arrow}`, () => take(resized)],
+    ];
+  });
+  return /** @type {Actions} */ (Object.fromEntries(keys));
+}
 
 /**
  * Where the pointer is, in shares of a picture that is shown whole in the middle of its element.
@@ -17,7 +54,7 @@ function pointOf({ currentTarget: image, clientX, clientY }) {
   return [
     (clientX - left - width / 2) / (scale * image.naturalWidth),
     (clientY - top - height / 2) / (scale * image.naturalHeight),
-  ].map((share) => Math.min(1, Math.max(0, 0.5 + share)));
+  ].map((share) => clamp(0.5 + share, 0, 1));
 }
 
 /**

@@ -10,7 +10,6 @@ import { kindOf, nameOf, thumbnail } from "./media.js";
 
 /** @import { Label, ShownItem } from "../server/types.js" */
 /** @import { ButtonOptions } from "../ui/dom.js" */
-/** @import { Session } from "../search/session.js" */
 /** @import { Context } from "../search/workspace.js" */
 
 export const WORDS = { positive: "Right", negative: "Wrong", skip: "Skip" };
@@ -28,15 +27,15 @@ export const markKeys = (mark) => ({
 });
 
 /**
- * Pressing the button of the item's mark clears it.
- * @param {Session} session
- * @param {ShownItem} item
+ * Pressing the button of the mark that is `given` clears it.
+ * @param {Label | undefined} given
+ * @param {(label: Label | null) => unknown} mark
  * @param {ButtonOptions} [attributes]
  */
-export function markButtons(session, item, attributes) {
+export function markButtons(given, mark, attributes) {
   const buttons = LABELS.map((label) => {
-    const isGiven = session.labelOf(item) === label;
-    const toggle = () => session.mark([item], isGiven ? null : label);
+    const isGiven = given === label;
+    const toggle = () => mark(isGiven ? null : label);
     return button(WORDS[label], once(toggle), {
       look: label,
       symbol: label,
@@ -93,7 +92,7 @@ export function Card({ item, context: { session, known, startFrom }, enlarge }) 
         ${author && html`<p class="author">${author}</p>`}
         <p class="name" title=${item.id}><bdi>${item.parent ?? item.id}</bdi></p>
         ${ids.length > 0 && html`<p class="because">Like${h(Miniatures, { known, ids })}</p>`}
-        ${markButtons(session, item, { tabindex: -1 })}
+        ${markButtons(label, (label) => session.mark([item], label), { tabindex: -1 })}
       </li>`;
   }, [item, label, author]);
 }

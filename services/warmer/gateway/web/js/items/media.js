@@ -3,17 +3,18 @@
 import { h, html } from "../ui/dom.js";
 import { clock, plain } from "../ui/format.js";
 import { useState } from "../ui/hooks.js";
-
 import { useDrawing } from "./box.js";
+import { Spectrogram } from "./spectrogram.js";
 
 /** @import { Box } from "./box.js" */
-/** @import { Item } from "../server/types.js" */
+/** @import { Item, Label } from "../server/types.js" */
 
 /**
  * @typedef {object} StageOptions
  * @property {string} [alt]
  * @property {Box | null} [region] What to outline in a picture, if not the item's own region.
  * @property {(box: Box | null) => void} [drawn] Lets the user draw a box on a picture.
+ * @property {{region: Box, label: Label}[]} [marked] The picture's regions that have a mark.
  */
 
 /** @type {Record<string, RegExp>} */
@@ -51,13 +52,16 @@ function placeholder({ id, metadata }) {
  * The box of a region, to lie over a picture that is shown whole.
  * @param {Item["region"]} region
  * @param {number | null} shape The picture's width over its height.
+ * @param {StageOptions["marked"]} marked
  */
-function outline(region, shape) {
-  if (!region || !shape) return null;
-  const [x, y, width, height] = region;
+function outline(region, shape, marked = []) {
+  if (!shape || !(region || marked.length)) return null;
+  /** @type {(box: Box, label?: Label) => unknown} */
+  const rectangle = ([x, y, width, height], label) =>
+    html`<rect class=${label} x=${x * shape} y=${y} width=${width * shape} height=${height} />`;
   return html`
     <svg class="region" viewBox="0 0 ${shape} 1" aria-hidden="true">
-      <rect x=${x * shape} y=${y} width=${width * shape} height=${height} />
+      ${marked.map(({ region, label }) => rectangle(region, label))}${region && rectangle(region)}
     </svg>`;
 }
 
@@ -90,11 +94,12 @@ export const thumbnail = (item) => h(Thumbnail, { item, key: item.id });
 /**
  * Sound and video start at the item's time. If the browser cannot open the original, the item's
  * preview takes its place, and failing that its thumbnail.
- * @param {{item: Item} & StageOptions} props
+ * @param {{collection: string, item: Item} & StageOptions} props
  */
-function Stage({ item, alt = nameOf(item), region = item.region, drawn }) {
+function Stage({ collection, item, alt = nameOf(item), region = item.region, drawn, marked }) {
   const drawing = useDrawing(drawn);
   const [failures, setFailures] = useState(0);
+  const [player, setPlayer] = useState(/** @type {HTMLMediaElement | null} */ (null));
   const { shape, onLoad } = useShape();
   const kind = kindOf(item);
   const src = [item.media_url, item.preview_url][failures];
@@ -109,14 +114,19 @@ function Stage({ item, alt = nameOf(item), region = item.region, drawn }) {
       <div class="stage">
         <img src=${src} alt=${alt} draggable=${false} onLoad=${onLoad} onError=${fail}
           ...${drawing.attributes} />
-        ${outline(drawing.box ?? region, shape)}
+        ${outline(drawing.box ?? region, shape, marked)}
       </div>`;
+  const offset = failures ? (item.time ?? 0) : 0;
+  const sight = () =>
+    item.thumbnail_url && player
+      ? h(Spectrogram, { collection, item, player, offset })
+      : thumbnail(item);
   if (src && (kind === "video" || kind === "audio"))
     return html`
       <div class="stage">
-        ${kind === "audio" && thumbnail(item)}
-        <${kind} key=${src} src=${src} controls autoplay playsinline onError=${fail}
-          currentTime=${failures ? 0 : (item.time ?? 0)} onloadedmetadata=${checkPicture} />
+        ${kind === "audio" && sight()}
+        <${kind} key=${src} ref=${setPlayer} src=${src} controls autoplay playsinline onError=${fail}
+          currentTime=${(item.time ?? 0) - offset} onloadedmetadata=${checkPicture} />
       </div>`;
   return html`
     <div class="stage">
@@ -126,8 +136,9 @@ function Stage({ item, alt = nameOf(item), region = item.region, drawn }) {
 }
 
 /**
+ * @param {string} collection
  * @param {Item} item
  * @param {StageOptions} [options]
  */
-export const stage = (item, options) =>
-  html`<div class="screen">${h(Stage, { item, ...options, key: item.id })}</div>`;
+export const stage = (collection, item, options) =>
+  html`<div class="screen">${h(Stage, { collection, item, ...options, key: item.id })}</div>`;

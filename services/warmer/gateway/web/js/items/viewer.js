@@ -6,11 +6,13 @@ import { Frame, openModal } from "../ui/dialogs.js";
 import { button, h, html } from "../ui/dom.js";
 import { percent, plain } from "../ui/format.js";
 import { useState, useStore } from "../ui/hooks.js";
-import { announce } from "../ui/notices.js";
+import { announce, toast } from "../ui/notices.js";
 import { useKeys } from "../ui/shortcuts.js";
-import { markButtons, markKeys } from "./card.js";
+import { boxKeys, MIDDLE } from "./box.js";
+import { markButtons, markKeys, WORDS } from "./card.js";
 import { Miniatures } from "./known-items.js";
 import { kindOf, nameOf, stage } from "./media.js";
+import { roundFor, useRegions } from "./regions.js";
 import { removeItem } from "./removal.js";
 import { Timeline } from "./timeline.js";
 
@@ -59,6 +61,20 @@ function details(item, known, author) {
     ${item.media_url && html`<a href=${item.media_url} target="_blank" rel="noopener">Open the original</a>`}`;
 }
 
+/**
+ * @param {Box | null | undefined} box
+ * @param {boolean} hasRegions
+ */
+function boxHint(box, hasRegions) {
+  if (!box)
+    return html`<small>Or drag over a part of the picture, to ${hasRegions && "mark it or "}search for it.</small>`;
+  return html`
+    <small>
+      ${hasRegions ? "A mark now goes to this box alone." : "This collection has no regions, so a mark goes to the whole picture."}
+      <span class="needs-keyboard"> Arrows move the box, and with Shift resize it.</span>
+    </small>`;
+}
+
 /** @param {{dialog: HTMLDialogElement, items: ShownItem[], place: {index: number}, setting: Setting}} props */
 function Viewer({ dialog, items, place, setting }) {
   const { known, session, startFrom, removed, starter, collection } = setting;
@@ -69,22 +85,42 @@ function Viewer({ dialog, items, place, setting }) {
   useStore(session);
   /** @param {number} to */
   const show = (to) => setState({ index: items[to] ? to : index });
+  const file = item.parent ?? item.id;
+  const isPicture = Boolean(collection) && kindOf(item) === "image";
+  const regions = useRegions(
+    known.collection,
+    item,
+    isPicture && Boolean(collection?.regions || item.region),
+  );
+  // A box is cut out of a file that the server has, or else picks among the file's regions.
+  const takesBox = isPicture && collection && (takesFiles(collection) || item.region);
+  const marksBox = box && regions?.length !== 0;
+  /** @param {Box | null} box */
+  const drawn = (box) => setState({ ...state, isAnswered: false, box });
+  const toggleBox = () => Boolean(takesBox) && drawn(box ? null : (item.region ?? MIDDLE));
+  /** @param {Label | null} label */
+  const markBox = (label) => {
+    if (!box || !regions) return toast("The picture's regions are still loading.");
+    const round = roundFor(box, regions, label);
+    if (!round.size) return toast("The box meets none of this picture's regions.");
+    announce(label ? `The box is marked ${WORDS[label].toLowerCase()}.` : "The box is cleared.");
+    known.note(regions);
+    drawn(null);
+    return session?.markRegions(file, regions, round);
+  };
+  /** @param {Label | null} label */
+  const markByButton = (label) => (marksBox ? markBox(label) : session?.mark([item], label));
   /** @param {Label | null} label */
   const mark = (label) => {
+    if (marksBox) return markBox(label);
     if (label && isAnswered) return announce("That was the last item.");
     session?.mark([item], label);
     if (part) return; // the user is working through one file
     if (label && items[index + 1]) show(index + 1);
     else setState({ index, isAnswered: Boolean(label) });
   };
-  const file = item.parent ?? item.id;
   const similar = () =>
     box ? starter?.start({ query: { item: file, region: box } }) : startFrom?.(item);
-  // A box is cut out of a file that the server has, or else picks among the file's regions.
-  const takesBox =
-    collection && kindOf(item) === "image" && (takesFiles(collection) || item.region);
-  /** @param {Box | null} box */
-  const drawn = (box) => setState({ ...state, box });
   const timeline =
     session?.id &&
     session.knowsAMatch &&
@@ -102,6 +138,8 @@ function Viewer({ dialog, items, place, setting }) {
     ArrowRight: () => show(index + 1),
     " ": () => dialog.close(),
     m: similar,
+    d: toggleBox,
+    ...(box && { ...boxKeys(box, drawn), Escape: toggleBox }),
     z: async () => {
       const changed = (await session?.undo()) ?? [];
       const undone = placeOf(items, changed);
@@ -116,16 +154,22 @@ function Viewer({ dialog, items, place, setting }) {
   const step = (label, symbol, to) =>
     button(label, () => show(to), { look: "bare", symbol, "aria-disabled": !items[to] });
   const author = session?.authorOf(item);
+  const marked = regions?.flatMap(({ id, region }) => {
+    const label = session?.labels.get(id);
+    return label ? [{ region, label }] : [];
+  });
+  const options = takesBox ? { region: box ?? item.region, drawn, marked } : {};
   const content = html`
-    <div class="shown">${stage(item, takesBox ? { region: box ?? item.region, drawn } : {})}${timeline}</div>
+    <div class="shown">${stage(known.collection, item, options)}${timeline}</div>
     <div class="row controls">
       ${step("Previous", "previous", index - 1)}
-      ${session && markButtons(session, item)}
+      ${session && markButtons(marksBox ? undefined : session.labelOf(item), markByButton)}
       ${step("Next", "next", index + 1)}
     </div>
     <div class="side">
       ${startFrom && button(box ? "Search for this box" : "More like this", similar, { look: box ? "primary" : "", symbol: "search", key: "M" })}
-      ${takesBox && !box && html`<small>Or draw a box around a part of the picture.</small>`}
+      ${takesBox && button(box ? "Remove the box" : "Draw a box", toggleBox, { symbol: "box", key: "D" })}
+      ${takesBox && boxHint(box, regions?.length !== 0)}
       <div class="about">${details(item, known, author)}</div>
       ${removed && button("Delete this item", erase, { look: "quiet needs-write", symbol: "trash" })}
     </div>`;

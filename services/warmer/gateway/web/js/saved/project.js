@@ -75,7 +75,7 @@ function question(questions) {
   const [item] = questions.open;
   if (item)
     return html`
-      ${stage(item)}
+      ${stage(questions.project.collection, item)}
       <p class="note" role="status" data-id=${item.id}>${nameOf(item)}</p>
       ${h(Answers, { item, questions })}`;
   if (questions.isFetching) return waiting("Choosing what to ask…");

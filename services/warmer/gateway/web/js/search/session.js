@@ -91,6 +91,8 @@ export class Session extends Store {
   #queue = Promise.resolve();
   /** @type {Round[]} For each round that this page has saved, the one that takes it back. */
   #reversals = [];
+  /** @type {Map<string, string[]>} The regions of each picture that has been marked by a box. */
+  #regions = new Map();
   /** Whether marks have come from elsewhere since this page opened the search. */
   #hasCompany = false;
   /** @type {Map<string, string | null>} Who gave the latest marks of a shared search. */
@@ -155,10 +157,13 @@ export class Session extends Store {
   }
 
   /**
-   * The id under which a result has its mark: its own, or else that of the picture it stands for.
+   * The id under which a result has its mark: that of a box that is right in the picture it stands
+   * for, or its own, or else that of the picture.
    * @param {Item} item
    */
   markedId(item) {
+    const [right] = this.#rightRegions(item);
+    if (right) return right;
     return this.labels.has(item.id) ? item.id : (this.#pictureOf(item) ?? item.id);
   }
 
@@ -182,8 +187,29 @@ export class Session extends Store {
    * @param {ShownItem[]} items
    * @param {Label | null} label
    */
-  async mark(items, label) {
-    const wanted = items.flatMap((item) => [...this.#roundFor(item, label)]);
+  mark(items, label) {
+    return this.#give(items.flatMap((item) => [...this.#roundFor(item, label)]));
+  }
+
+  /**
+   * Marks some of a picture's regions, and leaves the rest of it open.
+   * @param {string} picture
+   * @param {Item[]} all Its regions.
+   * @param {Round} round
+   */
+  markRegions(picture, all, round) {
+    this.#regions.set(
+      picture,
+      all.map(({ id }) => id),
+    );
+    // A region that is right says more than the picture's own mark, or contradicts it.
+    return this.#give(
+      [...round.values()].includes("positive") ? [...round, [picture, null]] : [...round],
+    );
+  }
+
+  /** @param {[id: string, label: Label | null][]} wanted */
+  async #give(wanted) {
     const round = new Map(wanted.filter(([id, each]) => (this.labels.get(id) ?? null) !== each));
     if (!round.size) return;
     this.#unsaved.push(round);
@@ -307,6 +333,19 @@ export class Session extends Store {
   }
 
   /**
+   * In a search by file, the regions that a box has marked right in the result's picture. A region
+   * that is itself wrong or skipped does not stand for them.
+   * @param {Item} item
+   */
+  #rightRegions({ id, parent, region }) {
+    const isOpen = !region || (this.labels.get(id) ?? "positive") === "positive";
+    if (this.stored.group_by !== "parent" || !isOpen) return [];
+    return (this.#regions.get(parent ?? id) ?? []).filter(
+      (each) => this.labels.get(each) === "positive",
+    );
+  }
+
+  /**
    * A result's near-copies get its mark too. A picture is marked wrong or skipped as a whole, or its
    * next best region would take this one's place.
    * @param {ShownItem} item
@@ -314,7 +353,10 @@ export class Session extends Store {
    * @returns {Round}
    */
   #roundFor(item, label) {
-    const round = new Map([item.id, ...(item.duplicates ?? [])].map((id) => [id, label]));
+    /** @type {Round} */
+    const round = new Map(this.#rightRegions(item).map((id) => [id, null]));
+    if (label === "positive" && round.size) return new Map();
+    for (const id of [item.id, ...(item.duplicates ?? [])]) round.set(id, label);
     const picture = this.#pictureOf(item);
     if (picture) round.set(label === "positive" ? picture : item.id, null);
     if (picture && label !== "positive") round.set(picture, label);

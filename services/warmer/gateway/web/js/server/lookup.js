@@ -1,4 +1,4 @@
-// Finding items by their ids, many at a time.
+// Finding items by their ids or their file, many at a time.
 
 import { get } from "./api.js";
 
@@ -28,11 +28,12 @@ function chunks(ids) {
 }
 
 /**
+ * The first `PAGE` of them.
  * @param {string} collection
  * @param {object} filter
  * @param {AbortSignal} [signal]
  */
-async function firstPage(collection, filter, signal) {
+export async function itemsThatPass(collection, filter, signal) {
   const page = await get("/collections/{collection}/items", {
     path: { collection },
     query: { filter: JSON.stringify(filter), limit: PAGE },
@@ -51,7 +52,7 @@ async function firstPage(collection, filter, signal) {
 export async function itemsWithIds(collection, ids, signal) {
   const items = [];
   for (const some of chunks(ids))
-    items.push(...(await firstPage(collection, { $id: { $in: some } }, signal)));
+    items.push(...(await itemsThatPass(collection, { $id: { $in: some } }, signal)));
   return items;
 }
 
@@ -66,7 +67,7 @@ export async function idsInUse(collection, ids) {
   for (let open of chunks(ids)) {
     while (open.length) {
       const filter = { $or: [{ $id: { $in: open } }, { $parent: { $in: open } }] };
-      const items = await firstPage(collection, filter);
+      const items = await itemsThatPass(collection, filter);
       const met = new Set(items.flatMap(({ id, parent }) => [id, parent ?? id].map(canonical)));
       for (const id of open) if (met.has(canonical(id))) used.add(id);
       // The parts of one long file can fill a page.

@@ -22,7 +22,8 @@ export function Frame({ dialog, title, required, children }) {
       <h2>${title}</h2>
       ${!required && button("Close", () => dialog.close(), { look: "bare", symbol: "close" })}
     </div>
-    <div class="content">${children}</div>`;
+    <div class="content">${children}</div>
+    <div class="spoken unseen" role="status" />`;
 }
 
 /**

@@ -34,6 +34,7 @@ const PATHS = {
   next: "M9 5l7 7-7 7",
   saved: "M6 4h12v17l-6-4.5L6 21z",
   edit: "M4 20l1-4L16 5l3 3L8 19zM14 7l3 3",
+  box: "M4 9V4h5M15 4h5v5M20 15v5h-5M9 20H4v-5",
   facets: "M3 5h18v14H3zM9 5v14",
 };
 

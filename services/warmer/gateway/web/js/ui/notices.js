@@ -33,5 +33,7 @@ export function report(error) {
 
 /** @param {string} text */
 export function announce(text) {
-  find("#spoken").textContent = text;
+  // Screen readers hear nothing that lies outside the topmost dialog.
+  const inDialog = [...document.querySelectorAll("dialog[open] > .spoken")].at(-1);
+  (inDialog ?? find("#spoken")).textContent = text;
 }

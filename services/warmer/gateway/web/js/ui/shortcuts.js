@@ -22,6 +22,7 @@ const HELP = [
   [["X"], "Mark the rest on the screen, or of the batch, wrong"],
   [["Space"], "Enlarge or play"],
   [["M"], "Start a new search from this item"],
+  [["D"], "Draw a box on an enlarged picture. Arrows move it, and with Shift resize it"],
   [["B", "T"], "Best results, Teach it"],
   [["/"], "Search by text"],
   [["F"], "Filter"],
@@ -58,9 +59,10 @@ function bindKeys(scope, currentActions, signal) {
       currentActions(),
       isCharacter ? event.key.toLowerCase() : event.key,
     ];
-    const key = pressed in actions ? pressed : (SYNONYMS[pressed] ?? pressed);
-    if (!actions[key] || belongsToTarget(key, event.target)) return;
-    const isHeld = event.repeat && !key.startsWith("Arrow");
+    const names = [event.shiftKey ? `Shift+${pressed}` : pressed, pressed, SYNONYMS[pressed]];
+    const key = names.find((name) => actions[name]);
+    if (!key || belongsToTarget(pressed, event.target)) return;
+    const isHeld = event.repeat && !pressed.startsWith("Arrow");
     if (isHeld || actions[key]() !== false) event.preventDefault();
     event.stopPropagation();
   };
