@@ -8,7 +8,7 @@ TORCH_INDEX =
 VENDOR = services/warmer/gateway/web/vendor
 INSTALL := $(BIN)/uv pip install --quiet --python $(BIN)/python --constraints $(LOCK)
 
-# Where .ci/run and docs/contributing.md put SeaweedFS, Compose, Helm and Node.js.
+# Where .ci/run and docs/contributing.md put SeaweedFS, Compose, Helm, geckodriver and Node.js.
 export PATH := $(PATH):$(CURDIR)/.tools/bin
 # Without cached bytecode, each server takes three times as long to start.
 unexport PYTHONDONTWRITEBYTECODE

@@ -118,11 +118,14 @@ def deployment(request):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Tests run side by side. One process takes those of the cluster, so that it starts once."""
+    """Tests run side by side. One process takes those of a server, so that it starts once."""
     for item in items:
         form = item.callspec.params.get("deployment") if hasattr(item, "callspec") else None
-        shared = form == "cluster" or "services" in item.fixturenames
-        item.add_marker(pytest.mark.xdist_group("servers" if shared else item.path.stem))
+        if form == "cluster" or "services" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("servers"))
+        elif not item.get_closest_marker("xdist_group"):
+            group = "page" if "site" in item.fixturenames else item.path.stem
+            item.add_marker(pytest.mark.xdist_group(group))
 
 
 def _fail_if_skipped_in_ci(report):

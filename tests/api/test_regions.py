@@ -1,29 +1,24 @@
 """Regions of pictures, searches that start from a box, and sentences for what is not wanted."""
 
-import io
 import json
+import shutil
 from base64 import b64encode
 from contextlib import closing
 
 import numpy as np
 import pytest
+from filelock import FileLock
 from PIL import Image
-from sklearn.datasets import load_sample_image
 
 from tests.api.test_media import send
 from tests.media import tiny_models
 from tests.media.conftest import models_extra  # noqa: F401
 from tests.media.samples import write_video
 from tests.support.api import Api, ids, item
+from tests.support.photos import as_file, lake_and_flower
 from warmer.media.child_process import ChildProcess
 
 RED, BLUE = (220, 20, 20), (20, 20, 220)
-
-
-def as_file(picture):
-    file = io.BytesIO()
-    picture.save(file, "PNG")
-    return file.getvalue()
 
 
 def cell(column, row):
@@ -39,12 +34,17 @@ def scene(*things, grey=128):
 
 
 @pytest.fixture(scope="module")
-def tiny_model(models_extra, media_root):  # noqa: F811
-    """Its weights are random, so a patch's token says little but the patch's colour."""
-    folder = media_root / "tiny-dinov2"
-    with closing(ChildProcess()) as child:
-        child.run(300, tiny_models.write_cropping_dinov2, folder)
-    return str(folder)
+def tiny_model(models_extra, media_root, tmp_path_factory, worker_id):  # noqa: F811
+    """Its weights are random, so a patch's token says little but the patch's colour.
+
+    PyTorch is slow to start, so the processes of one run write it only once.
+    """
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "tiny-dinov2"
+    with FileLock(folder.with_suffix(".lock")), closing(ChildProcess()) as child:
+        if not folder.exists():
+            child.run(300, tiny_models.write_cropping_dinov2, folder)
+    return str(shutil.copytree(folder, media_root / folder.name))
 
 
 @pytest.mark.models
@@ -147,11 +147,7 @@ def test_a_sentence_finds_a_small_thing_and_says_where(embedded, models_extra): 
     api, collection = Api(embedded), "/collections/c"
     api.http.timeout = 900  # the model may have to be downloaded
     api.post("/collections", name="c", preset="photos", regions=True)
-    lake, flower = (Image.fromarray(load_sample_image(f"{x}.jpg")) for x in ("china", "flower"))
-    mixed = lake.copy()
-    mixed.paste(flower.crop((160, 70, 470, 380)).resize((90, 90)), (520, 40))
-    pictures = {"lake": lake, "flower": flower, "mixed": mixed, "grey": scene()}
-    api.result(send(api, collection, {name: as_file(each) for name, each in pictures.items()}))
+    api.result(send(api, collection, lake_and_flower()))
 
     def search(**query):
         hits = api.post(f"{collection}/search", query=query, reorder=False)["results"]

@@ -12,7 +12,6 @@ from PIL import Image
 from playwright.sync_api import expect, sync_playwright
 
 from tests.support.embedded import Embedded
-from warmer.schemas.keys import DEFAULT_TENANT
 
 PATIENCE_MS = 60_000
 FLAGS = [
@@ -31,14 +30,10 @@ OF_EACH_COLOUR = 22
 
 @dataclass
 class Site:
-    """The server needs no key until a test asks for one. Later tests then use the admin's."""
+    """A server, and the key of a tenant's admin if it needs one."""
 
     server: Embedded
     admin_key: str | None = None
-
-    def key(self, scope):
-        self.admin_key = self.admin_key or self.server.key(DEFAULT_TENANT)
-        return self.server.key(DEFAULT_TENANT, scope)
 
     def call(self, method, path, **arguments):
         with self.server.http(self.admin_key) as http:
@@ -57,21 +52,33 @@ class Site:
         job = self.call("GET", f"/jobs/{job['id']}", params={"wait": 60})
         assert job["result"]["ingested"] == len(files), job
 
+    def with_colours(self, picture):
+        files = {f"{c}/{n}.png": picture(c) for c in COLOURS for n in range(OF_EACH_COLOUR)}
+        self.ingest(name := self.create(preset="classic"), files)
+        return name
 
-@pytest.fixture(scope="module")
-def browser():
-    names = ("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
+
+def program(*names):
+    """The path of the first of these that is installed."""
     executable = next(filter(None, map(shutil.which, names)), None)
     if not executable:
         give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
-        give_up("Chromium is not on the PATH")
+        give_up(f"{' or '.join(names)} is not on the PATH")
+    return executable
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """No other event loop can run while Playwright's does, so it ends with each module."""
+    executable = program("chromium-headless-shell", "chromium", "chromium-browser", "google-chrome")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=executable, args=FLAGS)
 
 
-@pytest.fixture(scope="module")
-def site(browser, tmp_path_factory):
+@pytest.fixture(scope="session")
+def site(tmp_path_factory):
+    """Without keys."""
     with Embedded(tmp_path_factory.mktemp("web"), max_upload_bytes=2**20) as server:
         yield Site(server)
 
@@ -106,7 +113,7 @@ def visit(browser, site):
     assert not faults
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def picture():
     """Makes a PNG of noise around a colour, never the same one twice."""
     rng = np.random.default_rng(0)
@@ -119,9 +126,7 @@ def picture():
     return make
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def colours(site, picture):
     """The name of a collection with a folder of pictures for each colour. Tests only read it."""
-    name = site.create(preset="classic")
-    site.ingest(name, {f"{c}/{n}.png": picture(c) for c in COLOURS for n in range(OF_EACH_COLOUR)})
-    return name
+    return site.with_colours(picture)

@@ -7,6 +7,7 @@ import numpy as np
 from playwright.sync_api import expect
 
 MARKUP = '<img src=x onerror="document.title=1"> & <b>#?/%'
+POLL_MS = 6000  # the longest that the page waits before it looks for others' marks
 
 
 def place(**parts):
@@ -98,3 +99,34 @@ def with_vectors(site, metadata, vectors=None):
     for start in range(0, len(items), 5000):
         site.call("POST", f"/collections/{name}/items", json={"items": items[start : start + 5000]})
     return name
+
+
+def with_clock(page):
+    """For `before`. The page's timers run as usual, but can be put forward."""
+    page.clock.install()
+
+
+def expect_marks_of_two(site, ada, bob):
+    """Each sees the other's mark without a reload, and undo takes back only one's own.
+
+    Their pages need `with_clock`.
+    """
+    ids = shown(ada)
+    assert shown(bob) == ids
+
+    def click(page, target):
+        with page.expect_response(lambda reply: reply.request.method == "POST"):
+            target.click()
+        for each in (ada, bob):
+            each.clock.fast_forward(POLL_MS)
+
+    click(ada, button(card(ada, ids[0]), "Right"))
+    expect(card(bob, ids[0])).to_have_attribute("data-label", "positive")
+    click(bob, button(card(bob, ids[1]), "Wrong"))
+    expect(card(ada, ids[1])).to_have_attribute("data-label", "negative")
+    click(ada, button(ada, "Undo"))
+    expect(card(bob, ids[0])).to_have_attribute("data-label", "")
+    expect(button(ada, "Undo")).to_be_disabled()
+    session = stored(site, ada)
+    assert (session["positive"][4:], session["negative"][4:]) == ([], ids[1:2])
+    return ids[1]

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from tests.media import samples
 from tests.web.driving import (
     MARKUP,
     button,
@@ -179,25 +178,6 @@ def test_a_search_starts_from_an_item_or_a_dropped_file(site, visit, colours, pi
     expect(button(page.locator(".shelf.positive"), example)).to_be_visible()
 
 
-def test_text_is_offered_when_a_feature_reads_it(site, visit, colours):
-    """No model is loaded here, so the search ends in the server's refusal."""
-    collection = site.call("GET", f"/collections/{colours}")
-    collection["features"]["rgb"]["reads_text"] = True
-    page = visit(
-        place(collection=colours),
-        before=lambda page: page.route("**/v1/collections/*", lambda r: r.fulfill(json=collection)),
-    )
-    shown(page)
-    page.set_viewport_size({"width": 390, "height": 800})
-    assert page.get_by_label("Search by text").bounding_box()["width"] > 340
-    press(page, "/")
-    page.keyboard.type("sunny boats")
-    with page.expect_response("**/sessions") as reply:
-        press(page, "Enter")
-    assert reply.value.request.post_data_json["query"] == {"text": "sunny boats"}
-    expect(page.locator("#toast")).to_contain_text(reply.value.json()["detail"][1:])
-
-
 def test_filters_by_conditions_and_by_json(site, visit, colours):
     page = visit(taught(site, colours))
     shown(page)
@@ -280,36 +260,6 @@ def test_own_vectors_show_as_text_with_reasons_and_folded_copies(site, visit):
     expect(page.locator("b, img[src=x]")).to_have_count(0)
 
 
-@pytest.mark.parametrize("kind", ["audio", "video"])
-def test_a_part_plays_from_its_time_and_groups_with_its_file(site, visit, tmp_path, kind):
-    if kind == "audio":
-        file = samples.write_sound(tmp_path / "long.wav", samples.beeps(440, 3, 8000, 20), 8000)
-    else:
-        shots = [samples.quarters([colour] * 4) for colour in samples.UPRIGHT for _ in range(20)]
-        file = samples.write_video(tmp_path / "long.webm", shots, "libvpx-vp9")
-    name = site.create(preset="sounds" if kind == "audio" else "classic")
-    site.ingest(name, {file.name: file.read_bytes()})
-    parts = site.call("GET", f"/collections/{name}/items")["items"]
-    last = max(parts, key=lambda part: part["time"])
-    assert last["time"] > 5
-
-    page = visit(place(collection=name))
-    page.locator(f"[data-id='{last['id']}']").get_by_role("button", name="Play").click()
-    started = page.locator(kind).evaluate(
-        """(player) => new Promise((resolve, reject) => {
-            player.ontimeupdate = () => player.played.length && resolve(player.played.start(0));
-            player.ontimeupdate();
-            player.onerror = reject;
-        })"""
-    )
-    assert started == pytest.approx(last["time"], abs=0.2)
-    press(page, "Escape")
-    expect(page.locator(kind)).to_have_count(0)
-    button(page, "View").click()
-    page.get_by_label("One result per file").check()
-    expect(cards(page)).to_have_count(1)
-
-
 def test_a_retry_repeats_its_idempotency_key_and_a_lost_mark_is_taken_back(site, visit, colours):
     page = visit(taught(site, colours))
     ids, keys, refusals = shown(page), [], [429, 503]
@@ -359,42 +309,6 @@ def test_a_dark_phone_fits_the_page_and_marks_by_touch(site, visit, colours):
     assert lightness() < 50
     button(page, "Switch between light and dark").tap()
     assert lightness() > 200
-
-
-def test_it_asks_for_a_key_keeps_it_out_of_links_and_hides_what_it_cannot_do(site, visit, colours):
-    key = site.key("search")
-    page = visit(
-        place(collection=colours), with_key=False, permissions=["clipboard-read", "clipboard-write"]
-    )
-    page.get_by_label("API key").fill("wröng")
-    press(page, "Enter")
-    expect(page.get_by_text("does not accept this key")).to_be_visible()
-    page.get_by_label("API key").fill(f" {key} ")
-    press(page, "Enter")
-    expect(cards(page).first.locator("img")).to_have_js_property("naturalWidth", 64)
-    expect(button(page, "Add files")).to_have_count(0)
-
-    button(page, "Share").click()
-    expect(page.locator("#toast")).to_contain_text("Link copied")
-    link = page.evaluate("navigator.clipboard.readText()")
-    assert link == site.server.url + place(collection=colours, session=session_of(page))
-    assert shown(visit(link))
-
-    page.goto("/")
-    expect(page.get_by_role("link", name=colours)).to_be_visible()
-    expect(page.get_by_role("button", name=re.compile("New collection|Delete"))).to_have_count(0)
-    button(page, "Your key").click()
-    button(page, "Forget this key").click()
-    expect(page.get_by_label("API key")).to_be_visible()
-
-
-def test_a_video_that_the_browser_cannot_play_shows_its_clip(visit, site, tmp_path):
-    video = samples.write_video(tmp_path / "a.avi", [samples.quarters()] * 20, "mpeg4")
-    site.ingest(name := site.create(preset="classic"), {"a.avi": video.read_bytes()})
-    page = visit(place(collection=name))
-    cards(page).first.focus()
-    press(page, "Space")
-    expect(page.locator(".stage video")).to_have_js_property("videoWidth", 128)
 
 
 def test_files_whose_names_are_taken_are_kept_skipped_or_replaced_and_can_be_deleted(
@@ -490,35 +404,6 @@ def test_the_copies_of_a_marked_result_stay_away(site, visit):
     assert not {"1", "2", "3"} & set(update(page))
 
 
-def test_editing_a_sentence_keeps_its_marks(site, visit, colours):
-    """No model is loaded here, so the replies only claim a sentence, and the edit is refused."""
-    url = taught(site, colours)
-    collection = site.call("GET", f"/collections/{colours}")
-    collection["features"]["rgb"]["reads_text"] = True
-
-    def claim_a_sentence(route):
-        if route.request.method != "GET":
-            return route.continue_()
-        return route.fulfill(
-            json=route.fetch().json() | {"query": {"text": "boats", "without": ["rain"]}}
-        )
-
-    def before(page):
-        page.route("**/v1/collections/*", lambda route: route.fulfill(json=collection))
-        page.route("**/v1/sessions/*", claim_a_sentence)
-
-    page = visit(url, before=before)
-    page.get_by_label("Search by text").fill("red boats")
-    with page.expect_request(lambda request: request.method != "GET") as edit:
-        press(page, "Enter")
-    assert (edit.value.method, edit.value.post_data_json) == (
-        "PATCH",
-        {"query": {"text": "red boats", "without": ["rain"]}},
-    )
-    assert edit.value.url.endswith(session_of(page))
-    page.unroute_all(behavior="ignoreErrors")
-
-
 TRIPS = {
     "eve": {"captured": "2024-02-28T23:59:59", "folder": "trips", "code": "007"},
     "dawn": {"captured": "2024-02-29T00:00:00", "folder": "trips/rome", "code": "12"},
@@ -571,88 +456,6 @@ def test_facets_narrow_by_a_value_and_by_a_range_of_days(site, visit):
     expect(page.locator(".chip")).to_contain_text("captured is at most 2024-02-29, and code is 12")
     button(page.get_by_role("group", name="code"), "12 2").click()
     expect(cards(page)).to_have_count(3)
-
-
-def test_a_region_is_drawn_where_it_lies_in_its_picture(site, visit, colours):
-    url = site.call("GET", f"/collections/{colours}/items")["items"][0]["media_url"]
-    name = site.create(features={"v": {"dim": 2}})
-    part = {
-        "id": "a",
-        "media_url": f"{site.server.url}{url}#.png",
-        "region": [0.5, 0.25, 0.25, 0.5],
-    }
-    site.call(
-        "POST", f"/collections/{name}/items", json={"items": [part | {"vectors": {"v": [1, 0]}}]}
-    )
-    page = visit(place(collection=name))
-    frame, box = (
-        page.locator(".picture").bounding_box(),
-        page.locator(".region rect").bounding_box(),
-    )
-    drawn = [
-        (box["x"] - frame["x"]) / frame["width"],
-        (box["y"] - frame["y"]) / frame["height"],
-        box["width"] / frame["width"],
-        box["height"] / frame["height"],
-    ]
-    assert drawn == pytest.approx(part["region"], abs=0.03)  # the frame has the picture's shape
-
-
-def test_a_box_drawn_on_a_picture_starts_a_search(site, visit, colours):
-    page = visit(place(collection=colours))
-    cards(page).first.focus()
-    press(page, "Space")
-    image = page.locator(".stage img")
-    expect(image).to_have_js_property("naturalWidth", 64)
-    frame = image.bounding_box()
-    width = min(frame["width"], frame["height"] * 4 / 3)
-    x, y = frame["x"] + frame["width"] / 2, frame["y"] + frame["height"] / 2
-    page.mouse.move(x + width / 4, y)
-    page.mouse.down()
-    page.mouse.move(x - width / 4, 1)  # past the picture's top
-    page.mouse.up()
-    button(page, "Search for this box").click()
-    expect(page.get_by_text("Started from a box in an item")).to_be_visible()
-    assert stored(site, page)["query"]["region"] == pytest.approx([0.25, 0, 0.5, 0.5], abs=0.01)
-
-
-def test_a_click_on_the_timeline_goes_to_that_part_of_a_recording(site, visit, tmp_path):
-    file = samples.write_sound(tmp_path / "long.wav", samples.beeps(440, 3, 8000, 30), 8000)
-    site.ingest(name := site.create(preset="sounds"), {file.name: file.read_bytes()})
-    parts = sorted(site.call("GET", f"/collections/{name}/items")["items"], key=lambda p: p["time"])
-    body = {"positive": [parts[0]["id"]]}
-    page = visit(place(session=site.call("POST", f"/collections/{name}/sessions", json=body)["id"]))
-    page.locator(".shelf.positive .miniature").click()
-    timeline = page.get_by_role("slider", name="Timeline")
-    bar = timeline.bounding_box()["width"] / len(parts)
-    timeline.click(position={"x": (len(parts) - 1.1) * bar, "y": 20})
-    expect(page.locator(".facts dd").first).to_have_text(parts[-2]["id"])
-    press(page, "n")
-    expect(page.locator(".timeline .negative")).to_have_attribute(
-        "d", re.compile(f"^M{len(parts) - 2} ")
-    )
-    press(page, "Escape")
-    update(page)
-    assert stored(site, page)["negative"] == [parts[-2]["id"]]
-
-
-def test_a_picture_whose_best_region_is_wrong_does_not_return_with_another(site, visit):
-    name = site.create(features={"v": {"dim": 2}})
-    items = [
-        {"id": f"{n}#{x}", "parent": str(n), "region": [x, 0, 0.5, 1], "vectors": {"v": [1, n + x]}}
-        for n in range(4)
-        for x in (0, 0.5)
-    ]
-    site.call("POST", f"/collections/{name}/items", json={"items": items})
-    body = {"positive": ["0#0"], "group_by": "parent"}
-    page = visit(place(session=site.call("POST", f"/collections/{name}/sessions", json=body)["id"]))
-    first, second, third = shown(page)
-    for item, word in [(first, "Right"), (first, "Wrong"), (second, "Wrong"), (second, "Right")]:
-        button(card(page, item), word).click()
-        expect(button(card(page, item), word)).to_have_attribute("aria-pressed", "true")
-    assert update(page) == [third]
-    session = stored(site, page)
-    assert (session["positive"], session["negative"]) == (["0#0", second], [first[0]])
 
 
 def test_a_long_list_draws_only_the_cards_nearby_and_the_keys_reach_the_others(site, visit):

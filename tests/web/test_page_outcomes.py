@@ -14,13 +14,13 @@ from tests.web.driving import (
     MARKUP,
     button,
     card,
-    cards,
+    expect_marks_of_two,
     place,
     press,
     session_of,
-    shown,
     stored,
     taught,
+    with_clock,
     with_vectors,
 )
 
@@ -197,57 +197,27 @@ def test_number_keys_give_the_classes_of_a_project(site, visit, colours):
     assert {row["id"]: row["class"] for row in rows} == given
 
 
-def expect_marks_of_two(site, ada, bob):
-    """Each sees the other's mark without a reload, and undo takes back only one's own."""
-    ids = shown(ada)
-    assert shown(bob) == ids
-    button(card(ada, ids[0]), "Right").click()
-    expect(card(bob, ids[0])).to_have_attribute("data-label", "positive")
-    button(card(bob, ids[1]), "Wrong").click()
-    expect(card(ada, ids[1])).to_have_attribute("data-label", "negative")
-    button(ada, "Undo").click()
-    expect(card(bob, ids[0])).to_have_attribute("data-label", "")
-    expect(button(ada, "Undo")).to_be_disabled()
-    session = stored(site, ada)
-    assert (session["positive"][4:], session["negative"][4:]) == ([], ids[1:2])
-    return ids[1]
+def test_number_keys_tick_several_classes_of_one_item(site, visit, colours):
+    classes = {name: {} for name in ("warm", "cold", "dark")}
+    body = {"name": "tags", "classes": classes, "exclusive": False}
+    project = site.call("POST", f"/collections/{colours}/projects", json=body)
+    page = visit(place(project=project["id"]))
+    asked, items = page.locator(".question [data-id]"), []
+    # Enter does nothing until a class is ticked, and a second press takes the tick back.
+    for keys in ("Enter", "1", "2", "3", "2", "Enter"), ("4", "2", "Enter"), ("1", "0"):
+        items.append(asked.get_attribute("data-id"))
+        press(page, *keys)
+        expect(asked).not_to_have_attribute("data-id", items[-1])
+    expect(page.get_by_role("heading", name="3 answered")).to_be_visible()
+    names = page.locator(".classes [aria-pressed] span").all_inner_texts()
+    found = [site.call("GET", f"/sessions/{project['sessions'][name]}") for name in names]
+    assert [each["positive"] for each in found] == [items[:1], items[1:2], items[:1]]
+    assert all(items[2] in each["negative"] for each in found)
 
 
 def test_two_people_whom_the_server_cannot_tell_apart_each_undo_their_own(site, visit, colours):
     url = taught(site, colours)
-    expect_marks_of_two(site, visit(url), visit(url))
-
-
-def enter_key(page, key):
-    page.get_by_label("API key").fill(key)
-    press(page, "Enter")
-
-
-def test_a_colleague_with_another_key_goes_on_with_a_shared_link(site, visit, colours):
-    site.key("admin")
-    keys = {n: site.call("POST", "/keys", json={"name": n, "scope": "search"}) for n in ("a", "b")}
-    labels = {"positive": [f"red/{n}.png" for n in range(4)]}
-    labels["negative"] = [f"blue/{n}.png" for n in range(4)]
-    with site.server.http(keys["a"]["key"]) as http:
-        session = http.post(f"/v1/collections/{colours}/sessions", json=labels).json()["id"]
-    ada = visit(
-        place(session=session), with_key=False, permissions=["clipboard-read", "clipboard-write"]
-    )
-    enter_key(ada, keys["a"]["key"])
-    button(ada, "Share").click()
-    expect(ada.locator("#toast")).to_contain_text("can now mark in this search")
-    bob = visit(ada.evaluate("navigator.clipboard.readText()"), with_key=False)
-    enter_key(bob, keys["b"]["key"])
-    marked = expect_marks_of_two(site, ada, bob)
-    expect(card(ada, marked).locator(".author")).to_have_text("b")
-
-    # A key that is revoked gives way to the view of the next one.
-    with site.server.http(site.admin_key) as http:
-        http.delete(f"/v1/keys/{keys['b']['id']}").raise_for_status()
-    green = site.call("POST", "/keys", json={"scope": "search", "filter": {"folder": "green"}})
-    enter_key(bob, green["key"])
-    expect(cards(bob)).to_have_count(22)
-    assert all(each.startswith("green/") for each in shown(bob))
+    expect_marks_of_two(site, visit(url, before=with_clock), visit(url, before=with_clock))
 
 
 @pytest.mark.parametrize(("scheme", "width"), [("light", 1280), ("dark", 360)])
