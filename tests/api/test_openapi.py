@@ -1,21 +1,58 @@
 """schemathesis: no request gets a 500, and no reply departs from the OpenAPI document."""
 
-import subprocess
-import sys
-from pathlib import Path
+from collections import Counter
+
+import pytest
+import requests
+import schemathesis
+from hypothesis import HealthCheck, Phase, given, seed, settings
+from hypothesis import strategies as st
+from schemathesis.checks import not_a_server_error
+from schemathesis.specs.openapi import checks
 
 from tests.support.api import Api, clusters
 from warmer.gateway import keys
 from warmer.ingest import app as ingest
 from warmer.query import app as query
 
-CHECKS = (
-    "not_a_server_error,status_code_conformance,"
-    "content_type_conformance,response_schema_conformance"
-)
+CHECKS = [
+    not_a_server_error,
+    checks.status_code_conformance,
+    checks.content_type_conformance,
+    checks.response_schema_conformance,
+]
 
 
-def test_generated_requests_find_no_fault(deployment, tmp_path):
+def cases_for(operation):
+    """Valid requests and invalid ones."""
+    cases = []
+
+    @seed(1)
+    @settings(
+        max_examples=12,
+        phases=[Phase.generate],
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+    @given(st.one_of(operation.as_strategy(mode) for mode in schemathesis.GenerationMode))
+    def collect(case):
+        cases.append(case)
+
+    collect()
+    return cases
+
+
+@pytest.fixture(scope="module")
+def cases(embedded):
+    """Making them costs more than answering them, so both forms get the same ones."""
+    schema = schemathesis.openapi.from_dict(embedded.http().get("/openapi.json").json())
+    operations = schema.exclude(operation_id="delete_session").get_all_operations()
+    return [case for operation in operations for case in cases_for(operation.ok())]
+
+
+@pytest.mark.xdist_group("servers")
+def test_generated_requests_find_no_fault(deployment, cases):
     api = Api(deployment)
     collection = api.collection(clusters(60, dim=2), lambda i: {"n": i})
     session = api.session(collection, positive=["0"], negative=["1"])
@@ -30,18 +67,17 @@ def test_generated_requests_find_no_fault(deployment, tmp_path):
         "job": api.post(f"{session}/batches")["id"],
         "audit": api.post(f"{session}/audits")["id"],
     }
-    parameters = "".join(f'"path.{name}" = "{value}"\n' for name, value in known.items())
-    (tmp_path / "schemathesis.toml").write_text(f"[parameters]\n{parameters}")
     # An admin key could delete the collection, or make the server download any model it names.
-    key = deployment.key(api.tenant, "write")
-    command = [
-        *(Path(sys.executable).with_name("schemathesis"), "run", f"{deployment.url}/openapi.json"),
-        *("--header", f"Authorization: Bearer {key}", "--checks", CHECKS),
-        *("--phases", "fuzzing", "--max-examples", "12", "--seed", "1"),
-        *("--exclude-operation-id", "delete_session", "--suppress-health-check", "all"),
-    ]
-    run = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-    assert run.returncode == 0, run.stdout[-6000:]
+    headers = {"Authorization": f"Bearer {deployment.key(api.tenant, 'write')}"}
+    statuses = Counter()
+    with requests.Session() as http:
+        http.trust_env = False
+        for case in cases:
+            case.path_parameters = {k: known.get(k, v) for k, v in case.path_parameters.items()}
+            reply = case.call(deployment.url, http, headers, timeout=90)
+            case.validate_response(reply, CHECKS)
+            statuses[reply.status_code] += 1
+    assert min(statuses[200], statuses[422]) > 50, statuses
 
 
 def test_the_document_lists_every_route(deployment):

@@ -1,6 +1,7 @@
 """The cluster's parts are killed, frozen or filled under load. Nothing acknowledged may be lost."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import copy
 
@@ -88,8 +89,12 @@ def kill_redis(cluster, traffic):
     def deliveries():
         return [metric(worker, "warmer_deliveries_total") for worker in cluster.replicas["worker"]]
 
+    def every_worker_is_woken():
+        traffic.goes_on()
+        return all(now > then for now, then in zip(deliveries(), before, strict=True))
+
     before = deliveries()
-    eventually(lambda: all(now > then for now, then in zip(deliveries(), before, strict=True)))
+    eventually(every_worker_is_woken)
 
 
 def kill_postgres(cluster, traffic):
@@ -215,9 +220,11 @@ def test_nothing_acknowledged_is_lost_or_doubled(cluster, api, media_root):
         traffic.goes_on()
         kill_a_worker_in_mid_batch(cluster)
         kill_a_worker_in_mid_import(cluster, media_root)
+        traffic.goes_on()
         kill_a_replica(cluster, traffic, "query")
         kill_a_replica(cluster, traffic, "ingest")
         cluster.start()
+        traffic.goes_on()
         kill_redis(cluster, traffic)
         kill_postgres(cluster, traffic)
         freeze_a_replica_and_a_worker(cluster, traffic)
@@ -247,7 +254,10 @@ def test_without_blobs_or_a_whole_service_callers_are_told_to_come_back(cluster,
     assert "query" in assert_refused_promptly(api, "POST", f"{collection}/search", {})
     assert api.post(f"{collection}/items", items=[item("new", [1] * 16)])["count"] == 1
 
-    cluster.backing["s3"].start()
-    cluster.start()
+    # Side by side, since SeaweedFS holds writes back for its first 15 s.
+    with ThreadPoolExecutor() as threads:
+        blobs = threads.submit(cluster.backing["s3"].start)
+        cluster.start()
+        blobs.result()
     assert api.http.get(link).content == picture(1)
     assert ids(api.pages("/collections/photos/items", "items")) == ["a.png"]

@@ -14,7 +14,8 @@ from tests.support.api import clusters, ids, item
 from tests.support.watching import PATIENCE_SECONDS, eventually
 
 DIM = 16
-PAUSE_SECONDS = 0.3
+PAUSE_SECONDS = 0.2
+IDLE_SECONDS = 1.5  # more of a pause while nothing waits for the clients
 
 
 class Traffic:
@@ -40,6 +41,7 @@ class Traffic:
             "searcher": self._search,
         }
         self._stopping, self._threads = threading.Event(), ThreadPoolExecutor(len(self._clients))
+        self._hurry = threading.Event()
 
     def __enter__(self):
         self._running = [self._threads.submit(self._repeat, name) for name in self._clients]
@@ -47,18 +49,21 @@ class Traffic:
 
     def __exit__(self, *_):
         self._stopping.set()
+        self._hurry.set()
         self._threads.shutdown(wait=_[0] is None)
         self._raise_failures()
 
     def goes_on(self):
-        """Returns once every client has done two more steps."""
+        """Returns once each client has done two more steps, so the next fault finds them busy."""
         before = self.steps.copy()
 
         def advanced():
             self._raise_failures()
             return all(self.steps[name] >= before[name] + 2 for name in self._clients)
 
+        self._hurry.set()
         eventually(advanced)
+        self._hurry.clear()
 
     def _raise_failures(self):
         for client in self._running:
@@ -69,6 +74,7 @@ class Traffic:
         for n in count():
             self._clients[name](n)
             self.steps[name] += 1
+            self._hurry.wait(IDLE_SECONDS)
             if self._stopping.wait(PAUSE_SECONDS):
                 return
 
@@ -131,7 +137,7 @@ class Traffic:
         files = [("files", (name, content))]
         self.jobs.append(self._insist("POST", f"{self.photos}/media", files=files))
         self.files[name] = content
-        self._stopping.wait(2 * PAUSE_SECONDS)
+        self._stopping.wait(PAUSE_SECONDS)
 
     def _search(self, _):
         assert ids(self._insist("POST", f"{self.fixed}/search", self.question)) == self.answer

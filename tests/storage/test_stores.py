@@ -125,6 +125,8 @@ def test_the_cache_answers_in_place_of_the_catalog(request, tmp_path, kind):
             read_vectors(catalog, cache, features, [3])
 
 
+# Another process would start a SeaweedFS of its own, which holds writes back for its first 15 s.
+@pytest.mark.xdist_group("servers")
 @pytest.mark.parametrize("kind", ["folder", "s3"])
 def test_blobs_are_stored_read_listed_and_deleted(request, tmp_path, kind):
     blobs = (
