@@ -45,3 +45,8 @@ def test_a_sentence_finds_its_photo_and_keeps_its_marks_when_it_is_edited(site, 
     session = stored(site, page)
     assert (session["id"], session["negative"]) == (first, ["grey"])
     assert session["query"].items() >= {"text": "an orange dahlia", "without": ["rain"]}.items()
+
+    page.get_by_role("link", name="all collections").click()
+    expect(page.locator(".cover img")).to_have_count(3)
+    covers = page.locator(".cover img").evaluate_all("images => images.map((image) => image.src)")
+    assert len({page.request.get(url).body() for url in covers}) == 3  # not one picture's regions

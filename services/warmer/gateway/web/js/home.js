@@ -16,6 +16,8 @@ import { icon } from "./ui/icons.js";
 /** @import { Collection } from "./server/types.js" */
 /** @import { Opener } from "./main.js" */
 
+const COVERS = 3;
+const ITEMS_PER_PICTURE = 50; // with its regions
 const KINDS = /** @type {const} */ ({
   image: ["picture", "pictures and video"],
   audio: ["sound", "sound"],
@@ -34,15 +36,20 @@ async function erase(name) {
 }
 
 /** @param {{collection: Collection}} props */
-function Tile({ collection: { name, items, features } }) {
+function Tile({ collection: { name, items, features, regions } }) {
   const [symbol, kind] = KINDS[Object.values(features)[0].sense ?? "vectors"];
   const path = { collection: name };
+  const query = { limit: regions ? COVERS * ITEMS_PER_PICTURE : COVERS };
   const { value } = useLoad(
-    (signal) => get("/collections/{collection}/items", { path, query: { limit: 3 }, signal }),
+    (signal) => get("/collections/{collection}/items", { path, query, signal }),
     [],
   );
   const firsts = value && "items" in value ? value.items : [];
-  const covers = firsts.map((item) => ({ ...item, region: null }));
+  // A region's thumbnail is that of its whole picture.
+  const byPicture = new Map(firsts.map((item) => [`${item.time} ${item.parent ?? item.id}`, item]));
+  const covers = [...byPicture.values()]
+    .slice(0, COVERS)
+    .map((item) => ({ ...item, region: null }));
   return html`
     <li>
       <a href=${address(path)}>

@@ -53,7 +53,7 @@ function details(item, known, author) {
   if (author) facts.push(["marked by", author]);
   if (item.score != null) facts.push(["score", item.score.toPrecision(3)]);
   if (item.probability != null) facts.push(["chance of a match", percent(item.probability)]);
-  facts.push(...Object.entries(item.metadata));
+  facts.push(...Object.entries(item.metadata).filter(([, value]) => value !== ""));
   return html`
     ${others("Ranked here because it is like", item.because)}
     ${others("Near-copies, which get the same mark", item.duplicates)}
