@@ -2,6 +2,7 @@ import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 import redis
 
@@ -122,6 +123,23 @@ def test_a_stopping_worker_hands_its_job_on(cluster, api, media_root):
     }
     # Had its lease run out, that would have counted as a failure.
     assert sql(cluster, "SELECT failures FROM jobs WHERE id = %s", job["id"]) == [(0,)]
+
+
+@pytest.mark.usefixtures("mended")
+def test_an_import_of_vectors_outlives_the_worker_that_writes_it(cluster, api, media_root):
+    (folder := media_root / api.tenant).mkdir()
+    for at, part in enumerate(np.split(clusters(6020), [6000, 6010])):
+        np.save(folder / f"v_{at}.npy", part)
+    collection = api.collection(dim=16)
+    with trap(cluster, api.tenant, AFTER_A_CHECKPOINT) as held:
+        job = api.post(f"{collection}/imports", path=str(folder))
+        held.caught().kill()
+        assert api.get(collection)["items"] == 5000
+    over = "UPDATE jobs SET due_at = 0 WHERE tenant = %s AND kind = 'shard'"
+    sql(cluster, over, api.tenant)  # every lease
+    result = api.result(job)
+    assert (result["rows"], result["replaced"], api.get(collection)["items"]) == (6020, 0, 6020)
+    assert api.get(f"{collection}/items/6019")["vectors"]["v"] == clusters(6020)[-1].tolist()
 
 
 @pytest.mark.usefixtures("mended")

@@ -30,6 +30,9 @@ from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.inputs import Queue
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.runner import Runner
+from warmer.engine.loading.locations import Locations
+from warmer.engine.loading.shard_jobs import ShardJobs
+from warmer.engine.loading.vector_imports import VectorImports
 from warmer.engine.maintenance.checking import Checker
 from warmer.engine.maintenance.purging import Purging
 from warmer.engine.maintenance.upkeep import Upkeep
@@ -71,6 +74,7 @@ from warmer.storage.job_signals import Transport
 
 # A tenant gets none of a single spare place, so a worker does its upkeep one job at a time.
 UPKEEP = Places(1, spare=1)
+IMPORTS = Places(2, spare=2)
 
 
 @contextmanager
@@ -114,8 +118,12 @@ def assembled(
     cutters = ChildPool(Places(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
     previews = Previews(blobs, cutters, scratch, settings.seconds_per_file, settings.preview_bytes)
     retention = settings.job_retention_seconds, settings.session_idle_seconds
+    locations = Locations(settings.media_roots, blobs, [scratch, *catalog.files])
+    # A shard that waits for its turn keeps its child, so every running job must be able to get one.
+    readers = ChildPool(Places(IMPORTS.total + 1))
+    repeat(settings.upkeep_seconds, readers.rest, stopping)
 
-    with closing(replica), closing(media), closing(previews), closing(processes):
+    with closing(replica), closing(media), closing(previews), closing(processes), closing(readers):
         yield Engine(
             catalog=catalog,
             stopping=stopping,
@@ -151,6 +159,8 @@ def assembled(
             tuner=Tuner(catalog, jobs, fitter),
             uploads=Uploads(catalog, blobs, jobs, settings.media_roots),
             imports=Imports(catalog, blobs, jobs, sizes, originals),
+            vector_imports=VectorImports(catalog, jobs, locations, readers, scratch),
+            shard_jobs=ShardJobs(catalog, jobs, sizes, locations, readers, scratch),
             fills=Fills(catalog, jobs, originals),
             downloads=Downloads(catalog, blobs, signer, settings.media_roots, previews),
             purging=Purging(catalog, blobs, jobs, indexer),
@@ -162,7 +172,7 @@ def assembled(
 def runner_of(engine: Engine, settings: Settings) -> Runner:
     places: dict[Queue, Places] = {
         "batches": Places(settings.threads, spare=2, crowded=max(1, settings.threads - 1)),
-        "imports": Places(2, spare=2),
+        "imports": IMPORTS,
         "exports": Places(1, spare=2),
         "upkeep": UPKEEP,
     }
@@ -189,4 +199,5 @@ def running(runner: Runner, engine: Engine, settings: Settings) -> Iterator[None
         # Ending the child processes interrupts the jobs that wait for them.
         engine.imports.originals.media.close()
         engine.indexer.builder.close()
+        engine.vector_imports.readers.close()
         runner.join(settings.shutdown_seconds)

@@ -20,6 +20,7 @@ from warmer.cli import (
     export,
     fields,
     import_labels,
+    import_vectors,
     ingest,
     keys,
     open_files,
@@ -86,6 +87,7 @@ def _options(
 
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export, tune.tune):
     app.command()(everyday)
+app.command("import")(import_vectors.import_vectors)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
 app.command()(fields.fields)

@@ -10,11 +10,18 @@ from typing import Any
 import numpy as np
 
 from warmer.cli.bookmarks import Bookmark, Place
-from warmer.cli.number_types import check_dtype
 from warmer.cli.terminal import counted, progress, say, warn
-from warmer.client import Collection, Invalid, NotFound, Problem, Warmer
+from warmer.cli.vector_collections import (
+    distance_of,
+    fitting_features,
+    receiving,
+    report_loaded,
+    wait_for_index,
+)
+from warmer.client import Collection, Invalid, NotFound, Warmer
 from warmer.client.packing import pack_rows
 from warmer.learning.distances import DISTANCES
+from warmer.readers.metadata_files import unjoined_sentence
 from warmer.readers.shards import files_under
 from warmer.readers.vector_files import Chunk, VectorFile, open_vectors
 from warmer.schemas import collections
@@ -59,34 +66,9 @@ class VectorLoad:
         stamps = [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files]
         return ascii((stamps, replace(self, path=Path(), metadata=None, distances=())))
 
-    def distance_of(self, features: Iterable[str]) -> dict[str, str | None]:
-        given = {name: kind for name, _, kind in (d.rpartition("=") for d in self.distances)}
-        chosen = {name: given.get(name, given.get("")) for name in features}
-        if unknown := given.keys() - {"", *chosen}:
-            raise Invalid(f"--distance: no feature {min(unknown)!r}, only {', '.join(chosen)}")
-        return chosen
-
 
 def _feature_names(load: VectorLoad, file: VectorFile, info: collections.Collection) -> list[str]:
-    """The collection's name for each of the file's features, if the two fit."""
-    known = info.features | info.pending_features
-    lone = len(file.features) == len(info.features) == 1
-    names = list(info.features if lone else file.features)
-    dims = dict(zip(names, file.features.values(), strict=True))
-    if info.features.keys() - dims.keys() or dims.items() - {(n, f.dim) for n, f in known.items()}:
-        has, takes = (
-            ", ".join(f"{name!r} of length {dim}" for name, dim in each.items())
-            for each in (file.features, {name: f.dim for name, f in info.features.items()})
-        )
-        raise Invalid(f"{load.path.name} has {has}, but the collection {info.name!r} takes {takes}")
-    check_dtype(info, load.dtype)
-    for name, distance in load.distance_of(names).items():
-        if distance not in (None, known[name].distance):
-            raise Invalid(
-                f"the collection {info.name!r} uses {known[name].distance} for {name!r}, not "
-                f"{distance}; leave out --distance, or choose another name"
-            )
-    return names
+    return fitting_features(info, load.path.name, file.features, load.distances, load.dtype)
 
 
 def _holds(collection: Collection, chunk: Chunk, row: int) -> bool:
@@ -115,14 +97,6 @@ def _items(chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
             yield item | {"metadata": metadata} if metadata else item
 
 
-def _prefixed(chunk: Chunk, prefix: str) -> Chunk:
-    """A parent is an id of the same source, so it gets the prefix too."""
-    if not prefix:
-        return chunk
-    fields = [f | {"parent": prefix + f["parent"]} if "parent" in f else f for f in chunk.fields]
-    return replace(chunk, ids=[prefix + each for each in chunk.ids], fields=fields)
-
-
 class _Loader:
     def __init__(self, warmer: Warmer, name: str, load: VectorLoad) -> None:
         self.collection, self.bookmark = (
@@ -134,7 +108,7 @@ class _Loader:
     def chunks(self, names: Sequence[str], skip: int) -> Iterator[Chunk]:
         for chunk in self.file.chunks(CHUNK_ROWS, skip):
             vectors = dict(zip(names, chunk.vectors.values(), strict=True))
-            yield replace(_prefixed(chunk, self.load.id_prefix), vectors=vectors)
+            yield replace(chunk.prefixed(self.load.id_prefix), vectors=vectors)
 
     def remaining(self, info: collections.Collection) -> tuple[Place, Iterator[dict[str, Any]]]:
         names = _feature_names(self.load, self.file, info)
@@ -172,36 +146,20 @@ class _Loader:
 def load_vectors(warmer: Warmer, name: str, load: VectorLoad) -> None:
     loader = _Loader(warmer, name, load)
     collection, file = loader.collection, loader.file
-    try:
-        is_new = not collection.info()
-    except NotFound:
-        features = {
-            feature: {"dim": file.features[feature], "distance": distance or "cosine"}
-            for feature, distance in load.distance_of(file.features).items()
-        }
-        is_new = bool(warmer.create_collection(name, features=features, dtype=load.dtype))
-    try:
+    with receiving(warmer, name, file.features, load.distances, load.dtype):
         place = loader.send()
-    except Exception:
-        with suppress(Problem):  # an empty leftover would bind the next try to its distance
-            if is_new and not collection.info().revision:
-                collection.delete()
-        raise
     _report(file)
-    if collection.info().indexing:
-        say("All rows can be searched. Waiting for the index.")
-    items = collection.wait_until_indexed().items
+    items = wait_for_index(collection)
     loader.bookmark.remove()
-    say(f"Loaded {counted(place.rows, 'row')}. {name!r} has {counted(items, 'item')}.")
-    if (replaced := place.rows - (items - place.items_before)) > 0:
-        say(f"{counted(replaced, 'row')} replaced an item or an earlier row with the same id.")
+    report_loaded(name, place.rows, items, place.rows - (items - place.items_before))
     _report_unjoined(file)
 
 
 def check_vectors(load: VectorLoad) -> None:
     """Reads every row as a load would, and asks no server."""
     file = load.open()
-    distances = {name: kind or "cosine" for name, kind in load.distance_of(file.features).items()}
+    chosen = distance_of(load.distances, file.features)
+    distances = {name: kind or "cosine" for name, kind in chosen.items()}
     if unknown := set(distances.values()) - DISTANCES.keys():
         raise Invalid(f"--distance: {min(unknown)!r} is none of {', '.join(DISTANCES)}")
     for line in file.columns():
@@ -209,7 +167,7 @@ def check_vectors(load: VectorLoad) -> None:
     rows, hashes = 0, []
     with progress("rows", file.rows) as show:
         for chunk in file.chunks(CHUNK_ROWS):
-            _check(_prefixed(chunk, load.id_prefix), distances, load.dtype or "float32")
+            _check(chunk.prefixed(load.id_prefix), distances, load.dtype or "float32")
             hashes.append(np.fromiter(map(hash, chunk.ids), np.int64))
             show(rows := rows + len(chunk.ids))
     _report(file)
@@ -238,5 +196,4 @@ def _report(file: VectorFile) -> None:
 
 def _report_unjoined(file: VectorFile) -> None:
     if file.unjoined:
-        example = min(file.unjoined)
-        say(f"{counted(len(file.unjoined), 'row')} of metadata fit no id, such as {example!r}.")
+        say(unjoined_sentence(file.unjoined))

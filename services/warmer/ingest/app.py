@@ -3,13 +3,13 @@
 from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
-from warmer.ingest import collections, items, media
+from warmer.ingest import collections, imports, items, media
 from warmer.schemas import encoding
 from warmer.service.apps import inner_app
 from warmer.service.lanes import Lanes
 from warmer.sharing.sharers import Sharer
 
-ROUTES = [*collections.ROUTES, *items.ROUTES, *media.ROUTES]
+ROUTES = [*collections.ROUTES, *items.ROUTES, *imports.ROUTES, *media.ROUTES]
 
 
 def create_app(engine: Engine, threads: int) -> FastAPI:

@@ -28,11 +28,12 @@ from warmer.client.packing import (
 from warmer.client.projects import Classes, Project, ProjectSettings, classes_body, send_answers
 from warmer.client.queries import Settings, by_feature, settings_body, weights_body
 from warmer.client.sessions import Session
+from warmer.client.vector_imports import VectorOptions, files_body
 from warmer.schemas import collections, limits, outcomes, projects, sessions
 from warmer.schemas.collections import DistanceName
 from warmer.schemas.fields import Fields
 from warmer.schemas.items import Item, Items, ItemWithVectors, LabelledIds, Source, Sources, Written
-from warmer.schemas.jobs import MediaResult, SwitchResult, TuneResult
+from warmer.schemas.jobs import ImportResult, MediaResult, SwitchResult, TuneResult
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Hit, Page, Sessions, SessionSummary
 
@@ -117,6 +118,16 @@ class Collection:
         Yields how many more have been acknowledged, with the reply, after each request.
         """
         return bulk.write(self._connection, "POST", self._items, "items", items)
+
+    def import_vectors(
+        self, path: FilePath, *, id_prefix: str = "", **options: Unpack[VectorOptions]
+    ) -> Job[ImportResult]:
+        """The server reads a file or a folder of shards itself.
+
+        `path` is an absolute path under one of its media roots, or a blob's key under `imports/`.
+        """
+        body = files_body(path, options) | {"id_prefix": id_prefix}
+        return Job.start(self._connection, f"{self._path}/imports", body)
 
     def change_metadata(self, changes: Mapping[str, Metadata], *, replace: bool = False) -> Written:
         """By id. Fields are merged in, and None removes one."""

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from warmer.client.collections import Collection
 from warmer.client.connection import Connection, segment
@@ -11,8 +11,10 @@ from warmer.client.jobs import Job
 from warmer.client.packing import FilePath, Filter, Ids, texts
 from warmer.client.projects import Project
 from warmer.client.sessions import Session
+from warmer.client.vector_imports import VectorOptions, files_body
 from warmer.schemas import collections, jobs
 from warmer.schemas.collections import DistanceName, NumberType, PresetName
+from warmer.schemas.imports import VectorLayout
 from warmer.schemas.items import Formats
 from warmer.schemas.keys import CreatedKey, Identity, Key, Keys, Scope
 from warmer.schemas.outcomes import Audit
@@ -118,6 +120,11 @@ class Warmer:
     def formats(self) -> Formats:
         """The extensions of the media files that this server reads."""
         return self._connection.get(Formats, "/formats")
+
+    def inspect_vectors(self, path: FilePath, **options: Unpack[VectorOptions]) -> VectorLayout:
+        """The features and columns that `Collection.import_vectors` would find."""
+        body = files_body(path, options)
+        return self._connection.call(VectorLayout, "POST", "/imports/inspect", body)
 
     def whoami(self) -> Identity:
         return self._connection.get(Identity, "/whoami")

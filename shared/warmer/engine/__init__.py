@@ -3,5 +3,5 @@
 A use case is a method of a small frozen class whose fields are all that it needs. `use_cases` lists
 the classes, and `warmer.cli.assembly` builds them. Each folder may import only those below it:
 
-    maintenance, files, outcomes, sessions, ranking, collections, index, jobs, access
+    maintenance, files and loading, outcomes, sessions, ranking, collections, index, jobs, access
 """

@@ -27,6 +27,9 @@ from warmer.engine.jobs.inputs import (
     SwitchInput,
 )
 from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.loading.inputs import ImportInput, ShardInput
+from warmer.engine.loading.shard_jobs import ShardJobs
+from warmer.engine.loading.vector_imports import VectorImports
 from warmer.engine.maintenance.checking import Checker
 from warmer.engine.maintenance.purging import Purging
 from warmer.engine.maintenance.upkeep import Upkeep
@@ -91,6 +94,8 @@ class Engine:
     tuner: Tuner
     uploads: Uploads
     imports: Imports
+    vector_imports: VectorImports
+    shard_jobs: ShardJobs
     fills: Fills
     downloads: Downloads
     purging: Purging
@@ -104,6 +109,8 @@ class Engine:
             Handler(ProjectBatchInput, self.project_batches.run),
             Handler(ProjectExportInput, self.project_exports.run),
             Handler(MediaInput, self.imports.run),
+            Handler(ImportInput, self.vector_imports.run),
+            Handler(ShardInput, self.shard_jobs.run),
             Handler(FillInput, self.fills.run),
             Handler(ExportInput, self.exports.run),
             Handler(SwitchInput, self.switches.run),

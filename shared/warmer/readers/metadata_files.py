@@ -1,5 +1,6 @@
 """Metadata from a table, to be joined to media by file name, or to vectors by id."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -43,6 +44,11 @@ def rows_by_key(table: Table, key_name: str | None) -> dict[str, Row]:
                 "Keep one row for each file."
             )
     return rows
+
+
+def unjoined_sentence(keys: Collection[str]) -> str:
+    rows = "1 row" if len(keys) == 1 else f"{len(keys):,} rows"
+    return f"{rows} of metadata fit no id, such as {min(keys)!r}."
 
 
 def with_slashes(name: str) -> str:

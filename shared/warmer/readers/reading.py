@@ -1,7 +1,7 @@
 """How the user wants files read, and what the readers have to tell the user."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISREG
@@ -31,38 +31,55 @@ def quoted(value: object) -> str:
     return text if len(text) <= _VALUE_CHARACTERS else f"{text[: _VALUE_CHARACTERS - 3]}..."
 
 
-@dataclass
-class _Note:
-    places: list[str] = field(default_factory=list)
-    count: int = 0
-    reached: dict[Path, int] = field(default_factory=dict)
+class Note(NamedTuple):
+    """The first places at which one kind of thing was met, and the number of all."""
+
+    places: tuple[str, ...] = ()
+    times: int = 0
+
+    def followed_by(self, later: "Note") -> "Note":
+        return Note((*self.places, *later.places)[:PLACES_NAMED], self.times + later.times)
+
+
+def joined_notes(earlier: Mapping[str, Note], later: Mapping[str, Note]) -> dict[str, Note]:
+    """The notes on two files, as if one `Reading` had gone through both."""
+    grown = {what: earlier.get(what, Note()).followed_by(note) for what, note in later.items()}
+    return {**earlier, **grown}
+
+
+def as_sentences(notes: Mapping[str, Note]) -> list[str]:
+    sentences = []
+    for what, note in notes.items():
+        more = note.times - len(note.places)
+        places = "; ".join([*note.places, *([f"and {more:,} more"] if more else [])])
+        sentences.append(f"{what}: {places}." if places else f"{what}.")
+    return sentences
 
 
 @dataclass(eq=False)
 class Reading:
-    """Without an `encoding` or a `delimiter`, each file's own is worked out."""
+    """Without an `encoding` or a `delimiter`, each file's own is worked out.
+
+    The shards of a folder are only touched within `fetched`, which may download or refuse them.
+    """
 
     encoding: str | None = None
     delimiter: str | None = None
-    _notes: dict[str, _Note] = field(default_factory=dict, repr=False)
+    fetched: Callable[[Sequence[Path]], AbstractContextManager[object]] = nullcontext
+    noted: dict[str, Note] = field(default_factory=dict, repr=False)
+    _reached: dict[tuple[str, Path], int] = field(default_factory=dict, repr=False)
 
     def note(self, what: str, place: Place | None = None, value: object = None) -> None:
         """A place counts once, however often its file is gone through."""
-        note = self._notes.setdefault(what, _Note())
-        if place and place.number > note.reached.get(place.path, -1):
-            note.reached[place.path] = place.number
-            note.count += 1
-            if note.count <= PLACES_NAMED:
-                note.places.append(f"{place} ({quoted(value)})")
+        note = self.noted.setdefault(what, Note())
+        if place and place.number > self._reached.get((what, place.path), -1):
+            self._reached[what, place.path] = place.number
+            named = (f"{place} ({quoted(value)})",) if note.times < PLACES_NAMED else ()
+            self.noted[what] = note.followed_by(Note(named, 1))
 
     def notes(self) -> list[str]:
         """A sentence for each kind of thing that has been skipped, retyped or assumed so far."""
-        sentences = []
-        for what, note in self._notes.items():
-            more = note.count - len(note.places)
-            places = "; ".join([*note.places, *([f"and {more:,} more"] if more else [])])
-            sentences.append(f"{what}: {places}." if places else f"{what}.")
-        return sentences
+        return as_sentences(self.noted)
 
 
 def require_regular_file(path: Path) -> None:

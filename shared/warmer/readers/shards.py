@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -9,6 +10,24 @@ from urllib.parse import unquote
 from warmer.readers.reading import suffix_of
 
 _HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+
+
+@dataclass(frozen=True)
+class Shard:
+    """Rows that can be read without the rest of their folder. Files are named from that folder.
+
+    It is a `table`, or `matrices` by feature, whose rows a table may describe.
+    """
+
+    table: str | None = None
+    matrices: dict[str, str] = field(default_factory=dict)
+    vector_columns: list[str] | None = None  # those that the first shard was found to have
+    partition: dict[str, Any] = field(default_factory=dict)
+    rows: int | None = None  # None where only reading it would tell
+
+    @property
+    def files(self) -> list[str]:
+        return [*self.matrices.values(), *([self.table] if self.table else [])]
 
 
 def files_under(folder: Path) -> Iterator[Path]:

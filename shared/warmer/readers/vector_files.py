@@ -15,17 +15,17 @@ from warmer.readers.folders import walk
 from warmer.readers.item_fields import field_columns, fields_of
 from warmer.readers.metadata_files import find_key, names_media, rows_by_key, with_slashes
 from warmer.readers.reading import Reading, suffix_of
-from warmer.readers.shards import files_under, is_shard
+from warmer.readers.shards import Shard, files_under, is_shard
 from warmer.readers.tables.opening import open_table, refuse_workbook
 from warmer.readers.tables.table import Row, Table
 from warmer.readers.values import PANDAS_INDEXES, id_text, metadata_of
 from warmer.readers.vector_formats.column_choice import ID_COLUMNS, ColumnChoice
-from warmer.readers.vector_formats.folder import open_folder
+from warmer.readers.vector_formats.folder import open_folder, open_shard
 from warmer.readers.vector_formats.format import Contents, Rows
 from warmer.readers.vector_formats.pairing import paired
 from warmer.readers.vector_formats.table import BY_SUFFIX, open_file
 
-__all__ = ["Chunk", "VectorFile", "holds_vectors", "open_vectors"]
+__all__ = ["Chunk", "VectorFile", "holds_vectors", "open_chosen", "open_one_shard", "open_vectors"]
 
 
 @dataclass(frozen=True)
@@ -37,22 +37,33 @@ class Chunk:
     metadata: list[dict[str, Any]]
     fields: list[dict[str, Any]] = field(default_factory=list)
 
+    def prefixed(self, prefix: str) -> "Chunk":
+        """A parent is an id of the same source, so it gets the prefix too."""
+        if not prefix:
+            return self
+        fields = [f | {"parent": prefix + f["parent"]} if "parent" in f else f for f in self.fields]
+        return replace(self, ids=[prefix + each for each in self.ids], fields=fields)
+
 
 class VectorFile:
     """`features` maps names to dimensions, and `ignored` names the columns that are left out.
 
     `rows` is None where only reading the whole file would tell. `unjoined` holds the keys of the
-    table of metadata that no row has had so far.
+    table of metadata that no row has had so far. Rows without ids are numbered from `first_row`.
     """
 
-    def __init__(self, contents: Contents, joined: dict[str, Row], reading: Reading) -> None:
-        self._contents, self._reading = contents, reading
+    def __init__(
+        self, contents: Contents, joined: dict[str, Row], reading: Reading, first_row: int = 0
+    ) -> None:
+        self._contents, self._reading, self._first_row = contents, reading, first_row
         self._joined, self._keys = joined, {_loosely(key): key for key in joined}
         self._fields = field_columns(contents.layout.metadata)
         self.features = {name: each.dim for name, each in contents.layout.vectors.items()}
         self.rows = contents.length
         self.ignored = contents.layout.ignored
         self.unjoined = set(joined)
+        self.has_ids = contents.layout.id is not None
+        self.shards = contents.shards
 
     def columns(self) -> list[str]:
         """What each column is taken for, in sentences."""
@@ -78,7 +89,7 @@ class VectorFile:
     def chunks(self, size: int, skip: int = 0) -> Iterator[Chunk]:
         """Up to `size` rows at a time, after the first `skip`. Every value is finite."""
         for rows in self._contents.rows(size, skip):
-            yield self._chunk(rows, skip)
+            yield self._chunk(rows, self._first_row + skip)
             skip += len(rows.places)
 
     def _chunk(self, rows: Rows, start: int) -> Chunk:
@@ -144,13 +155,19 @@ def open_vectors(
     delimiter: str | None = None,
 ) -> VectorFile:
     """A file or a folder of shards. docs/tables.md says how the columns are found."""
+    columns = ColumnChoice(path, id_column, vector_columns, Reading(encoding, delimiter))
+    return open_chosen(columns, metadata, metadata_key)
+
+
+def open_chosen(
+    columns: ColumnChoice, metadata: Path | None, metadata_key: str | None
+) -> VectorFile:
+    path, reading = columns.path, columns.reading
     if not path.is_dir() and not holds_vectors(path):
         raise MediaError(f"{path.name} is not a file of vectors: use {', '.join(BY_SUFFIX)}.")
-    reading = Reading(encoding, delimiter)
     table = open_table(metadata, reading) if metadata else None
     if table and suffix_of(path) == ".npy":  # the ids can only be the table's
-        id_column, metadata_key = None, metadata_key or id_column
-    columns = ColumnChoice(path, id_column, vector_columns, reading)
+        columns, metadata_key = replace(columns, id_column=None), metadata_key or columns.id_column
     contents = (open_folder if path.is_dir() else open_file)(path, columns)
     if contents is None or not all(each.dim for each in contents.layout.vectors.values()):
         raise MediaError(f"{path.name} holds no vectors.")
@@ -165,6 +182,13 @@ def open_vectors(
         contents.layout, metadata=[*dict.fromkeys([*contents.layout.metadata, *added])]
     )
     return VectorFile(replace(contents, layout=layout), rows_by_key(table, key), reading)
+
+
+def open_one_shard(columns: ColumnChoice, shard: Shard, first_row: int) -> VectorFile:
+    """Gives the rows that the whole folder has there, if `first_row` rows come before them."""
+    if (contents := open_shard(columns.path, shard, columns)) is None:
+        raise MediaError(f"{shard.files[0]} holds no vectors.")
+    return VectorFile(contents, {}, columns.reading, first_row)
 
 
 def _key_of(table: Table, contents: Contents, wanted: str | None) -> str | None:

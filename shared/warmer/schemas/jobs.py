@@ -2,6 +2,8 @@
 
 from typing import Literal
 
+from pydantic import Field
+
 from warmer.schemas.base import Reply
 from warmer.schemas.items import LeftOut
 from warmer.schemas.sessions import Hit
@@ -46,6 +48,21 @@ class MediaResult(Reply):
     left_out: list[LeftOut] = []
 
 
+class ImportResult(Reply):
+    """`rows` are in, of which `replaced` took the place of an item or of an earlier row.
+
+    `columns` says what each column was taken for, and `notes` what was skipped or assumed.
+    """
+
+    rows: int
+    replaced: int
+    total_rows: int | None = Field(description="Null where only reading the files would tell.")
+    shards: int
+    shards_done: int
+    columns: list[str]
+    notes: list[str]
+
+
 class ExportResult(Reply):
     """`url` is signed and needs no key. `note` says why rows were `left_out`."""
 
@@ -76,7 +93,7 @@ class TuneResult(Reply):
 
 
 class Job(Reply):
-    """`progress` runs from 0 to 1. A media job shows its `result` so far while it runs."""
+    """`progress` runs from 0 to 1. Media jobs and imports show their `result` so far."""
 
     id: str
     kind: str
@@ -87,6 +104,7 @@ class Job(Reply):
         BatchResult
         | ProjectBatchResult
         | MediaResult
+        | ImportResult
         | ExportResult
         | SwitchResult
         | TuneResult

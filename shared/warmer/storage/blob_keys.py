@@ -6,6 +6,8 @@ from tempfile import TemporaryDirectory
 from warmer.storage.blobs import Blobs
 
 KEPT_BLOBS = ("media", "exports")
+OWN_BLOBS = (*KEPT_BLOBS, "segments")
+IMPORTS = "imports"  # the operator puts files of vectors below it, and Warmer only reads them
 
 
 def media_prefix(collection_id: int) -> str:

@@ -30,6 +30,8 @@ class Blobs(Protocol):
 
     def size(self, key: str) -> int: ...
 
+    def stored_at(self, key: str) -> float: ...
+
     def read(self, key: str, start: int, stop: int) -> Iterator[bytes]: ...
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
@@ -113,6 +115,10 @@ class FolderBlobs:
     def size(self, key: str) -> int:
         with self._reading():
             return (self.root / key).stat().st_size
+
+    def stored_at(self, key: str) -> float:
+        with self._reading():
+            return (self.root / key).stat().st_mtime
 
     def read(self, key: str, start: int, stop: int) -> Iterator[bytes]:
         with self._reading():

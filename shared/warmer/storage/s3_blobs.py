@@ -55,6 +55,7 @@ class S3Blobs:
     """`timeout_seconds` is how long the store may be silent. `config` is obstore's S3Config."""
 
     def __init__(self, url: str, config: dict[str, str], timeout_seconds: float) -> None:
+        self._arguments = url, config, timeout_seconds
         timeout = timedelta(seconds=timeout_seconds)
 
         def client(silence: timedelta, retries: int, retry_timeout: timedelta) -> S3Store:
@@ -89,6 +90,10 @@ class S3Blobs:
         # Small ones do too: a SeaweedFS that has just started holds writes for 20 s.
         # Uploads and listings take many requests, each of which obstore must retry on its own.
         self._patient = client(UPLOAD_TIMEOUTS * timeout, 20, THROTTLING_TIMEOUTS * timeout)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A child process makes clients of its own."""
+        return S3Blobs, self._arguments
 
     def _call(self, function: Callable[..., T], key: str, **options: Any) -> T:
         """One request. FileNotFoundError means that the bucket is there and the key is not."""
@@ -125,6 +130,9 @@ class S3Blobs:
 
     def size(self, key: str) -> int:
         return self._call(obstore.head, key)["size"]
+
+    def stored_at(self, key: str) -> float:
+        return self._call(obstore.head, key)["last_modified"].timestamp()
 
     def read(self, key: str, start: int, stop: int) -> Iterator[bytes]:
         if start < stop:

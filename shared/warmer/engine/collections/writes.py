@@ -81,8 +81,11 @@ class Write:
         """Keep media jobs that were accepted earlier from writing these ids. Returns the claims."""
         return claim_table.take(self.tx, [self.collection.address(each) for each in ids])
 
-    def put(self, entries: Sequence[Entry], replaced: Sequence[str]) -> None:
-        """Upsert. Where `replaced` names a file, its parts that are not among the entries go."""
+    def put(self, entries: Sequence[Entry], replaced: Sequence[str]) -> int:
+        """Upsert, and return how many of the ids are new.
+
+        Where `replaced` names a file, its parts that are not among the entries go.
+        """
         files = [each.id for each in source_table.by_ids(self.tx, self.collection.id, replaced)]
         old = {item.address: item for item in self.find(entry.id for entry in entries)}
         parts = [item for item in self.find_made_from(files) if item.address not in old]
@@ -102,6 +105,7 @@ class Write:
         self._insert(
             [(e, digest) for e, digest, item in changes if not (item and item.row in same)]
         )
+        return len(entries) - len(old)
 
     def _with_same_vectors(self, pairs: Sequence[tuple[Entry, ItemRecord]]) -> set[int]:
         """A hash is only a hint: features may have been filled or switched since."""

@@ -48,8 +48,15 @@ class Attempt:
         if not self._end(tx, "succeeded", progress=1, error=None, result=stored):
             raise InterruptedAttempt
 
+    def hand_over(self, tx: Connection, work: JobInput, result: Result) -> None:
+        """In place of `succeed`, for a job that has queued its parts. They can read `work`."""
+        if not job_table.hand_over(tx, self.job, work.model_dump(), result.model_dump()):
+            raise InterruptedAttempt
+
     def fail(self, tx: Connection, reason: str) -> None:
-        self._end(tx, "failed", error=reason)
+        # It may quote a damaged file, and PostgreSQL stores neither NUL nor broken Unicode.
+        text = reason.encode(errors="backslashreplace").decode().replace("\0", "")
+        self._end(tx, "failed", error=text)
 
     def _end(self, tx: Connection, status: JobStatus, **changes: Unpack[JobChanges]) -> bool:
         lock_claims(tx, self.job)

@@ -9,6 +9,7 @@ from warmer.engine.access.lookup import owns
 from warmer.engine.access.receipts import once
 from warmer.engine.access.signing import Signer
 from warmer.engine.jobs.inputs import JobInput, Queue
+from warmer.engine.jobs.parts import PART_KIND, part_id, whole_id
 from warmer.engine.jobs.results import describe
 from warmer.engine.stamps import new_id
 from warmer.schemas.jobs import ACTIVE, Job
@@ -31,8 +32,8 @@ def active_jobs(connection: Connection, collection_id: int, *kinds: type[JobInpu
 
 
 def lock_claims(tx: Connection, job: JobRecord) -> None:
-    """Before a job is ended: its claims change only under their collection's lock."""
-    if job.kind == CLAIMING_KIND:
+    """Before a job is ended: its claims, or its whole, change only under the collection's lock."""
+    if job.kind in (CLAIMING_KIND, PART_KIND):
         collection_table.by_id(tx, job.collection_id, lock=True)
 
 
@@ -75,10 +76,19 @@ class JobQueue:
             due_at=now + delay_seconds,
             created_at=now,
         )
-        job_table.insert(tx, job, work.model_dump())
-        if not delay_seconds:
-            after_commit(tx, lambda: self.transport(job.queue, job.id))
+        self._insert(tx, job, work)
         return job.id
+
+    def enqueue_part(self, tx: Connection, whole: JobRecord, number: int, work: JobInput) -> None:
+        """It counts against the share of the whole's owner, and is never refused."""
+        now, owner = time.time(), (whole.tenant, whole.owner, whole.collection_id)
+        job = JobRecord(part_id(whole.id, number), *owner, work.kind, work.queue, now, now)
+        self._insert(tx, job, work)
+
+    def _insert(self, tx: Connection, job: JobRecord, work: JobInput) -> None:
+        job_table.insert(tx, job, work.model_dump())
+        if job.due_at <= job.created_at:
+            after_commit(tx, lambda: self.transport(job.queue, job.id))
 
     def _check_room(self, tx: Connection, queue: Queue, caller: Caller) -> None:
         """Each tenant has a quota of its own, which its keys share."""
@@ -107,6 +117,8 @@ class JobQueue:
         for job in ended:
             if job.kind == CLAIMING_KIND:
                 claim_table.delete_of_job(tx, job.id)
+            if job.kind == PART_KIND and job.status == "failed":
+                self.wind_up(tx, job_table.end(tx, whole_id(job.id), "failed", error=job.error))
             self.endings.announce(tx, job.id)
 
     def _find(self, caller: Caller, job_id: str) -> JobRecord:
@@ -115,7 +127,7 @@ class JobQueue:
             if job and caller.collections is not None:
                 collection = collection_table.by_id(connection, job.collection_id)
                 job = job if collection and caller.may_use(collection.name) else None
-        if job is None or not owns(caller, job.tenant, job.owner):
+        if job is None or job.kind == PART_KIND or not owns(caller, job.tenant, job.owner):
             raise NotFound(f"there is no job {job_id!r}")
         return job
 

@@ -5,10 +5,13 @@ from pydantic import BaseModel
 from warmer.engine import documents
 from warmer.engine.access import links
 from warmer.engine.access.signing import Signer
+from warmer.engine.jobs.parts import part_id
+from warmer.readers.reading import Note, as_sentences
 from warmer.schemas.jobs import (
     BatchResult,
     ClassedHit,
     ExportResult,
+    ImportResult,
     Job,
     LikelyClass,
     MediaResult,
@@ -17,7 +20,7 @@ from warmer.schemas.jobs import (
     TuneResult,
 )
 from warmer.schemas.keys import Caller
-from warmer.storage.catalog import collection_table, item_table
+from warmer.storage.catalog import collection_table, item_table, job_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.job_table import JobRecord
 
@@ -43,13 +46,21 @@ class StoredExport(BaseModel):
     links_expire_at: str | None = None
 
 
-Result = StoredBatch | StoredExport | MediaResult | SwitchResult | TuneResult
+class StoredImport(ImportResult):
+    """Shard number `shards_done` has the turn to write, and `shard_rows` of its rows are in."""
+
+    shard_rows: int = 0
+    noted: dict[str, Note] = {}  # on the shards that have ended
+
+
+Result = StoredBatch | StoredExport | StoredImport | MediaResult | SwitchResult | TuneResult
 RESULTS: dict[str, type[Result]] = {
     "batch": StoredBatch,
     "export": StoredExport,
     "project_batch": StoredBatch,
     "project_export": StoredExport,
     "media": MediaResult,
+    "import": StoredImport,
     "fill": MediaResult,
     "switch": SwitchResult,
     "tune": TuneResult,
@@ -82,6 +93,13 @@ def _still_visible(
     )
 
 
+def _of_writing_shard(catalog: Catalog, job: JobRecord, done: StoredImport) -> dict[str, object]:
+    """An import that stands still shows what its shard is waiting for."""
+    with catalog.read() as connection:
+        shard = job_table.find(connection, part_id(job.id, done.shards_done))
+    return {"error": shard.error} if shard and job.status == "running" else {}
+
+
 def describe(catalog: Catalog, signer: Signer, caller: Caller, job: JobRecord) -> Job:
     """Links expire, so they are made each time that the job is read."""
     result: BaseModel | None = job.result and RESULTS[job.kind].model_validate(job.result)
@@ -98,7 +116,12 @@ def describe(catalog: Catalog, signer: Signer, caller: Caller, job: JobRecord) -
             result = ProjectBatchResult(version=result.version, items=classed)
     elif isinstance(result, StoredExport):
         result = ExportResult(url=links.link(signer, "export", result.blob), **result.model_dump())
-    shown: dict[str, object] = {"result": result}
+    shown: dict[str, object] = {}
+    if isinstance(result, StoredImport):
+        shown = _of_writing_shard(catalog, job, result)
+        notes = [*as_sentences(result.noted), *result.notes]
+        result = ImportResult(**result.model_dump() | {"notes": notes})
+    shown["result"] = result
     if caller.filter:
         # An export's steps are shares of the whole collection, and would tell its size.
         shown["progress"] = float(job.status == "succeeded")

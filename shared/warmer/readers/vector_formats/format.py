@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warmer.readers.reading import Place
+from warmer.readers.shards import Shard
 from warmer.readers.tables.table import Row
 from warmer.readers.vector_formats.column_choice import ColumnChoice, Layout
 
@@ -28,6 +29,7 @@ class Contents:
     layout: Layout
     length: int | None
     rows: Callable[[int, int], Iterator[Rows]]  # takes the rows at a time, and the rows to skip
+    shards: Sequence[Shard] = ()  # of a folder
 
     def count(self) -> int:
         if self.length is None:

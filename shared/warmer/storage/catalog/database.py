@@ -101,6 +101,12 @@ class Catalog:
                 return cls(url, connections)
         raise Invalid("WARMER_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
 
+    @property
+    def files(self) -> list[Path]:
+        """Where an SQLite catalog lies."""
+        suffixes = ("", "-wal", "-shm") if self.is_sqlite else ()
+        return [Path(f"{self.engine.url.database}{suffix}") for suffix in suffixes]
+
     @contextmanager
     def read(self) -> Iterator[sa.Connection]:
         """Each statement sees all that was committed before it."""

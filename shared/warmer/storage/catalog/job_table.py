@@ -15,6 +15,7 @@ from warmer.storage.catalog.statements import (
 )
 
 LOST = "its worker crashed or stopped answering"
+NEVER = 1e18  # when a job is due that has been handed over to its parts
 
 TABLE = sa.Table(
     "jobs",
@@ -133,6 +134,11 @@ def find(connection: sa.Connection, job_id: str) -> JobRecord | None:
     return None if row is None else JobRecord(*row)
 
 
+def input_of(connection: sa.Connection, job_id: str) -> Any:
+    """Empty once the job has ended."""
+    return connection.scalar(sa.select(_JOB.input).where(_JOB.id == job_id))
+
+
 def count_waiting(connection: sa.Connection, queue: str, tenant: str) -> dict[str, int]:
     """By owner."""
     return dict(connection.execute(_WAITING, {"queue": queue, "tenant": tenant}).all())
@@ -180,7 +186,8 @@ def take(
 
 
 def _is_attempt(job: JobRecord) -> sa.ColumnElement[bool]:
-    return sa.and_(_JOB.id == job.id, _JOB.attempts == job.attempts)
+    """A job that has been handed over is no attempt's, so no late renewal gives it a lease."""
+    return sa.and_(_JOB.id == job.id, _JOB.attempts == job.attempts, _JOB.due_at < NEVER)
 
 
 def update_attempt(
@@ -196,6 +203,19 @@ def update_attempt(
     return bool(tx.execute(statement.values(status=status, due_at=due_at, **changes)).rowcount)
 
 
+def hand_over(tx: sa.Connection, job: JobRecord, job_input: Any, result: Any) -> bool:
+    """The job stays running and is never taken again. Says whether its attempt was running."""
+    statement = TABLE.update().where(_is_attempt(job), _IS_RUNNING)
+    values = {"due_at": NEVER, "input": job_input, "result": result, "error": None}
+    return bool(tx.execute(statement.values(values)).rowcount)
+
+
+def update_handed_over(tx: sa.Connection, job_id: str, **changes: Unpack[JobChanges]) -> bool:
+    """Says whether the job was still running."""
+    statement = TABLE.update().where(_JOB.id == job_id, _IS_RUNNING)
+    return bool(tx.execute(statement.values(**changes)).rowcount)
+
+
 def _end(
     tx: sa.Connection, which: sa.ColumnElement[bool], status: JobStatus, changes: JobChanges
 ) -> list[JobRecord]:
@@ -207,8 +227,14 @@ def _end(
 def end_attempt(
     tx: sa.Connection, job: JobRecord, status: JobStatus, **changes: Unpack[JobChanges]
 ) -> list[JobRecord]:
-    """Like the two below, this returns the jobs that it has ended."""
+    """Like the three below, this returns the jobs that it has ended."""
     return _end(tx, _is_attempt(job), status, changes)
+
+
+def end(
+    tx: sa.Connection, job_id: str, status: JobStatus, **changes: Unpack[JobChanges]
+) -> list[JobRecord]:
+    return _end(tx, _JOB.id == job_id, status, changes)
 
 
 def cancel(tx: sa.Connection, job_id: str) -> list[JobRecord]:
