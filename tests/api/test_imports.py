@@ -19,6 +19,7 @@ def blobs(deployment):
         return FolderBlobs(deployment.data / "blobs")
     variables = deployment.replicas["worker"][0].environment.items()
     given = {name.removeprefix("WARMER_").lower(): value for name, value in variables}
+    del given["pgappname"]
     return stores.shared_blobs(Settings(**given))
 
 

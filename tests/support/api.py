@@ -35,7 +35,7 @@ class Api:
     def get(self, path, **params):
         return self.call("GET", path, params={k: v for k, v in params.items() if v is not None})
 
-    def post(self, path, **body):
+    def post(self, path, /, **body):
         return self.call("POST", path, body)
 
     def refused(self, status, method, path, body=None, **options):
