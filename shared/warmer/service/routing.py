@@ -1,6 +1,7 @@
 """Routers whose routes check the key's scope and parse JSON strictly."""
 
 from collections.abc import Callable, Coroutine
+from io import BytesIO
 from typing import Annotated, Any, ClassVar
 
 from fastapi import APIRouter, Query, Request, Response
@@ -10,11 +11,13 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
 from warmer.schemas import limits
+from warmer.schemas.items import Upsert
 from warmer.schemas.keys import Scope
 from warmer.schemas.outcomes import ScoreVectors
 from warmer.schemas.problems import Invalid
 from warmer.service import bodies, problems
 from warmer.service.lanes import Lanes
+from warmer.service.vector_bodies import parse_upsert
 from warmer.sharing import sharers
 
 PREFIX = "/v1"
@@ -42,6 +45,15 @@ class _StrictRequest(Request):
             cause = f"the server's temporary folder cannot be written: {error.strerror}"
             raise HTTPException(503, cause, {"Retry-After": "1"}) from error
 
+    async def body(self) -> bytes:
+        """Starlette keeps every piece and then joins them, which takes twice the fresh memory."""
+        if not hasattr(self, "_body"):
+            whole = BytesIO()
+            async for piece in self.stream():
+                whole.write(piece)
+            self._body = whole.getvalue()
+        return self._body
+
     async def json(self) -> Any:
         text, route = await self.body(), self.scope["route"]
         if len(text) <= bodies.SMALL_BYTES:
@@ -49,7 +61,7 @@ class _StrictRequest(Request):
 
         def validated() -> Any:
             """FastAPI would do this in the event loop. It passes a finished model on as it is."""
-            body = bodies.parse_body(text, route.allowance)
+            body = route.parse(text, route.allowance)
             model, errors = route.body_field.validate(body, loc=("body",))
             if errors:
                 raise HTTPException(422, problems.describe(errors, body))
@@ -74,6 +86,8 @@ class Route(APIRoute):
         self.allowance = bodies.ITEMS if self.needs == "write" else bodies.PLAIN
         if any(each.field_info.annotation is ScoreVectors for each in fields):
             self.allowance = bodies.VECTORS
+        is_upsert = any(each.field_info.annotation is Upsert for each in fields)
+        self.parse = parse_upsert if is_upsert else bodies.parse_body
 
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
