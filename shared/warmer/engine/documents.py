@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from warmer.schemas.base import check_metadata
+from warmer.schemas.items import NewItem
 from warmer.schemas.problems import Invalid
 from warmer.storage.segments.filters import Postings
 from warmer.storage.strings import Strings
@@ -20,7 +21,17 @@ PLACE = ("parent", "time", "end", "region")
 
 
 def dump(**fields: Any) -> bytes:
-    return orjson.dumps({name: value for name, value in fields.items() if value not in (None, {})})
+    given = {name: value for name, value in fields.items() if value is not None and value != {}}
+    return orjson.dumps(given)
+
+
+def of_new_item(item: NewItem) -> bytes:
+    """As `dump` gives it, in less time."""
+    given = {name: value for name, value in vars(item).items() if value is not None}
+    del given["vectors"]
+    if item.metadata == {}:
+        del given["metadata"]
+    return orjson.dumps(given)
 
 
 def item_id(document: bytes) -> str:

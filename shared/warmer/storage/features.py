@@ -58,6 +58,11 @@ class Feature:
         """One vector (dim,) or several (n, dim), as the catalog and segment files hold them."""
         return vectors.astype(STORED_TYPES[self.dtype], copy=False).tobytes()
 
+    def to_rows(self, vectors: Floats) -> list[bytes]:
+        """`to_bytes` of each of (n, dim)."""
+        data, size = self.to_bytes(vectors), self.vector_bytes
+        return [data[start : start + size] for start in range(0, len(data), size)]
+
     def to_array(self, data: Any) -> Floats:
         """The vectors (n, dim) in a buffer of stored bytes, without a copy. See `widened`."""
         return np.frombuffer(data, STORED_TYPES[self.dtype]).reshape(-1, self.dim)

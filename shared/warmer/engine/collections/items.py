@@ -104,12 +104,10 @@ class Items:
         )
         data: list[dict[int, bytes]] = [{} for _ in ids]
         for feature, (having, array) in parsed.items():
-            for index, vector in zip(having, array, strict=True):
-                data[index][feature.id] = feature.to_bytes(vector)
-        entries = [
-            Entry(item.id, item.parent, documents.dump(**vars(item) | {"vectors": None}), stored)
-            for item, stored in zip(request.items, data, strict=True)
-        ]
+            for index, vector in zip(having, feature.to_rows(array), strict=True):
+                data[index][feature.id] = vector
+        parents = [item.parent for item in request.items]
+        entries = list(map(Entry, ids, parents, map(documents.of_new_item, request.items), data))
 
         def change(write: Write) -> int:
             if write.collection.all_features != collection.all_features:

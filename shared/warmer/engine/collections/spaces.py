@@ -55,7 +55,7 @@ def _between_neighbours(catalog_url: str, collection: Collection) -> Variations:
     features = collection.features
     size = learned_space.items_searched(sum(feature.dim for feature in features))
     with closing(Catalog(catalog_url)) as catalog, catalog.frozen() as connection:
-        rows = item_table.with_smallest_hashes(connection, collection, size)
+        rows = item_table.with_smallest_hashes(connection, collection, size)[:, 0].tolist()
         stored = {f: vector_table.of_rows(connection, f.id, rows) for f in features}
     variations = {}
     for feature, by_row in stored.items():

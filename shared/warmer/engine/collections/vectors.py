@@ -51,6 +51,8 @@ def parse_sets(
     """For each feature, which of the sets have it, and their vectors."""
     known, needed = {f.name for f in features}, {f.name for f in required}
     for index, vectors in enumerate(sets):
+        if vectors.keys() == needed:
+            continue
         if unknown := vectors.keys() - known:
             choice = ", ".join(sorted(known))
             raise Invalid(f"{owner(index)}: there is no feature {min(unknown)!r}, only {choice}")

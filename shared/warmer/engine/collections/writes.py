@@ -1,7 +1,9 @@
 """One write to a collection: the only code that changes items, vectors and tombstones."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import repeat
+from typing import NamedTuple
 
 import orjson
 
@@ -24,13 +26,12 @@ from warmer.storage.catalog.claim_table import Claim
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
-from warmer.storage.hashes import short_hash, vector_hash
+from warmer.storage.hashes import id_hashes, short_hash, vector_hash
 
 SWEEP_SECONDS = 3600
 
 
-@dataclass(frozen=True, slots=True)
-class Entry:
+class Entry(NamedTuple):
     """An item to be written. `vectors` holds the stored bytes by feature id."""
 
     id: str
@@ -79,7 +80,7 @@ class Write:
 
     def release_claims(self, ids: Sequence[str]) -> list[Claim]:
         """Keep media jobs that were accepted earlier from writing these ids. Returns the claims."""
-        return claim_table.take(self.tx, [self.collection.address(each) for each in ids])
+        return claim_table.take(self.tx, self.collection.addresses(ids))
 
     def put(self, entries: Sequence[Entry], replaced: Sequence[str]) -> int:
         """Upsert, and return how many of the ids are new.
@@ -87,24 +88,17 @@ class Write:
         Where `replaced` names a file, its parts that are not among the entries go.
         """
         files = [each.id for each in source_table.by_ids(self.tx, self.collection.id, replaced)]
-        old = {item.address: item for item in self.find(entry.id for entry in entries)}
+        addresses = self.collection.addresses([entry.id for entry in entries])
+        old = {item.address: item for item in item_table.by_addresses(self.tx, addresses)}
         parts = [item for item in self.find_made_from(files) if item.address not in old]
-        changes = [
-            (entry, vector_hash(entry.vectors.values()), old.get(self.collection.address(entry.id)))
-            for entry in entries
-        ]
+        known = [(e, old[at]) for e, at in zip(entries, addresses, strict=True) if at in old]
         same = self._with_same_vectors(
-            [
-                (entry, item)
-                for entry, digest, item in changes
-                if item and item.vector_hash == digest
-            ]
+            [(e, item) for e, item in known if item.vector_hash == vector_hash(e.vectors.values())]
         )
+        kept = {entry.id: (item, entry.document) for entry, item in known if item.row in same}
         self.remove([item for item in [*old.values(), *parts] if item.row not in same])
-        self.revise([(item, e.document) for e, _, item in changes if item and item.row in same])
-        self._insert(
-            [(e, digest) for e, digest, item in changes if not (item and item.row in same)]
-        )
+        self.revise(list(kept.values()))
+        self._insert([entry for entry in entries if entry.id not in kept])
         return len(entries) - len(old)
 
     def _with_same_vectors(self, pairs: Sequence[tuple[Entry, ItemRecord]]) -> set[int]:
@@ -117,27 +111,33 @@ class Write:
                     same.discard(item.row)
         return same
 
-    def _insert(self, hashed: Sequence[tuple[Entry, int]]) -> None:
-        collection, revision = self.collection, self._revision
-        items, vectors = [], []
-        for row, (entry, digest) in enumerate(hashed, collection.next_row + self._created):
-            items.append(
-                ItemRecord(
-                    row,
-                    collection.id,
-                    collection.address(entry.id),
-                    entry.parent and collection.address(entry.parent),
-                    revision,
-                    revision,
-                    short_hash(entry.id.encode()),
-                    digest,
-                    item_table.hash_class(collection.id, digest)
-                    if entry.is_sampled
-                    else item_table.UNSAMPLED,
-                    entry.document,
-                )
-            )
-            vectors += [(row, feature, data) for feature, data in entry.vectors.items()]
+    def _insert(self, entries: Sequence[Entry]) -> None:
+        """Column by column, since this is the inner loop of every bulk load."""
+        collection, ids = self.collection, [entry.id for entry in entries]
+        rows = range(first := collection.next_row + self._created, first + len(entries))
+        digests = [vector_hash(entry.vectors.values()) for entry in entries]
+        classes = [
+            item_table.hash_class(collection.id, digest) if e.is_sampled else item_table.UNSAMPLED
+            for e, digest in zip(entries, digests, strict=True)
+        ]
+        columns = zip(
+            rows,
+            repeat(collection.id),
+            collection.addresses(ids),
+            [entry.parent and collection.address(entry.parent) for entry in entries],
+            repeat(self._revision),
+            repeat(self._revision),
+            id_hashes(ids).tolist(),
+            digests,
+            classes,
+            [entry.document for entry in entries],
+        )
+        items = list(map(ItemRecord._make, columns))
+        vectors = [
+            (row, feature, data)
+            for row, entry in zip(rows, entries, strict=True)
+            for feature, data in entry.vectors.items()
+        ]
         item_table.insert(self.tx, items)
         vector_table.insert(self.tx, vectors)
         self._created += len(items)

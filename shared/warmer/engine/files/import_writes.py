@@ -75,7 +75,7 @@ def with_metadata(write: Write, outcome: Outcome, changes: Sequence[MetadataEdit
             amended = _amended(write, outcome.source)
             write.revise([(item, edited(document, edits)) for item, document in amended])
         entries = [
-            replace(entry, document=edited(entry.document, kept.get(entry.id, edits)))
+            entry._replace(document=edited(entry.document, kept.get(entry.id, edits)))
             for entry in outcome.entries
         ]
     except Invalid as error:

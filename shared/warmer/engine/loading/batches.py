@@ -1,6 +1,6 @@
 """Rows of a file, checked as an upsert would check them, in the form in which they are stored."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -57,13 +57,8 @@ class Batch:
         self.documents += made
         self.size_bytes += sum(map(len, made))
         for feature, array in arrays.items():
-            data = feature.to_bytes(array[skip:])
-            self.vectors.setdefault(feature.id, []).extend(_split(data, feature.vector_bytes))
-            self.size_bytes += len(data)
-
-
-def _split(data: bytes, size: int) -> Iterator[bytes]:
-    return (data[start : start + size] for start in range(0, len(data), size))
+            self.vectors.setdefault(feature.id, []).extend(feature.to_rows(array[skip:]))
+            self.size_bytes += len(made) * feature.vector_bytes
 
 
 def _document(item_id: str, metadata: dict[str, Any], fields: dict[str, Any]) -> bytes:
@@ -72,8 +67,8 @@ def _document(item_id: str, metadata: dict[str, Any], fields: dict[str, Any]) ->
         if metadata:
             check_metadata(metadata)
         if fields:
-            item = NewItem(id=item_id, vectors={}, **fields)
-            return documents.dump(**vars(item) | {"metadata": metadata})
+            item = NewItem(id=item_id, vectors={}, metadata=metadata, **fields)
+            return documents.of_new_item(item)
         return documents.dump(id=item_id, metadata=metadata)
     except ValidationError as error:
         first = error.errors()[0]

@@ -1,6 +1,6 @@
 """Collections: their features, and the counters that say how far writes and indexes have come."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, fields
 from typing import Any
 
@@ -82,6 +82,10 @@ class Collection:
 
     def address(self, item_id: str) -> str:
         return f"{self.id}:{item_id}"
+
+    def addresses(self, ids: Iterable[str]) -> list[str]:
+        prefix = self.address("")
+        return [prefix + each for each in ids]
 
 
 _COUNTERS = [field.name for field in fields(Collection) if field.default == 0]

@@ -1,10 +1,13 @@
 """Items: all that is known of each, apart from its vectors."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
+import numpy as np
 import sqlalchemy as sa
 
+from warmer.learning.arrays import Ints
 from warmer.storage.catalog import vector_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.statements import (
@@ -13,6 +16,7 @@ from warmer.storage.catalog.statements import (
     insert_many,
     metadata,
     required,
+    select_among,
 )
 from warmer.storage.features import Feature
 from warmer.storage.hashes import HASH_BITS
@@ -92,29 +96,26 @@ def delete_range(tx: sa.Connection, rows: range) -> None:
 
 
 def _among(
-    connection: sa.Connection, column: sa.ColumnElement[Any], values: Sequence[Any]
+    connection: sa.Connection, column: sa.Column[Any], values: Sequence[Any]
 ) -> list[ItemRecord]:
-    if not values:
-        return []
-    statement = sa.select(TABLE).where(column.in_(sa.bindparam("among", expanding=True)))
-    return [
-        ItemRecord(*row)
-        for chunk in chunks(values)
-        for row in connection.execute(statement, {"among": chunk}).all()
-    ]
+    return list(map(ItemRecord._make, select_among(connection, column, values)))
+
+
+def by_addresses(connection: sa.Connection, addresses: Sequence[str]) -> list[ItemRecord]:
+    return _among(connection, _ITEM.address, addresses)
 
 
 def by_ids(
     connection: sa.Connection, collection: Collection, ids: Iterable[str]
 ) -> list[ItemRecord]:
-    return _among(connection, _ITEM.address, [collection.address(each) for each in ids])
+    return by_addresses(connection, collection.addresses(ids))
 
 
 def with_children(
     connection: sa.Connection, collection: Collection, ids: Sequence[str]
 ) -> list[ItemRecord]:
     """The items that have one of these ids, or have it as their parent."""
-    children = _among(connection, _ITEM.parent_address, [collection.address(each) for each in ids])
+    children = _among(connection, _ITEM.parent_address, collection.addresses(ids))
     return list({i.row: i for i in [*by_ids(connection, collection, ids), *children]}.values())
 
 
@@ -160,17 +161,35 @@ def lacking_feature(
     return (ItemRecord(*row) for row in connection.execute(statement))
 
 
-def with_smallest_hashes(connection: sa.Connection, collection: Collection, size: int) -> list[int]:
-    """The row ids of a sample that does not depend on ids or order. Copies count once."""
+def with_smallest_hashes(connection: sa.Connection, collection: Collection, size: int) -> Ints:
+    """Row ids and hashes (n, 2) of a sample that does not depend on ids or order.
+
+    Copies count once.
+    """
     # Hashes of at most this many bits should be enough. Copies share one, and may need more.
     bits = HASH_BITS + 2 - max(2, collection.sampled_count * 4 // (5 * size)).bit_length()
     while True:
         low, high = (hash_class(collection.id, each) for each in (0, 2 ** min(bits, HASH_BITS) - 1))
-        small = sa.select(sa.func.min(_ITEM.row)).where(_ITEM.lot.between(low, high))
-        rows = list(connection.scalars(small.group_by(_ITEM.hash).order_by(_ITEM.hash).limit(size)))
-        if len(rows) == size or bits >= HASH_BITS:
-            return rows
+        small = sa.select(sa.func.min(_ITEM.row), _ITEM.hash).where(_ITEM.lot.between(low, high))
+        found = _pairs(connection, small.group_by(_ITEM.hash).order_by(_ITEM.hash).limit(size))
+        if len(found) == size or bits >= HASH_BITS:
+            return found
         bits += 2
+
+
+def sampled_after(
+    connection: sa.Connection, collection_id: int, revision: int, largest_hash: int
+) -> Ints:
+    """Row ids and hashes (n, 2) of the items changed after a revision that a sample may draw."""
+    statement = sa.select(_ITEM.row, _ITEM.hash).where(
+        _changed_after(collection_id, revision), _ITEM.hash <= largest_hash, _ITEM.lot != UNSAMPLED
+    )
+    return _pairs(connection, statement)
+
+
+def _pairs(connection: sa.Connection, statement: sa.Select[Any, Any]) -> Ints:
+    values = chain.from_iterable(connection.execute(statement).all())
+    return np.fromiter(values, np.int64).reshape(-1, 2)
 
 
 def stream(

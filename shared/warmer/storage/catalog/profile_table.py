@@ -1,12 +1,12 @@
 """Profiles: the sample of a collection from which rankers learn its shape, at a revision."""
 
 import time
-from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 import sqlalchemy as sa
 
+from warmer.learning.arrays import Ints
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.statements import (
     Whole,
@@ -22,6 +22,7 @@ TABLE = sa.Table(
     required("rows", sa.LargeBinary()),  # little-endian int64
     required("item_count", Whole),
     required("created_at", sa.Double()),
+    sa.Column("hashes", sa.LargeBinary),  # of those rows' vectors; older profiles lack them
 )
 
 
@@ -32,16 +33,22 @@ class ProfileRecord(NamedTuple):
     item_count: int
 
 
-def insert(tx: sa.Connection, collection: Collection, rows: Sequence[int]) -> None:
-    tx.execute(
-        TABLE.insert().values(
-            collection_id=collection.id,
-            revision=collection.revision,
-            rows=np.array(rows, "<i8").tobytes(),
-            item_count=collection.sampled_count,
-            created_at=time.time(),
-        )
+def insert(tx: sa.Connection, collection: Collection, sample: Ints) -> None:
+    """`sample` (n, 2) has each item's row id and hash."""
+    rows, hashes = (column.astype("<i8").tobytes() for column in sample.T)
+    values = collection.id, collection.revision, rows, collection.sampled_count, time.time(), hashes
+    tx.execute(TABLE.insert(), dict(zip(TABLE.c.keys(), values, strict=True)))
+
+
+def current_sample(connection: sa.Connection, collection: Collection) -> Ints | None:
+    """As `insert` was given it."""
+    statement = sa.select(*TABLE.c["rows", "hashes"]).where(
+        TABLE.c.collection_id == collection.id, TABLE.c.revision == collection.profile_revision
     )
+    row = connection.execute(statement).first()
+    if row is None or row.hashes is None:
+        return None
+    return np.column_stack([np.frombuffer(column, "<i8") for column in row])
 
 
 def find(connection: sa.Connection, collection_id: int, revision: int) -> ProfileRecord | None:

@@ -1,14 +1,14 @@
 """What the tables' modules share: column types, and writing many rows on either database."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain
+from itertools import chain, groupby
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
 T = TypeVar("T")
-SQLITE_PARAMETERS = 30_000
+ROWS_PER_STATEMENT = 100
 
 metadata = sa.MetaData()
 # SQLite stores a table by its primary key only if the type is spelled INTEGER.
@@ -38,12 +38,13 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]
         return
     columns = ", ".join(f'"{column.name}"' for column in table.columns)
     if tx.dialect.name == "sqlite":
-        # One statement for many rows: executemany would take the GIL again for each.
-        step, marks = SQLITE_PARAMETERS // len(table.columns), ",".join("?" * len(table.columns))
-        for chunk in chunks(rows, step):
-            values = ",".join([f"({marks})"] * len(chunk))
-            statement = f"INSERT INTO {table.name} ({columns}) VALUES {values}"
-            tx.exec_driver_sql(statement, tuple(chain.from_iterable(chunk)))
+        # A statement for each row would take the GIL again for each, and one for all rows would
+        # take longer to compile than to run.
+        marks = f"({','.join('?' * len(table.columns))})"
+        groups = [tuple(chain.from_iterable(each)) for each in chunks(rows, ROWS_PER_STATEMENT)]
+        for length, alike in groupby(groups, len):
+            values = ",".join([marks] * (length // len(table.columns)))
+            tx.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES {values}", [*alike])
         return
     driver: Any = tx.connection.driver_connection
     with (
@@ -53,6 +54,23 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]
         copy.set_types([str(column.type.compile(tx.dialect)).lower() for column in table.columns])
         for row in rows:
             copy.write_row(row)
+
+
+def select_among(
+    connection: sa.Connection, column: sa.Column[Any], values: Sequence[Any]
+) -> Iterator[Sequence[Any]]:
+    """The whole rows in which `column` has one of the values, as the driver gives them.
+
+    SQLAlchemy takes longer to expand a long IN list than the database takes to answer it.
+    """
+    names = ", ".join(f'"{each.name}"' for each in column.table.columns)
+    select = f'SELECT {names} FROM {column.table.name} WHERE "{column.name}"'
+    for chunk in chunks(values):
+        if connection.dialect.name == "sqlite":
+            statement, given = f"{select} IN ({','.join('?' * len(chunk))})", tuple(chunk)
+        else:
+            statement, given = f"{select} = ANY(%b)", (list(chunk),)
+        yield from connection.exec_driver_sql(statement, given).all()
 
 
 def chunks(values: Sequence[T], size: int = 5000) -> Iterator[Sequence[T]]:
