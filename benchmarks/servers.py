@@ -63,14 +63,17 @@ class Server:
 
 
 @contextmanager
-def running(folder: Path, cluster: bool) -> Iterator[Server]:
+def running(folder: Path, cluster: bool, workers: int = 1, **more: object) -> Iterator[Server]:
+    """`more` has Warmer's settings, in lower case."""
     create = ["keys", "create", "--scope", "admin"]
     if cluster:
-        with launch(folder, s3=False, counts=ONE_OF_EACH) as made:
+        counts = ONE_OF_EACH | {"worker": workers}
+        with launch(folder, s3=False, counts=counts, **more) as made:
             yield Server(made.url, made.run(*create), made.replicas["query"][0], made.catalog_url)
         return
     key = subprocess.check_output([WARMER, *create, "--data", folder], text=True).strip()
     settings = {"WARMER_DATA": str(folder), "WARMER_PORT": str(free_port())}
+    settings |= {f"WARMER_{name.upper()}": str(value) for name, value in more.items()}
     replica = Replica([WARMER, "serve"], settings, folder / "server.log")
     replica.start()
     try:
