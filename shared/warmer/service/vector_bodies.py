@@ -44,7 +44,7 @@ def _packed(text: bytes) -> str | None:
 
 def _cut_out(text: bytes) -> tuple[bytes, dict[str, str]]:
     """The text with a string in place of each such list, and the packed lists by those strings."""
-    pieces, packed, secret = [], dict[str, str](), token_hex(8)
+    pieces, packed, secret = list[bytes](), dict[str, str](), token_hex(8)
     kept_from = stop = 0
     for number in range(MOST_LISTS):
         found = _LONG_LIST.search(text, stop)

@@ -33,7 +33,9 @@ from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.features import Feature
 
 UNATTENDED_SECONDS = 3.0  # a free worker takes a due job well within this time
+TURN_POLL_SECONDS = 0.05
 INDEX_POLL_SECONDS = 0.1
+CANCEL_POLL_SECONDS = 0.5
 
 
 def _features(collection: Collection, ids: Sequence[int]) -> list[Feature]:
@@ -126,13 +128,16 @@ class ShardJobs:
                 attended_at = time.monotonic()
             elif time.monotonic() - attended_at > UNATTENDED_SECONDS:
                 raise InterruptedAttempt
-            time.sleep(POLL_SECONDS if number == done.shards_done + 1 else 5 * POLL_SECONDS)
+            time.sleep(TURN_POLL_SECONDS * (number - done.shards_done))
 
     def _next_batch(self, attempt: Attempt, spool: Spool[Batch], name: str) -> Batch:
+        looked_at = time.monotonic()
         try:
             while (batch := spool.take()) is None:
-                with self.catalog.read() as connection:
-                    _so_far(connection, attempt)
+                if time.monotonic() - looked_at > CANCEL_POLL_SECONDS:
+                    with self.catalog.read() as connection:
+                        _so_far(connection, attempt)
+                    looked_at = time.monotonic()
                 time.sleep(POLL_SECONDS)
         except ChildLostError as error:
             raise ChildLostError(f"reading {name} {error}") from None
