@@ -4,6 +4,7 @@ import io
 import os
 import wave
 from fractions import Fraction
+from functools import cache
 from itertools import pairwise
 
 import av
@@ -14,7 +15,7 @@ from PIL import Image
 from tests.media.samples import write_sound, write_video
 from warmer.media import pool as pools
 from warmer.media.clips import cut_clip
-from warmer.media.decoders import packets, stretches
+from warmer.media.decoders import packets, sounds, stretches
 from warmer.media.decoders.table import find_decode
 from warmer.media.encoders.presets import preset_encoders
 from warmer.media.records import Gap, Sampling
@@ -44,6 +45,7 @@ def read(path, sense, resolution, **sampling):
     return parts, gaps
 
 
+@cache
 def clicks(rate=RATE):
     time = np.arange(31 * rate) / rate
     swell = np.exp(-(((time[:, None] - CLICKS) / 0.01) ** 2)).sum(axis=1)
@@ -210,13 +212,47 @@ def test_a_recorders_many_channels_are_all_heard(tmp_path, count):
     np.testing.assert_allclose(parts[-1][2].channels.T, channels[7 * 4000 :] / 2, atol=1e-4)
 
 
-def test_a_sound_that_changes_rate_and_channels_midway(tmp_path):
-    first = write_sound(tmp_path / "a.mp3", clicks(32_000)[: 16 * 32_000], 32_000, "mp3")
-    second = write_sound(tmp_path / "b.mp3", [clicks()[16 * RATE :]] * 2, RATE, "mp3")
-    first.write_bytes(first.read_bytes() + second.read_bytes())
-    parts, gaps = read(first, "audio", RATE)
-    assert (parts[-1][1], gaps) == (pytest.approx(31, abs=0.3), [])
-    np.testing.assert_allclose(click_times(20, parts[8][2]), [21.6, 23.5], atol=0.3)
+def joined_sound(path, codec, before, after, channels=1):
+    """The clicks, at one sample rate up to 16.8 s and then at another."""
+    first = write_sound(path, clicks(before)[: round(16.8 * before)], before, codec).read_bytes()
+    write_sound(path, [clicks(after)[round(16.8 * after) :]] * channels, after, codec)
+    path.write_bytes(first + path.read_bytes())
+    return path
+
+
+@pytest.mark.parametrize(
+    ("name", "codec", "before", "after", "channels"),
+    [
+        ("a.mp3", "mp3", 32_000, 16_000, 2),
+        ("a.aac", "aac", 24_000, 16_000, 1),
+        ("a.aac", "aac", 16_000, 24_000, 1),
+        ("a.flac", "flac", 24_000, 16_000, 1),
+        ("a.ogg", "libopus", 24_000, 16_000, 1),
+    ],
+)
+def test_a_sound_that_changes_rate_midway(tmp_path, name, codec, before, after, channels):
+    parts, gaps = read(joined_sound(tmp_path / name, codec, before, after, channels), "audio", RATE)
+    assert parts[-1][1] == pytest.approx(31, abs=0.3)
+    # FFmpeg may take several frames of FLAC at the joint for one.
+    assert all(codec == "flac" and 16.5 < gap.start < gap.end < 17.1 for gap in gaps)
+    heard = np.concatenate([click_times(time, samples) for time, _, samples in parts])
+    distances = np.abs(heard[:, None] - CLICKS)
+    assert max(distances.min(axis=0).max(), distances.min(axis=1).max()) < 0.3
+
+
+def test_a_clip_of_bare_aac_is_cut_where_its_part_was_heard(tmp_path):
+    with joined_sound(tmp_path / "a.aac", "aac", RATE, 8000).open("rb") as file:
+        cut_clip(file, clip := io.BytesIO(), 25, 30)
+    with wave.open(io.BytesIO(clip.getvalue())) as sound:
+        assert sound.getframerate() == RATE
+        samples = np.frombuffer(sound.readframes(5 * RATE), "<i2") / 2**15
+    np.testing.assert_allclose(click_times(25, samples), CLICKS[-3:], atol=0.3)
+
+
+def test_sound_that_outruns_its_timestamps_is_said_to_be_left_out(tmp_path):
+    _, gaps = read(joined_sound(tmp_path / "a.ogg", "flac", 24_000, 16_000), "audio", RATE)
+    assert {gap.reason for gap in gaps} == {sounds.OVERLAP}
+    assert gaps[0].start == pytest.approx(16.8, abs=0.6)
 
 
 def test_a_time_lapse_keeps_every_frame(tmp_path):

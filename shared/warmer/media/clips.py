@@ -73,8 +73,8 @@ def cut_clip(
 
 
 def _sought(container: InputContainer, stream: Stream, since: float) -> Iterator[Packet]:
-    """The packets from the key frame that a seek finds; none if the file's times may repeat."""
-    if since <= 0 or container.format.flags & _UNSURE_TIMES:
+    """The packets from the key frame that a seek finds; none if the file's times may be off."""
+    if since <= 0 or container.format.flags & _UNSURE_TIMES or container.format.name == "aac":
         return
     try:
         ticks = (since - seconds(container, stream, 0)) / (stream.time_base or 1)

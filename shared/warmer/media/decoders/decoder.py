@@ -31,6 +31,7 @@ class Mark(NamedTuple):
     size: int
     stated: int  # its timestamp in the file
     ticks: int  # its timestamp after `packets.Clock.mend`
+    times_repeat: bool = False  # anywhere in the stream, as in a chain of Ogg files
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -24,6 +24,7 @@ USUAL_SECONDS, USUAL_RATE = 160, 96_000  # a stretch of stereo sound
 DRIFT_SECONDS = 0.1  # how far the samples may stray from the timestamps
 GAP_SECONDS = 0.5
 NO_SOUND = "The file holds no sound that can be decoded."
+OVERLAP = "The file's timestamps overlap here, so some of its sound is not indexed."
 
 Block = tuple[int, Sound]
 """Samples, and the number of the first of them in the file."""
@@ -87,18 +88,25 @@ def _windows(
     """Only a window is held in memory. Where the file has no sound, a window is silent."""
     held: deque[Block] = deque()
     reached = None if stretch.mark is None else stretch.start  # a track may start late
+    overlaps: list[tuple[float, float]] = []
+    due = 0.0
     for time, end in spans:
         while (reached is None or reached < end) and (block := next(blocks, None)):
             first, sound = block
             if reached is not None:
                 yield from _gap(reached, first / sound.rate, stretch)
-            reached = max(reached or 0, (first + sound.length) / sound.rate)
+            if stretch.start <= first / sound.rate < min(due - DRIFT_SECONDS / 2, stretch.stop):
+                overlaps.append((first / sound.rate, due))
+            due = (first + sound.length) / sound.rate
+            reached = max(reached or 0, due)
             if reached > time:
                 held.append(block)
         while held and (held[0][0] + held[0][1].length) / held[0][1].rate <= time:
             held.popleft()
         if held and held[0][0] / held[0][1].rate < end:
             yield Moment(time, end, partial(at_rate, _window(held, time, end)))
+    if sum(end - start for start, end in overlaps) >= GAP_SECONDS:
+        yield Gap(OVERLAP, round(overlaps[0][0], 3), round(min(overlaps[-1][1], stretch.stop), 3))
     if spans:
         yield from _gap(reached or 0, min(spans[-1][1], stretch.duration), stretch)
 

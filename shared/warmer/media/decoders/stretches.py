@@ -45,6 +45,7 @@ def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
         stream = main_stream(container, sense)
         marks: dict[int, Mark] = {}
         duration = longest = 0.0
+        times_repeat = False
         for packet, mark in _marked(container, container.demux()):
             end = mark.time + (packet.duration or 0) * float(packet.time_base or 0)
             if end > MAX_HOURS * 3600:
@@ -52,11 +53,13 @@ def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
             longest = max(longest, end)
             if packet.stream_index != stream.index:
                 continue
+            times_repeat |= mark.ticks > mark.stated > 0
             if not packet.is_discard:  # what an editor has trimmed away
                 duration = max(duration, end)
             if packet.is_keyframe and mark.position >= 0:
                 marks[math.ceil((mark.time + LEAD_SECONDS[sense]) / stretch_seconds)] = mark
         gaps = [*_missing_end(longest, stated_seconds(container)), *_other_tracks(container, sense)]
+    marks = {at: mark._replace(times_repeat=times_repeat) for at, mark in marks.items()}
     return Outline(duration, stretch_seconds, marks, gaps)
 
 
