@@ -16,6 +16,7 @@ from warmer.engine.collections.writes import SWEEP_SECONDS
 from warmer.engine.jobs.inputs import JobInput, SweepInput
 from warmer.engine.jobs.queue import CLAIMING_KIND, JobQueue
 from warmer.engine.stamps import new_id
+from warmer.media.spreading import spread
 from warmer.schemas import limits
 from warmer.schemas.items import FileDetails, LocalFiles, Sidecar
 from warmer.schemas.jobs import Job
@@ -119,7 +120,7 @@ class Uploads:
         self, caller: Caller, collection: Collection, job_id: str, files: list[QueuedFile]
     ) -> Job:
         def claim() -> str:
-            work = MediaInput(files=files)
+            work = MediaInput(files=spread(files, lambda file: file.id))
             self.jobs.enqueue(tx, collection.id, work, caller=caller, job_id=job_id)
             claim_table.put(tx, [Claim(collection.address(file.id), job_id) for file in files])
             return job_id

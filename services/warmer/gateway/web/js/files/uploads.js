@@ -23,10 +23,24 @@ import { showUpload } from "./upload-tray.js";
 
 const GROUP_FILES = 24;
 const GROUP_BYTES = 16 * 2 ** 20;
+const FEW_FILES = 32;
 const LANES = 2; // one group travels while the server reads another
 
 /** Fires `written` when a collection may have changed, and `replaced` when its files have. */
 export const uploads = new EventTarget();
+
+/**
+ * The first file, the middle one, the two quarters, and so on, as in the server's `spreading.py`.
+ * @param {NamedFile[]} files
+ */
+function spread(files) {
+  if (files.length <= FEW_FILES) return files;
+  let shares = [0];
+  while (shares.length < files.length) {
+    shares = [...shares, ...shares.map((share, _, all) => share + 0.5 / all.length)];
+  }
+  return [...new Set(shares.map((share) => files[Math.floor(share * files.length)]))];
+}
 
 /** @param {NamedFile[]} files */
 function grouped(files) {
@@ -77,7 +91,7 @@ export async function upload(collection, { files, failed, passedOver }) {
  * @returns {Promise<void>}
  */
 async function sendAll(collection, { files, failed, passedOver }, replaces) {
-  const queue = grouped(files);
+  const queue = grouped(spread(files));
   /** @type {Tally} */
   const tally = {
     collection,
