@@ -1,8 +1,8 @@
-"""Photos per second through `warmer ingest`, as a ratio to a bare batched loop over the same model.
+"""Photos a second through `warmer ingest` in float32 and in a faster precision, and in a bare loop.
 
-    python benchmarks/photo_throughput.py FOLDER [--photos 600] [--turns 2]
+    python -m benchmarks.photo_throughput FOLDER [--photos 600] [--turns 2] [--regions]
 
-The two take turns on the same photos, each with its model already loaded. The time of
+The three take turns on the same photos, each with its model already loaded. The time of
 `warmer ingest` is that of the whole command, from its start until all can be searched.
 """
 
@@ -21,6 +21,7 @@ import torch
 import transformers
 from PIL import Image
 
+from benchmarks.tables import print_heading, print_row
 from warmer.cli.settings import Settings
 from warmer.client import Warmer
 from warmer.media.encoders.neural import devices
@@ -32,12 +33,13 @@ TRIAL_PHOTOS = 32
 
 
 class BareLoop:
-    """Open, preprocess, encode. It stores nothing, and uses Warmer's device and precision."""
+    """Open, preprocess, encode. It stores nothing, and runs in float32 on Warmer's device."""
 
     def __init__(self, model: str) -> None:
         self.device = devices.choose_device(Settings().device)
-        self.dtype = devices.precision(self.device, "image")
-        network = transformers.AutoModel.from_pretrained(model).eval().to(self.device, self.dtype)
+        network = (
+            transformers.AutoModel.from_pretrained(model).eval().to(self.device, torch.float32)
+        )
         self.encode = getattr(network, "get_image_features", network)
         self.prepare = transformers.AutoImageProcessor.from_pretrained(model)
 
@@ -45,7 +47,7 @@ class BareLoop:
     def run(self, paths: list[Path], batch_size: int) -> None:
         for start in range(0, len(paths), batch_size):
             pictures = [Image.open(path).convert("RGB") for path in paths[start:][:batch_size]]
-            batch = self.prepare(images=pictures, return_tensors="pt").to(self.device, self.dtype)
+            batch = self.prepare(images=pictures, return_tensors="pt").to(self.device)
             self.encode(**batch).pooler_output.cpu()
 
 
@@ -72,36 +74,47 @@ def main() -> None:
     parser.add_argument("--photos", type=int, default=600)
     parser.add_argument("--turns", type=int, default=2)
     parser.add_argument("--model", default=PHOTOS_MODEL)
+    parser.add_argument("--precision", help="by default, that of a new collection")
+    parser.add_argument("--regions", action="store_true")
     options = parser.parse_args()
     found = sorted(p for p in options.folder.rglob("*") if p.suffix.lower() in (".jpg", ".jpeg"))
     if not found:
         parser.error(f"{options.folder} holds no JPEG files")
-    chosen = found[:: max(1, len(found) // options.photos)][: options.photos]
+    sample = found[:: max(1, len(found) // options.photos)][: options.photos]
 
     with TemporaryDirectory() as scratch, server(Path(scratch)) as url:
         (folder := Path(scratch, "photos")).mkdir()
-        paths = [shutil.copy(path, folder / f"{n}.jpg") for n, path in enumerate(chosen)]
+        paths = [shutil.copy(path, folder / f"{n}.jpg") for n, path in enumerate(sample)]
 
-        def ingest(name: str, path: Path) -> None:
-            command = [WARMER, "ingest", name, path, "--url", url, "--model", options.model]
+        def ingest(name: str, path: Path, flags: list[str]) -> None:
+            command = [WARMER, "ingest", name, path, "--url", url, "--model", options.model, *flags]
+            command += ["--regions"] if options.regions else []
             subprocess.run([*command, "--strict"], check=True, stdout=subprocess.DEVNULL)
 
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
         bare = BareLoop(options.model)
         bare.run(paths[:4], 4)
-        ingest("warm-up", paths[0])
+        ways = {
+            "float32": ["--precision", "float32"],
+            "chosen": ["--precision", options.precision] if options.precision else [],
+        }
+        for name, flags in ways.items():
+            ingest(name, paths[0], flags)
+        with Warmer(url) as warmer:
+            chosen = warmer.collection("chosen").info().features["image"].precision
         size = min(BATCH_SIZES, key=lambda each: seconds_of(bare.run, paths[:TRIAL_PHOTOS], each))
-        print(f"{len(paths)} photos, {options.model}, {bare.dtype} on {bare.device}")
+        print(f"{len(paths)} photos, {options.model} on {bare.device}")
         print(f"The bare loop is fastest with batches of {size}.")
-        totals = [0.0, 0.0]
+        print_heading("Photos a second", "Bare loop", "Ingest in float32", f"Ingest in {chosen}")
+        seconds = []
         for turn in range(options.turns):
-            times = seconds_of(bare.run, paths, size), seconds_of(ingest, f"turn-{turn}", folder)
-            with Warmer(url) as warmer:
-                assert warmer.collection(f"turn-{turn}").info().items == len(paths)
-            totals = [total + seconds for total, seconds in zip(totals, times, strict=True)]
-            print("bare {:.2f}/s, warmer ingest {:.2f}/s".format(*(len(paths) / t for t in times)))
-    print(f"ratio {totals[0] / totals[1]:.2f}")
+            ingests = (seconds_of(ingest, f"{n}-{turn}", folder, each) for n, each in ways.items())
+            seconds.append([seconds_of(bare.run, paths, size), *ingests])
+            print_row(f"Turn {turn + 1}", *(f"{len(paths) / each:.2f}" for each in seconds[-1]))
+    loop, plain, fast = map(sum, zip(*seconds, strict=True))
+    print(f"float32 over the bare loop: {loop / plain:.2f}")
+    print(f"{chosen} over float32: {plain / fast:.2f}")
 
 
 if __name__ == "__main__":

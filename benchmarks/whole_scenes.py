@@ -1,4 +1,4 @@
-"""Searches for whole scenes in the same pictures, indexed without regions and with them.
+"""Searches for whole scenes in two collections of the same pictures, as without regions and with.
 
 A picture's theme is its folder. THEMES is a JSON object that describes each folder in a few words.
 The server is the one at WARMER_URL.
@@ -34,9 +34,9 @@ def from_examples(members: dict[str, list[str]]) -> Iterator[Start]:
             yield set(ids) - {example}, {"positive": [example]}
 
 
-def main(without_regions: str, with_regions: str, themes: Path) -> None:
+def main(first: str, second: str, themes: Path) -> None:
     with Warmer() as warmer:
-        pair = [warmer.collection(name) for name in (without_regions, with_regions)]
+        pair = [warmer.collection(name) for name in (first, second)]
         ids = sorted(item.id for item in pair[0].items())
         members = {
             words: [each for each in ids if each.startswith(f"{folder}/")]
@@ -44,13 +44,13 @@ def main(without_regions: str, with_regions: str, themes: Path) -> None:
         }
         print_heading("Labels", *range(0, MARKED * ROUNDS + 1, MARKED))
         for name, starts in ("a sentence", from_sentences), ("a picture", from_examples):
-            plain, regional = (
+            plain, other = (
                 np.array([search(each, matches, **start) for matches, start in starts(members)])
                 for each in pair
             )
-            gains, errors = mean_and_error((regional - plain)[..., 0])
-            print_row(f"From {name}, without regions", *decimals(plain[..., 0].mean(0)))
-            print_row("What regions add", *map("{:+.3f} ± {:.3f}".format, gains, errors))
+            gains, errors = mean_and_error((other - plain)[..., 0])
+            print_row(f"From {name}, in {first}", *decimals(plain[..., 0].mean(0)))
+            print_row(f"What {second} adds", *map("{:+.3f} ± {:.3f}".format, gains, errors))
 
 
 if __name__ == "__main__":

@@ -54,6 +54,20 @@ def test_a_bad_file_fails_alone(api, photos):
     assert metadata.items() >= {"trip": 1, "pet": True, "width": 64, "folder": ""}.items()
 
 
+def test_a_precision_needs_a_model(api):
+    for fault in ({"preset": "classic"}, {"features": {"v": {"dim": 2}}}):
+        body = {"name": "c", "precision": "int8", **fault}
+        assert "precision" in api.refused(422, "POST", "/collections", body)
+
+
+def test_a_large_job_takes_its_files_from_all_over(api):
+    api.post("/collections", name="c", preset="classic")
+    files = {f"{at // 9}/{at}.png": b"" for at in range(36)}
+    in_turn = ids(api.result(send(api, "/collections/c", files))["failed"])
+    assert sorted(in_turn) == sorted(files)
+    assert sorted(name[0] for name in in_turn[:8]) == list("00112233")
+
+
 def test_a_files_details_give_its_time_and_place(api, photos):
     def metadata(**details):
         api.result(send(api, photos, {"a": picture("red")}, details={"a": details}))

@@ -50,7 +50,9 @@ def tiny_model(models_extra, media_root):  # noqa: F811
 @pytest.mark.models
 def test_a_box_finds_the_same_thing_in_other_pictures_and_frames(api, tiny_model, tmp_path):
     api.http.timeout = 300  # PyTorch is slow to start
-    made = api.post("/collections", name="c", preset="photos", model=tiny_model, regions=True)
+    model = {"model": tiny_model, "precision": "bfloat16"}  # float32 on a CPU that lacks it
+    made = api.post("/collections", name="c", preset="photos", regions=True, **model)
+    assert made["features"]["image"]["precision"] == "bfloat16"
     collection = "/collections/c"
     pictures = {
         "both": scene((RED, 1, 5), (BLUE, 4, 2)),
@@ -93,7 +95,7 @@ def test_a_box_finds_the_same_thing_in_other_pictures_and_frames(api, tiny_model
     assert set(ids(rows)) == {"grey 110", "grey 115", *ids(hits)}
 
     # A later feature gets the same regions, and a file takes them with it.
-    api.post(f"{collection}/features", name="again", model=tiny_model)
+    api.post(f"{collection}/features", name="again", **model)
     assert api.result(api.post(f"{collection}/features/again/fill"))["ingested"] == len(files)
     vectors = api.get(f"{collection}/items", id="red#r=6")["vectors"]
     assert vectors["again"] == vectors["image"]
@@ -146,7 +148,8 @@ def test_your_own_regions_stand_for_a_box(api):
 def test_a_sentence_finds_a_small_thing_and_says_where(embedded, models_extra):  # noqa: F811
     api, collection = Api(embedded), "/collections/c"
     api.http.timeout = 900  # the model may have to be downloaded
-    api.post("/collections", name="c", preset="photos", regions=True)
+    made = api.post("/collections", name="c", preset="photos", regions=True)
+    assert made["features"]["image"]["precision"] in ("int8", "bfloat16")  # by the processor
     lake, flower = (Image.fromarray(load_sample_image(f"{x}.jpg")) for x in ("china", "flower"))
     mixed = lake.copy()
     mixed.paste(flower.crop((160, 70, 470, 380)).resize((90, 90)), (520, 40))

@@ -133,6 +133,24 @@ def test_an_interrupted_run_resumes(ingest, items, relay, folder, monkeypatch):
     assert named_in(relay.sent("POST", "/local")) == NAMES[2:] and sorted(items()) == NAMES
 
 
+def test_the_first_files_to_arrive_are_from_all_over_the_folder(
+    ingest, items, relay, folder, monkeypatch
+):
+    for at in range(40):
+        paint(folder / str(at // 10) / f"{at}.png", "red")
+    monkeypatch.setattr(media_sending, "FILES_PER_JOB", 4)
+    monkeypatch.setattr(media_sending, "JOBS_UNDER_WAY", 1)
+    relay.spoil("POST", "/local", None, (500, {}))
+    ingest(folder, "--url", relay.url, code=1)
+    assert sorted(each["folder"] for each in items().values()) == ["0", "1", "2", "3"]
+
+
+def test_a_precision_needs_a_model_and_a_new_collection(ingest, folder):
+    assert "is for a Hugging Face model" in ingest(fill(folder), "--precision", "int8", code=1)
+    ingest(folder)
+    assert "was not made with int8" in ingest(folder, "--precision", "int8", code=1)
+
+
 def test_metadata_is_joined_and_follows_its_file(ingest, items, folder, tmp_path):
     def tags(text):
         (tmp_path / "m.csv").write_text(f"file,tag\n{text}\n")

@@ -1,4 +1,4 @@
-"""Devices, memory and picture sizes, with tiny models in real child processes."""
+"""Devices, precisions, memory and picture sizes, with tiny models in real child processes."""
 
 import logging
 import os
@@ -21,7 +21,7 @@ from warmer.media.child_process import ChildProcess
 from warmer.media.encoders.neural import host
 from warmer.media.encoders.neural.host import ModelHost
 from warmer.media.encoders.presets import preset_encoders
-from warmer.media.encoders.specs import NEURAL, EncoderSpec
+from warmer.media.encoders.specs import FASTEST, NEURAL, EncoderSpec
 from warmer.media.errors import MediaError
 from warmer.media.pool import MediaPool
 from warmer.schemas.problems import Invalid
@@ -32,9 +32,26 @@ CLASSIC = preset_encoders("classic")
 
 
 @pytest.fixture(scope="module")
-def torch_process(models_extra):
+def torch_child(models_extra):
     with closing(ChildProcess()) as child:
-        yield lambda function, *args: child.run(300, function, *args)
+        yield child
+
+
+@pytest.fixture(scope="module")
+def torch_process(torch_child):
+    return partial(torch_child.run, 300)
+
+
+@pytest.fixture
+def shared_child(torch_child, monkeypatch):
+    """Hosts get the process that has PyTorch already, which saves seconds."""
+    monkeypatch.setattr(host, "ChildProcess", lambda: torch_child)
+    monkeypatch.setattr(torch_child, "close", lambda: None)
+
+
+@pytest.fixture
+def load_here(torch_process):
+    return lambda spec, method, *args: torch_process(host._ask, spec, "cpu", method, *args)
 
 
 @pytest.fixture(scope="module")
@@ -70,8 +87,13 @@ def vit(make_model):
     return make_model()
 
 
-@pytest.fixture(scope="module")
-def cpu_pool():
+@pytest.fixture
+def on_the_cpu(vit, load_here, photos):
+    return np.array([load_here(vit, "encode", [photo.read_bytes()], 4)[0] for photo in photos])
+
+
+@pytest.fixture
+def cpu_pool(shared_child):
     with new_pool() as pool:
         yield pool
 
@@ -82,7 +104,9 @@ def test_the_device_setting_refuses_what_is_no_device(monkeypatch):
         settings.load()
 
 
-def test_a_gpu_that_is_not_there_gives_way_to_the_cpu(vit, cpu_pool, photos, monkeypatch, caplog):
+def test_a_gpu_that_is_not_there_gives_way_to_the_cpu(
+    vit, on_the_cpu, shared_child, photos, monkeypatch, caplog
+):
     monkeypatch.setenv("WARMER_DEVICE", "cuda:99")
     with caplog.at_level(logging.INFO), new_pool(settings.load().device) as pool:
         found = vectors(pool, photos, vit)
@@ -90,10 +114,12 @@ def test_a_gpu_that_is_not_there_gives_way_to_the_cpu(vit, cpu_pool, photos, mon
     assert warning.levelname == "WARNING"
     assert "cannot use the device 'cuda:99'" in warning.getMessage()
     assert "runs on cpu" in notice.getMessage()
-    np.testing.assert_array_equal(found, vectors(cpu_pool, photos, vit))
+    np.testing.assert_array_equal(found, on_the_cpu)
 
 
-def test_a_device_that_fails_later_gives_way_to_the_cpu(vit, cpu_pool, photos, caplog):
+def test_a_device_that_fails_later_gives_way_to_the_cpu(
+    vit, on_the_cpu, shared_child, photos, caplog
+):
     model = ModelHost(vit, "cpu")
     with closing(model.child):
         assert model.model.device == "cpu"
@@ -101,17 +127,17 @@ def test_a_device_that_fails_later_gives_way_to_the_cpu(vit, cpu_pool, photos, c
         model._device = "meta"
         found = list(model.encode([photo.read_bytes() for photo in photos]))
     assert "meta tensor" in caplog.text
-    np.testing.assert_array_equal(found, vectors(cpu_pool, photos, vit))
+    np.testing.assert_array_equal(found, on_the_cpu)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux enforces the limit")
 def test_a_batch_is_halved_until_it_fits_in_memory(make_model, photos, caplog):
     # In the wide layer, a picture takes two arrays of 257 x 131,072 numbers.
-    spec = make_model(patch_size=2, intermediate_size=1 << 17)
+    spec = replace(make_model(patch_size=2, intermediate_size=1 << 17), precision="float32")
     with new_pool() as pool:
         expected = vectors(pool, photos, spec)
         process = psutil.Process(pool._host(spec).child.run(60, os.getpid))
-        with_one = pool._host(spec).child.run(60, tiny_models.bytes_per_number) * 2 * 257 << 17
+        with_one = 4 * 2 * 257 << 17
 
         def allow(extra_bytes):
             limit = process.memory_info().data + int(extra_bytes)
@@ -125,12 +151,6 @@ def test_a_batch_is_halved_until_it_fits_in_memory(make_model, photos, caplog):
         (failure,) = pool.encode_files(photos[:1], {"f": spec})
         assert failure.reason == "Encoding the file crashed or ran out of memory."
         assert "batch size is now 1" in caplog.text
-
-
-@pytest.fixture
-def load_here(torch_process):
-    """Calls a model's method in the process that has PyTorch already, which saves seconds."""
-    return lambda spec, method, *args: torch_process(host._ask, spec, "cpu", method, *args)
 
 
 def test_dinov3_runs_without_torchvision(make_model, torch_process, load_here, photos):
@@ -184,3 +204,54 @@ def test_a_feature_that_recorded_no_size_stays_at_360_pixels(large_vit, load_her
 def test_a_small_model_records_no_size(vit, load_here):
     model = load_here(vit, "describe")
     assert ("@" in model.encoder.spec.revision, model.resolution) == (False, 360)
+
+
+@pytest.fixture(scope="module")
+def siglip(make_model):
+    return make_model("siglip_vision_model", "SiglipImageProcessor", 28, patch_size=4)
+
+
+@pytest.fixture
+def encode_in(siglip, torch_process, photos):
+    def encode(precision, has_bfloat16=False, order=range(5)):
+        spec = replace(siglip, precision=precision, regions=True)
+        pictures = [photos[at].read_bytes() for at in order]
+        return torch_process(tiny_models.on_a_cpu, has_bfloat16, spec, pictures)
+
+    return encode
+
+
+@pytest.mark.parametrize(("has_bfloat16", "precision"), [(False, "int8"), (True, "bfloat16")])
+def test_a_new_feature_gets_a_faster_precision_and_close_vectors(
+    encode_in, has_bfloat16, precision
+):
+    _, exact = encode_in("float32", has_bfloat16)
+    model, found = encode_in(FASTEST, has_bfloat16)
+    assert (model.encoder.spec.precision, model.precision) == (precision, precision)
+    assert found.shape == (5, 50, 16) and found.dtype == np.float32
+    errors, apart = (
+        np.linalg.norm(each - exact, axis=2) for each in (found, exact[[1, 2, 3, 4, 0]])
+    )
+    assert 0 < errors.mean() < 0.1 * apart.mean()
+    _, among_others = encode_in(precision, has_bfloat16, order=[0, 4, 4, 4, 4])
+    np.testing.assert_array_equal(among_others[0], found[0])
+
+
+@pytest.mark.parametrize("recorded", [None, "bfloat16"])
+def test_an_old_feature_and_one_from_another_processor_run_in_float32(encode_in, recorded):
+    model, found = encode_in(recorded)
+    assert (model.encoder.spec.precision, model.precision) == (recorded, "float32")
+    np.testing.assert_array_equal(found, encode_in("float32")[1])
+
+
+@pytest.mark.parametrize("equal_weights", [False, True])
+def test_int8_layers_follow_the_models_own(torch_process, equal_weights):
+    tokens = np.random.default_rng(0).normal(size=(3, 9, 16)).astype(np.float32)
+    tokens[0, 0] = 0
+    exact, rounded = torch_process(tiny_models.layers_in_float32_and_int8, tokens, equal_weights)
+    assert np.linalg.norm(rounded - exact) < 0.03 * np.linalg.norm(exact)
+
+
+def test_int8_is_refused_for_another_kind_of_model(vit, load_here):
+    with pytest.raises(MediaError, match="int8 needs a SigLIP model"):
+        load_here(replace(vit, precision="int8"), "describe")

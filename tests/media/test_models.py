@@ -31,7 +31,7 @@ def vectors(pool, paths, encoders):
 
 
 def test_a_phrase_finds_its_photo_and_its_moment(pool, tmp_path):
-    facts = pool.describe(preset_encoders("photos")["image"])
+    facts = pool.describe(preset_encoders("photos")["image"].for_new_feature(precision="int8"))
     assert (facts.dim, facts.distance, facts.reads_text) == (768, "cosine", True)
     assert re.fullmatch("[0-9a-f]{40}", facts.spec.revision)
     encoders = {"image": facts.spec}
@@ -56,6 +56,8 @@ def test_a_phrase_finds_its_photo_and_its_moment(pool, tmp_path):
 def test_a_sound_model_from_a_folder(pool, tmp_path):
     from huggingface_hub import hf_hub_download
 
+    from warmer.media.encoders.neural.revisions import pin
+
     folder = tmp_path / "model"
     folder.mkdir()
     for name in ("config.json", "preprocessor_config.json", "model.safetensors"):
@@ -72,5 +74,5 @@ def test_a_sound_model_from_a_folder(pool, tmp_path):
 
     revision = pool.describe(encoders["audio"]).spec.revision
     (folder / "added_tokens.json").write_text("{}")
-    with closing(MediaPool(1, 60, 1 << 30)) as later, pytest.raises(MediaError, match="changed"):
-        later.describe(EncoderSpec(NEURAL, str(folder), revision))
+    with pytest.raises(MediaError, match="changed"):
+        pin(EncoderSpec(NEURAL, str(folder), revision))

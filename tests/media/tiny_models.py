@@ -1,6 +1,7 @@
 """Writes tiny models with random weights. PyTorch stays in a child, as it does in the server."""
 
 import json
+from unittest.mock import patch
 
 import numpy as np
 from PIL import Image
@@ -34,10 +35,34 @@ def write_cropping_dinov2(folder):
     path.write_text(json.dumps(json.loads(path.read_text()) | crop | {"do_center_crop": True}))
 
 
-def bytes_per_number():
-    from warmer.media.encoders.neural import devices
+def on_a_cpu(has_bfloat16, spec, pictures):
+    """A model's description and vectors, whatever this processor is. PyTorch emulates bfloat16."""
+    from warmer.media.encoders.neural import devices, model, revisions
 
-    return devices.precision("cpu", "image").itemsize
+    with patch.object(devices, "has_bfloat16", lambda _: has_bfloat16):
+        encoder = model.NeuralEncoder(*revisions.pin(spec), "cpu")
+    return encoder.describe(), np.array(encoder.encode(pictures, len(pictures)))
+
+
+def layers_in_float32_and_int8(tokens, equal_weights):
+    """What a tiny SigLIP's layers add to the tokens. Equal weights give the largest sums."""
+    import torch
+    import transformers
+
+    from warmer.media.encoders.neural import int8_layers
+
+    torch.manual_seed(0)
+    tower = transformers.SiglipVisionModel(transformers.SiglipVisionConfig(**VIT)).eval()
+    with torch.no_grad():
+        for name, weights in tower.encoder.named_parameters():
+            if "bias" in name:
+                weights.normal_(std=0.3)
+            elif equal_weights and "fc2" in name:
+                weights.fill_(0.5)
+        exact = tower.encoder(torch.from_numpy(tokens)).last_hidden_state
+        int8_layers.quantise(tower)
+        rounded = tower.encoder(torch.from_numpy(tokens)).last_hidden_state
+    return exact.numpy() - tokens, rounded.numpy() - tokens
 
 
 def dinov3_vector(folder, photo):

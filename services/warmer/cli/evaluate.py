@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from warmer.schemas.collections import Precision
+
 
 def evaluate(
     path: Annotated[
@@ -16,6 +18,7 @@ def evaluate(
         str | None, Option(help="A folder's encoders: classic (default), photos or sounds.")
     ] = None,
     model: Annotated[str | None, Option(help="A hub's name, an ONNX file or python:NAME.")] = None,
+    precision: Annotated[Precision | None, Option(help="In which the model computes.")] = None,
     distance: Annotated[
         str | None, Option(help="A vector file's distance; cosine by default.")
     ] = None,
@@ -64,13 +67,15 @@ def evaluate(
         raise typer.BadParameter("--distance and --class-column are for a file of vectors.")
     if not path.is_dir() and (preset or model):
         raise typer.BadParameter("--preset and --model are for a folder of media.")
+    if not path.is_dir() and precision:
+        raise typer.BadParameter("--precision is for a folder of media.")
     if shopper and (strategy or wrong_labels or len(rankers) > 1):
         raise typer.BadParameter("--shopper takes one ranker, and no --strategy or --wrong-labels.")
     methods = [Method(r, s, batch_size) for r in rankers for s in strategies]
 
     try:
         if path.is_dir():
-            labelled = read_folder(path, preset or "classic", model)
+            labelled = read_folder(path, preset or "classic", model, precision)
         else:
             labelled = read_vectors(path, distance_name, class_column)
         for name, reason in labelled.skipped:

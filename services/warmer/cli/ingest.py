@@ -8,7 +8,7 @@ import typer
 from typer import Argument, Option
 
 from warmer.cli.terminal import ApiKey, Delimiter, Encoding, Url
-from warmer.schemas.collections import NumberType, PresetName
+from warmer.schemas.collections import NumberType, Precision, PresetName
 from warmer.schemas.items import SHORTEST_STEP
 from warmer.schemas.limits import STEP_SECONDS
 from warmer.schemas.problems import Invalid
@@ -54,6 +54,10 @@ def ingest(
         bool,
         Option("--regions", help="Also index pictures by their parts.", rich_help_panel=MEDIA),
     ] = False,
+    precision: Annotated[
+        Precision | None,
+        Option(help="In which a new collection's model computes.", rich_help_panel=MEDIA),
+    ] = None,
     prune: Annotated[
         bool,
         Option("--prune", help="Remove what has gone from this folder.", rich_help_panel=MEDIA),
@@ -113,7 +117,7 @@ def ingest(
             from warmer.cli.vector_loading import VectorLoad, check_vectors, load_vectors
 
             _refuse("media", preset=preset, model=model, prune=prune, upload=upload, step=step)
-            _refuse("media", regions=regions)
+            _refuse("media", regions=regions, precision=precision)
             _refuse("media", no_location=no_location, list_passed_over=list_passed_over)
             columns, table = (id_column, vector_column), (metadata, metadata_key)
             rows = VectorLoad(
@@ -145,6 +149,7 @@ def ingest(
                 step=step,
                 regions=regions,
                 dtype=dtype,
+                precision=precision,
             )
             if dry_run:
                 describe_media(files, list_media(files))

@@ -38,13 +38,16 @@ class LabelledData:
     skipped: Sequence[tuple[str, str]] = ()
 
 
-def read_folder(root: Path, preset: str, model: str | None = None) -> LabelledData:
+def read_folder(
+    root: Path, preset: str, model: str | None = None, precision: str | None = None
+) -> LabelledData:
     """One item per file, whose class is the folder directly under `root` that holds it.
 
     A file's frames or windows are averaged. As separate items they would find each other, and
     every encoder would look good.
     """
-    encoders = preset_encoders(preset, model)
+    chosen = preset_encoders(preset, model)
+    encoders = {name: spec.for_new_feature(precision=precision) for name, spec in chosen.items()}
     listing = _listed(root)
     if not any(_folder(name) for name, _ in listing.files):
         raise MediaError(f"{root} holds no folder with media files. Give each class a folder.")

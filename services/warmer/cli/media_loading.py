@@ -12,12 +12,13 @@ from warmer.cli.media_plan import make_plan
 from warmer.cli.media_renaming import overwritten, rename_moved
 from warmer.cli.media_sending import Sender
 from warmer.cli.media_survey import survey_files
-from warmer.cli.number_types import check_dtype
+from warmer.cli.number_types import check_dtype, check_precision
 from warmer.cli.terminal import counted, progress, say
 from warmer.client import Collection, Invalid, NotFound, Warmer
 from warmer.media.decoders.table import SOUND_SUFFIXES
 from warmer.media.encoders.presets import PHOTOS_MODEL
 from warmer.media.encoders.specs import NEURAL, encoder_for
+from warmer.media.spreading import spread
 from warmer.readers.columns import listed
 from warmer.readers.folders import Listing, Why, walk
 from warmer.schemas.collections import PresetName
@@ -103,7 +104,12 @@ def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Col
     if preset == "photos" and encoder_for(load.model) == NEURAL:
         say("--preset classic (PRESET=classic with make) needs no download, but reads no text.")
     return warmer.create_collection(
-        name, preset=preset, model=load.model, dtype=load.dtype, regions=load.regions
+        name,
+        preset=preset,
+        model=load.model,
+        dtype=load.dtype,
+        regions=load.regions,
+        precision=load.precision,
     )
 
 
@@ -129,6 +135,7 @@ def _open(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Colle
             "leave out --regions, or choose another name"
         )
     check_dtype(info, load.dtype)
+    check_precision(info, load.precision)
     return collection
 
 
@@ -180,7 +187,7 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
         )
     with progress("files", len(plan.files)) as show:
         sender = Sender(collection, load.upload, show)
-        sender.send(plan.files)
+        sender.send(spread(plan.files, lambda file: file.id))
     result, removed = sender.result, plan.gone if load.prune else []
     if removed:
         say(f"Removing {counted(len(removed), 'file')}.{_with_labels(collection, removed)}")

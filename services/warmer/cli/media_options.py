@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
 
-from warmer.schemas.collections import NumberType, PresetName
+from warmer.schemas.collections import NumberType, Precision, PresetName
 
 
 def short_digest(data: bytes) -> str:
@@ -30,6 +30,7 @@ class MediaLoad:
     location: bool = True
     regions: bool = False
     dtype: NumberType | None = None
+    precision: Precision | None = None
 
     @property
     def folder(self) -> Path:

@@ -1,6 +1,6 @@
-"""`--dtype`, which only a new collection can follow."""
+"""`--dtype` and `--precision`, which only a new collection can follow."""
 
-from warmer.schemas.collections import Collection, NumberType
+from warmer.schemas.collections import Collection, NumberType, Precision
 from warmer.schemas.problems import Invalid
 
 
@@ -11,3 +11,11 @@ def check_dtype(collection: Collection, wanted: NumberType | None) -> None:
                 f"the collection {collection.name!r} stores {name!r} as {feature.dtype}, not "
                 f"{wanted}; leave out --dtype, or choose another name"
             )
+
+
+def check_precision(collection: Collection, wanted: Precision | None) -> None:
+    if wanted and all(each.precision != wanted for each in collection.features.values()):
+        raise Invalid(
+            f"the collection {collection.name!r} was not made with {wanted}; "
+            "leave out --precision, or choose another name"
+        )

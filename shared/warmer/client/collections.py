@@ -204,11 +204,13 @@ class Collection:
         model: str | None = None,
         revision: str | None = None,
         dtype: collections.NumberType | None = None,
+        precision: collections.Precision | None = None,
     ) -> collections.Collection:
         """It stays pending until it is filled and switched on."""
         body = {"name": name, "dim": dim, "encoder": encoder, "model": model, "revision": revision}
         body |= {"distance": distance} if distance else {}
         body |= {"dtype": dtype} if dtype else {}
+        body |= {"precision": precision} if precision else {}
         return self._connection.call(collections.Collection, "POST", f"{self._path}/features", body)
 
     def _feature(self, name: str) -> str:

@@ -70,6 +70,7 @@ class Warmer:
         model: str | None = None,
         regions: bool = False,
         dtype: NumberType | None = None,
+        precision: collections.Precision | None = None,
     ) -> Collection:
         """Give `dim` for one feature of your own vectors, `features` for several, or a `preset`."""
         if [dim, features, preset].count(None) != 2 or (distance and dim is None):
@@ -86,6 +87,7 @@ class Warmer:
         }
         body |= {"regions": True} if regions else {}
         body |= {"dtype": dtype} if dtype and preset else {}
+        body |= {"precision": precision} if precision else {}
         self._connection.call(collections.Collection, "POST", "/collections", body)
         return self.collection(name)
 

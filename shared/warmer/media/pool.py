@@ -60,6 +60,8 @@ class MediaPool:
         """What `spec` produces. A model is downloaded, loaded and pinned to a revision."""
         if spec.regions and spec.name != NEURAL:
             raise MediaError(f"{NO_REGIONS}; the encoder {spec.name!r} gives none.")
+        if spec.precision and spec.name != NEURAL:
+            raise MediaError(f"A precision is for a Hugging Face model, not for {spec.name!r}.")
         if spec.name not in WITH_MODEL:
             return describe_built_in(spec)
         return self._host(spec).model.encoder

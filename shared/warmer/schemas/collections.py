@@ -9,6 +9,7 @@ from warmer.schemas.base import Id, Name, Reply, Request, ShortText, Title, Vect
 
 DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
 NumberType = Literal["float32", "float16"]
+Precision = Literal["float32", "bfloat16", "int8"]
 PresetName = Literal["classic", "photos", "sounds"]
 
 
@@ -21,6 +22,9 @@ class FeatureDefinition(Request):
     model: ShortText | None = None
     revision: ShortText | None = None
     dtype: NumberType = Field("float32", description="float16 stores half the bytes.")
+    precision: Precision | None = Field(
+        None, description="In which the model computes. By default, the fastest on the server."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -28,6 +32,8 @@ class FeatureDefinition(Request):
             raise ValueError("give a feature either dim, or an encoder or model")
         if self.dim is None and "distance" in self.model_fields_set:
             raise ValueError("an encoder sets its own distance")
+        if self.dim is not None and self.precision:
+            raise ValueError("precision is for a model; dtype says how vectors are stored")
         return self
 
 
@@ -41,6 +47,7 @@ class NewCollection(Request):
     model: ShortText | None = Field(None, description="Replaces the preset's neural model.")
     regions: bool = Field(False, description="Also index each picture and frame by its regions.")
     dtype: NumberType = Field("float32", description="For each feature of the preset.")
+    precision: Precision | None = Field(None, description="For the preset's neural model.")
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -50,6 +57,8 @@ class NewCollection(Request):
             raise ValueError("model goes with a preset, or inside a feature")
         if self.dtype != "float32" and not self.preset:
             raise ValueError("dtype goes with a preset, or inside a feature")
+        if self.precision and not self.preset:
+            raise ValueError("precision goes with a preset, or inside a feature")
         if self.regions and self.features and all(f.dim for f in self.features.values()):
             raise ValueError(
                 "regions are made by a model; your own items may have a region without this"
@@ -66,6 +75,7 @@ class Feature(Reply):
     sense: Literal["image", "audio"] | None = None
     reads_text: bool = False
     dtype: str = "float32"
+    precision: str | None = None
 
 
 class Collection(Reply):

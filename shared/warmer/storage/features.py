@@ -42,6 +42,7 @@ class Feature:
     reads_text: bool = False
     regions: int = 0  # how many its encoder gives for each picture
     dtype: str = "float32"
+    precision: str | None = None  # in which its model computes
 
     @property
     def vector_bytes(self) -> int:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from warmer.engine.access.roots import is_within
@@ -46,7 +46,8 @@ class FeatureDefiner:
             )
         self._check_model(caller, definition.model)
         encoder = definition.encoder or encoder_for(definition.model)
-        spec = EncoderSpec(encoder, definition.model, definition.revision, regions)
+        spec = EncoderSpec(encoder, definition.model, definition.revision)
+        spec = spec.for_new_feature(regions, definition.precision)
         return self._with_encoder(number, name, spec, definition.dtype)
 
     def define_all(self, caller: Caller, request: schemas.NewCollection) -> list[Feature]:
@@ -60,8 +61,9 @@ class FeatureDefiner:
         default = self.photos_model if request.preset == "photos" else None
         with refusing_media_errors():
             chosen = preset_encoders(request.preset, request.model or default)
+        options = request.regions, request.precision
         return [
-            self._with_encoder(number, name, replace(spec, regions=request.regions), request.dtype)
+            self._with_encoder(number, name, spec.for_new_feature(*options), request.dtype)
             for number, (name, spec) in enumerate(chosen.items())
         ]
 
@@ -92,4 +94,5 @@ class FeatureDefiner:
             reads_text=facts.reads_text,
             regions=len(BOXES) if spec.regions else 0,
             dtype=dtype,
+            precision=facts.spec.precision,
         )

@@ -32,7 +32,7 @@ def refusing_media_errors() -> Iterator[None]:
 
 def encoder_specs(features: Iterable[Feature]) -> dict[str, EncoderSpec]:
     return {
-        f.name: EncoderSpec(f.encoder, f.model, f.revision, f.regions > 0)
+        f.name: EncoderSpec(f.encoder, f.model, f.revision, f.regions > 0, f.precision)
         for f in features
         if f.encoder
     }

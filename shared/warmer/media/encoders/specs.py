@@ -1,6 +1,6 @@
 """How a collection names an encoder, and what it learns about it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from warmer.media.records import Sense
 
@@ -8,6 +8,7 @@ NEURAL = "neural"  # the encoder name of every Hugging Face model
 ONNX, PYTHON = "onnx", "python"  # those of users' own encoders
 WITH_MODEL = (NEURAL, ONNX, PYTHON)  # each of these runs in a process of its own
 PYTHON_PREFIX = "python:"
+FASTEST = "fastest"  # stands for a precision until the model is loaded
 
 
 @dataclass(frozen=True)
@@ -15,12 +16,18 @@ class EncoderSpec:
     """An encoder by name and revision. One that is not built in also has a model.
 
     With `regions`, it gives a matrix for a picture: the picture's vector, then each region's.
+    Only a neural model has a `precision`, and not in the features of earlier releases.
     """
 
     name: str
     model: str | None = None
     revision: str | None = None
     regions: bool = False
+    precision: str | None = None
+
+    def for_new_feature(self, regions: bool = False, precision: str | None = None) -> "EncoderSpec":
+        default = FASTEST if self.name == NEURAL else None
+        return replace(self, regions=regions, precision=precision or default)
 
 
 NO_REGIONS = "Regions need a SigLIP or DINOv2 model, as in the photos preset"

@@ -1,9 +1,8 @@
-"""The device on which a model runs, and the precision and batch size that suit it."""
+"""The device on which a model runs, the batch size that suits it, and what it can compute."""
 
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 import torch
 
@@ -27,10 +26,12 @@ def batch_size(device: str, sense: Sense) -> int:
     return (CPU_BATCH_SIZES if device == "cpu" else GPU_BATCH_SIZES)[sense]
 
 
-def precision(device: str, sense: Sense) -> Any:
-    """bfloat16 is faster than float32 only on a CPU that has instructions for it."""
-    native = device == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return torch.bfloat16 if native and sense == "image" else torch.float32
+def has_bfloat16(device: str) -> bool:
+    """Whether it has instructions for bfloat16. PyTorch emulates it elsewhere, slowly."""
+    if device == "cpu":
+        return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    with running_on(device):
+        return device.startswith("cuda") and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
 @contextmanager

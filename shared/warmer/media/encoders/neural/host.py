@@ -85,7 +85,8 @@ class ModelHost:
             raise MediaError(f"Loading the model {self._spec.model!r} {error}.") from None
         # A child that is started again must load the same revision.
         self._spec, self._model = model.encoder.spec, model
-        logger.info("The model %r runs on %s", self._spec.model, model.device)
+        in_precision = f" in {model.precision}" if model.precision else ""
+        logger.info("The model %r runs on %s%s", self._spec.model, model.device, in_precision)
         if model.resolution < model.wanted_resolution:
             logger.warning(
                 "The model %r can use pictures of %d pixels, but revision %s keeps them at %d. "

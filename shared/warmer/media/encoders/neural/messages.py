@@ -19,6 +19,7 @@ class ModelInfo:
     resolution: int
     wanted_resolution: int
     window: float = WINDOW_SECONDS  # the seconds of sound that suit it
+    precision: str | None = None  # on this device, which may lack the one that the feature records
 
 
 class DeviceError(Exception):

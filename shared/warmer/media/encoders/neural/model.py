@@ -5,6 +5,7 @@ import io
 import logging
 import platform
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,13 +14,14 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from warmer.media.encoders.neural import devices
+from warmer.media.encoders.neural import devices, int8_layers
 from warmer.media.encoders.neural.image_processors import (
     load_image_processor,
     wanted_side,
     without_cropping,
 )
 from warmer.media.encoders.neural.messages import DeviceError, ModelInfo, ModelInput
+from warmer.media.encoders.neural.precisions import Abilities
 from warmer.media.encoders.neural.region_pooling import POOLINGS
 from warmer.media.encoders.neural.revisions import pin, with_side
 from warmer.media.encoders.neural.sentences import UNRELATED
@@ -94,9 +96,7 @@ class NeuralEncoder:
         self._has_pooler = not any(name.startswith("pooler.") for name in missing)
         self._reads_text = hasattr(model, "get_text_features")
         self._model = (model.get_encoder() if model.config.is_encoder_decoder else model).eval()
-        self._dtype = devices.precision(device, self._sense)
-        with devices.running_on(device):
-            self._model.to(device, self._dtype)
+        spec = replace(spec, precision=self._place(spec.precision))
         if self._reads_text:
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(spec.model, **source)
         trial: Any
@@ -117,12 +117,29 @@ class NeuralEncoder:
             raise MediaError(f"The checkpoint of {spec.model!r} lacks weights that it needs.")
         self._dim = vector.shape[-1]
 
+    def _place(self, wanted: str | None) -> str | None:
+        """Puts the model on its device. Returns the precision for its feature to record."""
+        tower = int8_layers.picture_tower(self._model)
+        abilities = Abilities(
+            on_cpu=self._device == "cpu",
+            has_bfloat16=devices.has_bfloat16(self._device),
+            reads_pictures=self._sense == "image",
+            takes_int8=tower is not None,
+        )
+        recorded = abilities.to_record(wanted)
+        self._precision = abilities.to_run(recorded)
+        self._dtype = torch.bfloat16 if self._precision == "bfloat16" else torch.float32
+        with devices.running_on(self._device):
+            self._model.to(self._device, self._dtype)
+            if self._precision == "int8":
+                int8_layers.quantise(tower)
+        return recorded
+
     def describe(self) -> ModelInfo:
         encoder = EncoderInfo(self.spec, self._dim, "cosine", self._sense, self._reads_text)
         batch_size = devices.batch_size(self._device, self._sense)
-        return ModelInfo(
-            encoder, self._device, batch_size, self._resolution, self._wanted_resolution
-        )
+        resolutions = self._resolution, self._wanted_resolution
+        return ModelInfo(encoder, self._device, batch_size, *resolutions, precision=self._precision)
 
     def encode(self, inputs: Sequence[ModelInput], batch_size: int) -> list[NDArray[np.float32]]:
         """At most `batch_size` inputs.
