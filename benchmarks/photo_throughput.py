@@ -17,6 +17,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import numpy as np
+import psutil
 import torch
 import transformers
 from PIL import Image
@@ -24,6 +26,7 @@ from PIL import Image
 from benchmarks.tables import print_heading, print_row
 from warmer.cli.settings import Settings
 from warmer.client import Warmer
+from warmer.learning.arrays import Floats
 from warmer.media.encoders.neural import devices
 from warmer.media.encoders.presets import PHOTOS_MODEL
 
@@ -51,10 +54,16 @@ class BareLoop:
             self.encode(**batch).pooler_output.cpu()
 
 
-def seconds_of(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
+def clocks() -> Floats:
+    """Seconds by the clock, and those that this process and all below it have had of the CPU."""
+    processes = [psutil.Process(), *psutil.Process().children(recursive=True)]
+    return np.array([time.perf_counter(), sum(sum(each.cpu_times()[:4]) for each in processes)])
+
+
+def seconds_of(work: Callable[..., object], *arguments: object) -> Floats:
+    start = clocks()
     work(*arguments)
-    return time.perf_counter() - start
+    return clocks() - start
 
 
 @contextmanager
@@ -103,7 +112,9 @@ def main() -> None:
             ingest(name, paths[0], flags)
         with Warmer(url) as warmer:
             chosen = warmer.collection("chosen").info().features["image"].precision
-        size = min(BATCH_SIZES, key=lambda each: seconds_of(bare.run, paths[:TRIAL_PHOTOS], each))
+        size = min(
+            BATCH_SIZES, key=lambda each: seconds_of(bare.run, paths[:TRIAL_PHOTOS], each)[1]
+        )
         print(f"{len(paths)} photos, {options.model} on {bare.device}")
         print(f"The bare loop is fastest with batches of {size}.")
         print_heading("Photos a second", "Bare loop", "Ingest in float32", f"Ingest in {chosen}")
@@ -111,10 +122,11 @@ def main() -> None:
         for turn in range(options.turns):
             ingests = (seconds_of(ingest, f"{n}-{turn}", folder, each) for n, each in ways.items())
             seconds.append([seconds_of(bare.run, paths, size), *ingests])
-            print_row(f"Turn {turn + 1}", *(f"{len(paths) / each:.2f}" for each in seconds[-1]))
-    loop, plain, fast = map(sum, zip(*seconds, strict=True))
-    print(f"float32 over the bare loop: {loop / plain:.2f}")
-    print(f"{chosen} over float32: {plain / fast:.2f}")
+            print_row(f"Turn {turn + 1}", *(f"{len(paths) / each:.2f}" for each, _ in seconds[-1]))
+    loop, plain, fast = np.sum(seconds, axis=0)
+    print_heading("Ratio of rates", "By the clock", "By CPU time")
+    print_row("float32 to the bare loop", *map("{:.2f}".format, loop / plain))
+    print_row(f"{chosen} to float32", *map("{:.2f}".format, plain / fast))
 
 
 if __name__ == "__main__":
