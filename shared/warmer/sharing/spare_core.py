@@ -25,8 +25,12 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     def outcome() -> T:
         return pending[0]() if future.cancel() else future.result()
 
-    # So that a kept outcome does not keep all that the work has read.
-    future.add_done_callback(lambda _: future.cancelled() or pending.clear())
+    def forget(_: object) -> None:
+        """So that a kept outcome does not keep all that the work has read."""
+        if not future.cancelled():
+            pending.clear()
+
+    future.add_done_callback(forget)
     return outcome
 
 
