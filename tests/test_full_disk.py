@@ -7,9 +7,16 @@ from tests.support.small_disk import small_disk, write_until_the_disk_is_full
 from tests.support.watching import eventually
 
 
-def serving_from(disk):
+def serving_from(disk, upkeep_seconds=0.5):
     launcher = [*disk.launcher, "env", f"TMPDIR={disk.folder}"]
-    return Embedded(disk.folder.parent, launcher=launcher, upkeep_seconds=0.5)
+    return Embedded(disk.folder.parent, launcher=launcher, upkeep_seconds=upkeep_seconds)
+
+
+def test_the_log_of_a_disk_that_fills_between_two_upkeeps_still_fits_into_the_catalog(tmp_path):
+    with small_disk(tmp_path / "data", 16 * 2**20) as disk, serving_from(disk, 3600) as server:
+        api = Api(server, keyed=False)
+        write_until_the_disk_is_full(api, api.collection(name="large", dim=256))
+        assert (disk.from_outside / "catalog.sqlite-wal").stat().st_size < disk.free_bytes
 
 
 def test_a_full_disk_is_named_and_deleting_frees_it(tmp_path):

@@ -44,7 +44,7 @@ def tiny_model(models_extra, media_root, tmp_path_factory, worker_id):  # noqa: 
     with FileLock(folder.with_suffix(".lock")), closing(ChildProcess()) as child:
         if not folder.exists():
             child.run(300, tiny_models.write_cropping_dinov2, folder)
-    return str(shutil.copytree(folder, media_root / folder.name))
+    return str(shutil.copytree(folder, media_root / folder.name, dirs_exist_ok=True))
 
 
 @pytest.mark.models

@@ -25,6 +25,7 @@ Connection = sa.Connection
 SQLITE_FILE = "catalog.sqlite"
 MIGRATION_LOCK = 0x7761726D
 SQLITE_WAIT_SECONDS = 30
+READERS_MILLISECONDS = 200
 # PostgreSQL ends a write whose process is silent for this long, so a frozen one keeps no lock.
 SILENCE_SECONDS = 15
 _SQLITE_PRAGMAS = (
@@ -40,6 +41,16 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
         connection.executescript("PRAGMA page_size=8192; PRAGMA auto_vacuum=INCREMENTAL")
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def empty_log(connection: sa.Connection) -> None:
+    """Copy SQLite's write-ahead log into the database. Only for the one writer."""
+    # A long read, as by an export, must not hold up the writers.
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={READERS_MILLISECONDS}")
+    try:
+        connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * SQLITE_WAIT_SECONDS}")
 
 
 def _migrations() -> Config:
@@ -138,6 +149,9 @@ class Catalog:
         callbacks: list[Callable[[], None]] = []
         timed = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'"
         with self._writer:
+            if self._reserve and self._reserve.is_log_due():
+                with self.read() as connection:
+                    empty_log(connection)
             self.has_room()
             with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else timed) as tx:
                 tx.info["after_commit"] = callbacks

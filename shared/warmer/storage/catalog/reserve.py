@@ -13,12 +13,25 @@ class DiskReserve:
     def __init__(self, database: Path) -> None:
         self._database, self._file = database, database.with_name(RESERVE_FILE)
 
+    def is_log_due(self) -> bool:
+        """Whether the write-ahead log can still be copied into the database, but soon cannot.
+
+        A later copy would use up the reserve, and leave no room for labels or deletes.
+        """
+        log = _size(Path(f"{self._database}-wal"))
+        return 0 < log <= self._free() < log + 3 * self._wanted()
+
+    def _free(self) -> int:
+        return shutil.disk_usage(self._database.parent).free
+
+    def _wanted(self) -> int:
+        return int(min(max(SHARE * _size(self._database), LEAST_BYTES), MOST_BYTES))
+
     def adjust(self) -> bool:
         """Hold the reserve while there is room, and else give it up. Says whether there is room."""
-        held = _size(self._file)
-        wanted = int(min(max(SHARE * _size(self._database), LEAST_BYTES), MOST_BYTES))
+        held, wanted = _size(self._file), self._wanted()
         # It is taken again only with room to spare, so that other writes cannot use it up.
-        if shutil.disk_usage(self._database.parent).free + held < (2 if held else 3) * wanted:
+        if self._free() + held < (2 if held else 3) * wanted:
             self._file.unlink(missing_ok=True)
             return False
         if not wanted / 2 <= held <= 2 * wanted:

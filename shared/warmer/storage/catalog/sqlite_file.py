@@ -5,13 +5,12 @@ PostgreSQL does both itself.
 
 import time
 
-from warmer.storage.catalog.database import SQLITE_WAIT_SECONDS, Catalog, Connection
+from warmer.storage.catalog.database import Catalog, Connection, empty_log
 
 INCREMENTAL = 2  # the value of auto_vacuum under which a file can shrink in steps
 SPARE_SHARE = 0.1  # of the pages may stay free, for the next writes
 PAGES_PER_STEP = 512
 PAGES_PER_STEP_WHEN_FULL = 32
-READERS_MILLISECONDS = 200
 
 
 def _pragma(connection: Connection, name: str) -> int:
@@ -21,12 +20,7 @@ def _pragma(connection: Connection, name: str) -> int:
 def _empty_log(catalog: Catalog) -> None:
     """The write-ahead log otherwise keeps the size of the largest transaction."""
     with catalog.sole_writer() as connection:
-        # A long read, as by an export, must not hold up the writers.
-        connection.exec_driver_sql(f"PRAGMA busy_timeout={READERS_MILLISECONDS}")
-        try:
-            connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-        finally:
-            connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * SQLITE_WAIT_SECONDS}")
+        empty_log(connection)
 
 
 def shrink(catalog: Catalog, most_rewritten_bytes: float) -> int:
