@@ -45,6 +45,15 @@ def _merge_start(records: Records, tail_rows: int, ratio: int, most_items: int) 
     return start
 
 
+def _stranded(records: Records, most_items: int) -> tuple[int, int] | None:
+    """The revisions of segments worth merging, which a large later one keeps from the tail."""
+    for end in range(len(records) - 2, 0, -1):
+        start = _merge_start(records[:end], records[end].size, MERGE_RATIO, most_items)
+        if start is not None:
+            return start, records[end].high
+    return None
+
+
 def _stale(connection: Connection, records: Records, index: CandidateIndex) -> SegmentRecord | None:
     """A segment of an earlier format, or with more tombstones since than half its size."""
     for record in records:
@@ -133,7 +142,8 @@ class Indexer:
             low = _merge_start(records, tail_rows, 1, most_items)
         if low is None and before.tail_rows >= threshold:
             low = before.indexed_revision
-        span = (stale.low, stale.high) if stale else None
+        stranded = _stranded(records, most_items)
+        span = (stale.low, stale.high) if stale else stranded if quiet else None
         if low is not None:
             span = low, max(self.segment_end(before, low), before.indexed_revision)
         segment_id = span and self.build(before, *span)
@@ -147,6 +157,6 @@ class Indexer:
                 swap_segments(tx, indexed, retired, [segment_id])
             if span or now.tail_rows >= threshold:
                 self.jobs.enqueue(tx, now.id, IndexInput())
-            elif merge is not None:
+            elif merge is not None or stranded:
                 again = IndexInput(writes=now.writes)
                 self.jobs.enqueue(tx, now.id, again, delay_seconds=QUIET_SECONDS)

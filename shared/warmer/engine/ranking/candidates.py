@@ -17,6 +17,9 @@ from warmer.sharing import spare_core
 
 CANDIDATES = 1200
 LEAST_PER_PROBE = 600
+# Among more items than this, a probe's errors let more of them past the best. So the two numbers
+# above grow with the root of the size, up to a factor.
+USUAL_ITEMS, MOST_GROWTH = 1_000_000, 4
 # An index has about the root of its size in lists, so this is how many of them are scanned.
 LISTS_SCANNED = 20
 LEAST_EFFORT = 4000
@@ -83,7 +86,8 @@ def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) 
 
 
 def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> Ints:
-    wanted = max(LEAST_PER_PROBE, CANDIDATES // len(probes))
+    growth = np.clip((allowed.count / USUAL_ITEMS) ** 0.5, 1, MOST_GROWTH)
+    wanted = int(growth * max(LEAST_PER_PROBE, CANDIDATES // len(probes)))
     found = [_nearest(snapshot, allowed, probe, wanted) for probe in probes]
     return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
