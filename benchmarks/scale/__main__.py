@@ -14,6 +14,7 @@ from pathlib import Path
 from statistics import median, quantiles
 from typing import Annotated
 
+import numpy as np
 import typer
 
 from benchmarks import servers, timing
@@ -21,6 +22,7 @@ from benchmarks.scale import loading, rounds
 from benchmarks.scale.data import Synthetic, searches
 
 SECTIONS = ["filters", "clusters", "batch", "clicks", "concurrency", "memory", "writes"]
+CROWD, TURNS = 16, 4
 LONG_SESSION_LABELS = 2000  # only when asked for: its fits would count in the memory after writes
 
 
@@ -35,10 +37,13 @@ def main(
     ] = False,
     section: Annotated[list[str] | None, typer.Option(help=", ".join([*SECTIONS, "long"]))] = None,
     checked: Annotated[int, typer.Option(help="Rounds to compare with exact scoring.")] = 8,
+    beside: Annotated[int, typer.Option(help="The size of an earlier run in this folder.")] = 0,
 ) -> None:
     distances, sections = distance or ["cosine"], section or SECTIONS
-    name = "-".join([str(items), str(dim), *distances, dtype])
     folder.mkdir(parents=True, exist_ok=True)
+
+    def name_of(size: int) -> str:
+        return "-".join([str(size), str(dim), *distances, dtype])
 
     def data(size: int) -> Path:
         path = folder / f"{'-'.join([str(size), str(dim), *distances])}.parquet"
@@ -46,6 +51,7 @@ def main(
             loading.write_parquet(path, size, dim, distances)
         return path
 
+    name = name_of(items)
     installation = folder / f"{'cluster' if cluster else 'embedded'}-{dtype}"
     with servers.running(installation, cluster) as server:
         environment = os.environ | {"WARMER_URL": server.url, "WARMER_API_KEY": server.key}
@@ -72,6 +78,10 @@ def main(
             print(f"{label}: {milliseconds:.1f} ms ({milliseconds / quiet:.2f} rounds){found}")
 
         show("the first round after the start, with making its session", first)
+        if beside:
+            other = rounds.Target(server, name_of(beside), Synthetic(beside, dim).classes)
+            own, theirs = rounds.time_in_turns(target, other)
+            print(f"in turns with {beside}: {own:.1f} ms, {own / theirs:.2f} times theirs")
         if "filters" in sections:
             for share in (0.5, 0.01, 0.0001):
                 clause = {"lot": {"$lt": share}}
@@ -83,9 +93,9 @@ def main(
         if "clicks" in sections:
             show("labels with limit 0", rounds.time_clicks(target))
         if "concurrency" in sections:
-            rounds.throughput(target, 16)  # which starts the ranking processes
-            for sessions in (1, 16):
-                rate, busy = rounds.throughput(target, sessions)
+            rounds.throughput(target, CROWD, seconds=10)  # which starts the ranking processes
+            turns = [[rounds.throughput(target, n) for n in (1, CROWD)] for _ in range(TURNS)]
+            for sessions, (rate, busy) in zip((1, CROWD), np.mean(turns, axis=0), strict=True):
                 print(f"{sessions} sessions: {rate:.0f} rounds/s, cores {busy:.0%} busy")
         if "memory" in sections:
             print("memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))

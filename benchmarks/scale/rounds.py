@@ -68,6 +68,13 @@ def time_and_recall(target: Target, checked: int, **options: Any) -> tuple[float
     return median(each.milliseconds for each in done), mean(recalls or [float("nan")])
 
 
+def time_in_turns(*targets: Target) -> list[float]:
+    """The median round of each, when they take turns."""
+    with targets[0].server.connect() as http:
+        turns = islice(zip(*(rounds(target, http) for target in targets), strict=True), 100)
+        return [median(each.milliseconds for each in own) for own in zip(*turns, strict=True)]
+
+
 def time_clicks(target: Target) -> float:
     """The median time to store a round's labels with `limit: 0`."""
     with target.server.connect() as http:
@@ -102,7 +109,7 @@ def time_long_session(target: Target, labels: int) -> float:
         return median(timing.time_labels(searcher, answers(rows)) for rows in batches)
 
 
-def throughput(target: Target, sessions: int, seconds: float = 8) -> tuple[float, float]:
+def throughput(target: Target, sessions: int, seconds: float = 3) -> tuple[float, float]:
     """Rounds a second, and the share of the machine's cores that was busy. An error raises."""
 
     def work(http: httpx.Client) -> int:

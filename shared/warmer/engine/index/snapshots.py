@@ -78,12 +78,15 @@ class Snapshot:
 
     def locate(self, column: Column, values: Ints) -> Ints:
         """The position of the living item with each row id or id hash, or -1."""
-        positions = np.full(len(values), -1)
+        positions, sought = np.full(len(values), -1), np.arange(len(values))
         for held, span in self.spans:
-            found = held.block.find(column, values)
+            if not len(sought):
+                break
+            found = held.block.find(column, values[sought])
             here = np.flatnonzero(found >= 0)
             here = here[held.alive.has(found[here])]
-            positions[here] = found[here] + span.start
+            positions[sought[here]] = found[here] + span.start
+            sought = sought[positions[sought] < 0]
         return positions
 
     def parts(self, hashes: Ints) -> tuple[Ints, Ints]:

@@ -10,12 +10,14 @@ import numpy as np
 from warmer.learning.arrays import Ints, Vectors
 
 CHECKSUM_NUMBERS = 16
+# Plain sums would often collide, since numbers that were stored in float16 have few bits.
+_FACTORS = np.random.default_rng(0).integers(2**63, size=CHECKSUM_NUMBERS, dtype=np.uint64) | 1
 
 
 def first_copies(vectors: Vectors) -> Ints:
     """For each item, the index of the first item that has the very same float32 vectors."""
     starts = [x[:, :CHECKSUM_NUMBERS].view(np.uint32) for x in vectors.values()]
-    checksums = np.sum([np.einsum("ij->i", bits) for bits in starts], axis=0)
+    checksums = np.sum([bits @ _FACTORS[: bits.shape[1]] for bits in starts], axis=0)
     first, rising = np.arange(len(checksums)), np.sort(checksums)
     if not len(repeated := rising[1:][rising[1:] == rising[:-1]]):
         return first
