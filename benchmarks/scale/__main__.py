@@ -7,9 +7,7 @@ The folder keeps the data and the loaded collection, so a second run skips the l
 """
 
 import os
-import subprocess
 import time
-from itertools import takewhile
 from pathlib import Path
 from statistics import median, quantiles
 from typing import Annotated
@@ -40,7 +38,7 @@ def main(
     beside: Annotated[int, typer.Option(help="The size of an earlier run in this folder.")] = 0,
 ) -> None:
     distances, sections = distance or ["cosine"], section or SECTIONS
-    folder.mkdir(parents=True, exist_ok=True)
+    (folder := folder.resolve()).mkdir(parents=True, exist_ok=True)
 
     def name_of(size: int) -> str:
         return "-".join([str(size), str(dim), *distances, dtype])
@@ -53,7 +51,7 @@ def main(
 
     name = name_of(items)
     installation = folder / f"{'cluster' if cluster else 'embedded'}-{dtype}"
-    with servers.running(installation, cluster) as server:
+    with servers.running(installation, cluster, media_roots=folder) as server:
         environment = os.environ | {"WARMER_URL": server.url, "WARMER_API_KEY": server.key}
         target = rounds.Target(server, name, Synthetic(items, dim).classes)
         with server.connect() as http:
@@ -108,19 +106,14 @@ def main(
             labels = LONG_SESSION_LABELS
             show(f"a session of {labels} labels", rounds.time_long_session(target, labels))
         if "writes" in sections:
-            prefix = f"--id-prefix={time.time():.0f}"  # digits, since ids are read as numbers
-            command = loading.ingest_command(name, data(items // 5), distances, prefix)
-            quietly = {"env": environment, "stdout": subprocess.DEVNULL}
-            with subprocess.Popen(command, **quietly) as load, server.connect() as http:
+            for way in ("import", "ingest"):
+                prefix = f"--id-prefix={time.time():.0f}"  # digits, since ids are read as numbers
+                command = loading.ingest_command(name, data(items // 5), distances, prefix, way=way)
                 start = time.perf_counter()
-                during = takewhile(lambda _: load.poll() is None, rounds.rounds(target, http))
-                times = [each.milliseconds for each in during]
-            assert load.returncode == 0
-            show(
-                f"while {items // 5} more are loaded in {time.perf_counter() - start:.0f} s",
-                median(times),
-            )
-            show("  95th percentile", quantiles(times, n=20)[-1])
+                times = rounds.times_during(target, command, environment)
+                seconds = time.perf_counter() - start
+                show(f"during `warmer {way}` of a fifth more, {seconds:.0f} s", median(times))
+                show("  95th percentile", quantiles(times, n=20)[-1])
             print("  memory: {:.2f} GB private, {:.2f} GB mapped".format(*server.memory()))
             with server.connect() as http:
                 http.delete(f"/collections/{name}")

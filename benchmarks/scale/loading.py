@@ -1,4 +1,4 @@
-"""Writing a synthetic collection to Parquet, and loading it with `warmer ingest`."""
+"""Writing a synthetic collection to Parquet, and loading it with a `warmer` command."""
 
 import subprocess
 import time
@@ -32,13 +32,15 @@ def write_parquet(path: Path, items: int, dim: int, distances: list[str]) -> Non
     partial.rename(path)
 
 
-def ingest_command(collection: str, path: Path, distances: list[str], *more: str) -> list[str]:
+def ingest_command(
+    collection: str, path: Path, distances: list[str], *more: str, way: str = "ingest"
+) -> list[str]:
     options = [f"--vector-column={name}" for name in distances]
     several = len(distances) > 1
     options += [
         f"--distance={name}={name}" if several else f"--distance={name}" for name in distances
     ]
-    return [WARMER, "ingest", collection, str(path), *options, *more]
+    return [WARMER, way, collection, str(path), *options, *more]
 
 
 def load(command: list[str], environment: Mapping[str, str]) -> float:

@@ -1,11 +1,12 @@
 """Timing feedback rounds and batches over HTTP."""
 
+import subprocess
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count, islice, takewhile
 from statistics import mean, median
 from typing import Any
 
@@ -73,6 +74,18 @@ def time_in_turns(*targets: Target) -> list[float]:
     with targets[0].server.connect() as http:
         turns = islice(zip(*(rounds(target, http) for target in targets), strict=True), 100)
         return [median(each.milliseconds for each in own) for own in zip(*turns, strict=True)]
+
+
+def times_during(target: Target, command: list[str], environment: Mapping[str, str]) -> list[float]:
+    """Of the rounds that can be made until the command ends."""
+    with (
+        subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL) as process,
+        target.server.connect() as http,
+    ):
+        during = takewhile(lambda _: process.poll() is None, rounds(target, http))
+        times = [each.milliseconds for each in during]
+    assert process.returncode == 0
+    return times
 
 
 def time_clicks(target: Target) -> float:
