@@ -115,17 +115,6 @@ def test_shards_give_the_items_and_notes_that_reading_the_whole_folder_gives(eng
     assert result.shards == result.shards_done == len(whole.shards) > 1
 
 
-@pytest.mark.parametrize(("idle_seconds", "commits"), [(0, 6), (60, 3)])
-def test_commits_shrink_while_someone_labels(engine, folder, monkeypatch, idle_seconds, commits):
-    monkeypatch.setattr(shard_jobs, "ROWS_BESIDE_LABELS", 1)
-    engine.session()
-    later(monkeypatch, idle_seconds)
-    expected = numbered(folder, 1, 6)
-    job = finish(engine, start(engine, folder))
-    assert (job.status, job.result.rows, stored(engine)) == ("succeeded", 6, expected)
-    assert len({item.revision for item in engine.rows(item_table.TABLE)}) == commits
-
-
 def test_a_table_of_metadata_is_joined_and_what_is_left_over_is_named(engine, folder):
     layouts.spark(folder)
     (folder / "README.md").touch()

@@ -1,7 +1,7 @@
 """Rows of a file, checked as an upsert would check them, in the form in which they are stored."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
@@ -41,18 +41,6 @@ class Batch:
     @property
     def is_full(self) -> bool:
         return len(self.ids) >= limits.ITEMS_PER_WRITE or self.size_bytes >= BATCH_BYTES
-
-    def pieces(self, rows: int) -> list["Batch"]:
-        """The same in commits of at most so many rows. Only the last has what ends a batch."""
-
-        def cut(like: Batch, start: int) -> Batch:
-            own = slice(start, start + rows)
-            vectors = {feature: data[own] for feature, data in self.vectors.items()}
-            ids, parents, made = self.ids[own], self.parents[own], self.documents[own]
-            return replace(like, ids=ids, parents=parents, documents=made, vectors=vectors)
-
-        *firsts, last = range(0, len(self.ids) or 1, rows)
-        return [*(cut(Batch(), start) for start in firsts), cut(self, last)]
 
     def add(self, chunk: "Chunk", features: Sequence[Feature], skip: int) -> None:
         """The chunk's rows after the first `skip`; or none of them, if one is refused."""

@@ -27,7 +27,7 @@ from warmer.media.child_pool import ChildPool
 from warmer.media.child_process import ChildLostError
 from warmer.readers.reading import joined_notes
 from warmer.schemas.problems import Busy, Conflict
-from warmer.storage.catalog import job_table, session_table
+from warmer.storage.catalog import job_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.features import Feature
@@ -36,9 +36,6 @@ UNATTENDED_SECONDS = 3.0  # a free worker takes a due job well within this time
 TURN_POLL_SECONDS = 0.05
 INDEX_POLL_SECONDS = 0.1
 CANCEL_POLL_SECONDS = 0.5
-# A round may have to wait for a commit, and then to read its rows. So for this long after anyone
-# has given a label, commits are small.
-LABELLING_SECONDS, ROWS_BESIDE_LABELS = 30, 250
 
 
 def _features(collection: Collection, ids: Sequence[int]) -> list[Feature]:
@@ -111,8 +108,7 @@ class ShardJobs:
             self._wait_for_turn(attempt, number)
             name = PurePosixPath(piece.shard.files[0] if piece.shard else work.request.path).name
             while True:
-                for part in self._commits(batch := self._next_batch(attempt, spool, name)):
-                    self._commit(attempt, work, part)
+                self._commit(attempt, work, batch := self._next_batch(attempt, spool, name))
                 if batch.is_last:
                     return
 
@@ -146,11 +142,6 @@ class ShardJobs:
         except ChildLostError as error:
             raise ChildLostError(f"reading {name} {error}") from None
         return batch
-
-    def _commits(self, batch: Batch) -> list[Batch]:
-        with self.catalog.read() as connection:
-            is_busy = session_table.is_any_used_since(connection, time.time() - LABELLING_SECONDS)
-        return batch.pieces(ROWS_BESIDE_LABELS) if is_busy else [batch]
 
     def _wait_for_room(self, attempt: Attempt) -> None:
         """Going back to the queue, as a media job does, would lose what has been read."""

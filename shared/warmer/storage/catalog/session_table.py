@@ -120,11 +120,6 @@ def page(
     return [SessionRecord(*row) for row in connection.execute(newest.limit(limit))]
 
 
-def is_any_used_since(connection: sa.Connection, moment: float) -> bool:
-    statement = sa.select(TABLE.c.id).where(TABLE.c.used_at > moment).limit(1)
-    return connection.scalar(statement) is not None
-
-
 def collections_used_last(connection: sa.Connection, sessions: int) -> list[int]:
     """The ids of the collections of so many sessions, the latest first."""
     statement = sa.select(TABLE.c.collection_id).order_by(TABLE.c.used_at.desc()).limit(sessions)
