@@ -55,6 +55,16 @@ def write_shards(folder: Path, data: Synthetic, suffix: str) -> None:
             path.write_bytes(b"\n".join(map(orjson.dumps, table.to_pylist())))
 
 
+def join_shards(folder: Path, whole: Path) -> None:
+    """Release 1dd5380 reads no folder of shards."""
+    shards = sorted(folder.iterdir())
+    if whole.suffix == ".parquet":
+        table = pa.concat_tables(map(pq.read_table, shards))
+        pq.write_table(table, whole, CHUNK, use_dictionary=False, compression="none")
+    else:
+        whole.write_bytes(b"\n".join(shard.read_bytes() for shard in shards))
+
+
 def json_bodies(data: Synthetic) -> Iterator[bytes]:
     for number, vectors in enumerate(data.chunks()):
         for start in range(0, len(vectors), ITEMS_PER_REQUEST):
@@ -147,12 +157,15 @@ def main(
         with serving(checkout, files, cluster) as server:
             if name == "json":
                 return cost_of(by_json(server, bodies, dim))
-            return cost_of(by_command(server, name, files))
+            return cost_of(by_command(server, name, whole if checkout else shards))
 
     print_heading("Seconds", "Rows are in", "Indexed", "Servers' CPU", "All CPU")
     with temporary_folder() as files:
+        shards, whole = files / "shards", files / f"whole.{suffix}"
         if ways != ["json"]:
-            write_shards(files, data, suffix)
+            shards.mkdir()
+            write_shards(shards, data, suffix)
+            join_shards(shards, whole)
         for name in ways:
             peer = name if before and name == "json" else "ingest"
             if peer not in costs:
