@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from tests.support.api import clusters, names
-from tests.support.engine import ADMIN, Engine
+from tests.support.engine import ADMIN, Engine, later
 from warmer.learning.gp import learned_space
 from warmer.learning.profile import SAMPLE_SIZE
 from warmer.schemas.problems import NotFound
@@ -70,7 +70,17 @@ def test_the_space_does_not_depend_on_ids_or_order(engine, tmp_path, monkeypatch
     assert [hit.score for hit in ours] == pytest.approx([hit.score for hit in theirs], abs=1e-6)
 
 
-def test_a_load_ends_before_the_space_is_learned_and_old_spaces_go(engine):
+def test_a_job_that_is_run_late_does_not_wait_again_for_a_load_that_has_ended(engine, monkeypatch):
+    engine.put(ITEMS[:2100])
+    engine.put({row: ITEMS[row] for row in range(2100, 2200)})
+    later(monkeypatch, 2)
+    engine.run(engine.take("upkeep"))
+    assert spaces(engine) == 1
+    assert not engine.collections.get(ADMIN, "c").indexing
+
+
+def test_a_load_ends_before_the_space_is_learned_and_old_spaces_go(engine, monkeypatch):
+    later(monkeypatch, 0)
     engine.put(ITEMS[:SAMPLE_SIZE])
     assert not engine.collections.get(ADMIN, "c").indexing
     for start in (2048, 2100):

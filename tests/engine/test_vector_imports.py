@@ -9,17 +9,19 @@ from functools import partial
 import numpy as np
 import pytest
 
+from tests.engine.test_large_collections import sizes_of_segments
 from tests.readers import test_shards as layouts
 from tests.support.engine import ADMIN, Engine, later
 from warmer.engine.jobs.attempts import InterruptedAttempt
 from warmer.engine.loading import children, shard_jobs, spool
+from warmer.learning.profile import SAMPLE_SIZE
 from warmer.media.child_process import ChildCrashedError
 from warmer.readers.vector_files import open_vectors
 from warmer.schemas import limits
 from warmer.schemas.collections import FeatureSwitch, NewFeature
 from warmer.schemas.imports import NewImport
 from warmer.schemas.problems import Forbidden, Invalid
-from warmer.storage.catalog import item_table, vector_table
+from warmer.storage.catalog import item_table, space_table, vector_table
 
 
 @pytest.fixture
@@ -278,3 +280,26 @@ def test_a_link_that_takes_a_shards_place_is_not_followed(engine, folder, tmp_pa
     (folder / "0.jsonl").rename(tmp_path / "0.jsonl")
     (folder / "0.jsonl").symlink_to(tmp_path / "0.jsonl")
     assert "is not under a folder" in finish(engine, job).error and not stored(engine)
+
+
+def test_merging_and_learning_wait_for_an_import_to_end_and_no_longer(folder):
+    rows = SAMPLE_SIZE + 1
+    for at, vectors in enumerate(np.random.default_rng(0).normal(size=(3, rows, 3))):
+        np.save(folder / f"{at}.npy", vectors)
+    settings = {"media_roots": [folder], "exact_items": 1000}
+    with Engine(folder.parent / "data", **settings) as engine:
+        engine.vector_imports.readers.run = lambda _, function, *arguments: function(*arguments)
+        engine.create(3)
+        planned(engine, folder)
+        for _ in range(2):
+            engine.run(engine.take("imports"))
+            for _ in range(6):  # as if the next shard were slow to come
+                engine.run(engine.take("upkeep"))
+        assert sizes_of_segments(engine) == [rows, rows]
+        assert not engine.rows(space_table.TABLE)
+
+        engine.run(engine.take("imports"))
+        engine.run(engine.runner.take("upkeep"))  # which takes only a job that is due
+        engine.run(engine.take("upkeep"))
+        assert sizes_of_segments(engine) == [3 * rows]
+        assert len(engine.rows(space_table.TABLE)) == 1

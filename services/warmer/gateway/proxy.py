@@ -1,7 +1,8 @@
 """Passing a request on to one of a service's replicas."""
 
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 
 import httpx
 from fastapi import Request, Response
@@ -19,6 +20,22 @@ PASSED_IN = (b"content-type", b"content-length", b"idempotency-key", b"range")
 KEPT_BACK = ("date", "connection", "transfer-encoding", "x-request-id", "x-content-type-options")
 # Besides any GET: they store nothing.
 SAFE_ROUTES = ("search", "search_by_file", "score_vectors", "score_files")
+
+
+@dataclass(frozen=True)
+class _Pieces:
+    """A body as it arrived, which can be sent again. Joining a large one costs more than that."""
+
+    pieces: Sequence[bytes]
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        for piece in self.pieces:
+            yield piece
+
+
+async def _whole_body(request: Request) -> bytes | _Pieces:
+    pieces = [piece async for piece in request.stream() if piece]
+    return _Pieces(pieces) if len(pieces) > 1 else b"".join(pieces)
 
 
 class Proxy:
@@ -54,7 +71,7 @@ class Proxy:
         if not scope["route"].needs:  # the dispatcher has left the body out
             headers = [pair for pair in headers if pair[0] != b"content-length"]
         streamed = route == UPLOAD_ROUTE
-        content = request.stream() if streamed else await request.body()
+        content = request.stream() if streamed else await _whole_body(request)
         repeatable = not streamed and (
             request.method in ("GET", "HEAD")
             or route in SAFE_ROUTES

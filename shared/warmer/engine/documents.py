@@ -64,8 +64,8 @@ def as_named(document: bytes, name: str) -> bytes:
 
 def thumbnails(documents: Strings) -> Iterator[tuple[str, str]]:
     """The blob's key and the file's id of each document that has a stored thumbnail."""
-    for index in range(len(documents)):
-        if "thumbnail" in (document := orjson.loads(documents[index])):
+    for document in map(orjson.loads, documents):
+        if "thumbnail" in document:
             yield document["thumbnail"], file_id(document)
 
 

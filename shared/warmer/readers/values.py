@@ -30,7 +30,7 @@ def json_safe(value: Any) -> Any:
         return value.replace("\0", "")
     if isinstance(value, int):
         return value
-    if isinstance(value, float | Decimal):
+    if isinstance(value, (float, Decimal)):
         return float(value) if math.isfinite(value) else None
     if isinstance(value, datetime.date | datetime.time):
         return value.isoformat()

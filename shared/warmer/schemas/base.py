@@ -95,7 +95,7 @@ def check_json(value: Any, depth: int = limits.NESTING) -> None:
         raise ValueError("numbers must be finite, not NaN or infinite")
     elif isinstance(value, int) and not -(2**63) <= value < 2**63:
         raise ValueError("whole numbers must fit in 64 bits; send larger ones as text")
-    elif isinstance(value, dict | list):
+    elif isinstance(value, (dict, list)):
         if depth == 0:
             raise ValueError(f"values may be nested at most {limits.NESTING} deep")
         for inner in [*value, *value.values()] if isinstance(value, dict) else value:

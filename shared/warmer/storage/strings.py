@@ -1,13 +1,15 @@
 """Many byte strings in two flat arrays, which can be mapped from disk."""
 
 from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warmer.learning.arrays import Ints
+
+_AT_ONCE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,10 @@ class Strings:
 
     def __getitem__(self, index: int) -> bytes:
         return self.data[self.offsets[index] : self.offsets[index + 1]].tobytes()
+
+    def __iter__(self) -> Iterator[bytes]:
+        for start in range(0, len(self), _AT_ONCE):
+            yield from self.take(np.arange(start, min(start + _AT_ONCE, len(self))))
 
     def search(self, value: bytes, within: range) -> int:
         """The first index of a sorted run whose string is not less than `value`."""

@@ -4,17 +4,25 @@ Until the first one ends, and in a collection that its profile holds whole, the 
 the same from the profile.
 """
 
+import time
 from contextlib import closing
 from dataclasses import dataclass, replace
 
 from warmer.engine.access.lookup import living_collection, lock_collection
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import SpaceInput
-from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.jobs.queue import JobQueue, has_import
 from warmer.learning.gp import learned_space
 from warmer.learning.profile import SAMPLE_SIZE
 from warmer.media.child_pool import ChildPool
-from warmer.storage.catalog import collection_table, item_table, space_table, vector_table
+from warmer.storage.catalog import (
+    collection_table,
+    item_table,
+    job_table,
+    profile_table,
+    space_table,
+    vector_table,
+)
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.space_table import SpaceRecord, Variations
@@ -30,12 +38,28 @@ def is_space_due(collection: Collection) -> bool:
     return is_stale and collection.sampled_count > SAMPLE_SIZE
 
 
+def _seconds_to_wait(connection: Connection, collection: Collection) -> float:
+    """Until the profile has lasted a while, which grows with the job's cost, and no import runs."""
+    seconds = max(min(collection.item_count / ITEMS_PER_QUIET_SECOND, MOST_QUIET_SECONDS), 1.0)
+    if has_import(connection, collection.id):
+        return seconds
+    age = time.time() - profile_table.created_at(connection, collection)
+    return min(max(seconds - age, 0), seconds)
+
+
 def learn_space_later(tx: Connection, jobs: JobQueue, collection: Collection) -> None:
-    """If it is due. The job waits longer in a larger collection, where it costs more."""
+    """If it is due."""
     if is_space_due(collection):
-        seconds = min(collection.item_count / ITEMS_PER_QUIET_SECOND, MOST_QUIET_SECONDS)
         work = SpaceInput(profile_revision=collection.profile_revision)
-        jobs.ensure(tx, collection.id, work, max(seconds, 1.0))
+        jobs.ensure(tx, collection.id, work, _seconds_to_wait(tx, collection))
+
+
+def learn_space_now(tx: Connection, jobs: JobQueue, collection: Collection) -> None:
+    """If it is due. At the end of an import there is no need to wait for more items."""
+    if is_space_due(collection):
+        for waiting in job_table.ids(tx, collection.id, [SpaceInput.kind], ["queued"]):
+            job_table.cancel(tx, waiting)
+        jobs.enqueue(tx, collection.id, SpaceInput(profile_revision=collection.profile_revision))
 
 
 def current_space(connection: Connection, collection: Collection) -> SpaceRecord:
@@ -75,9 +99,12 @@ class SpaceLearner:
     def run(self, attempt: Attempt, work: SpaceInput) -> None:
         with self.catalog.read() as connection:
             before = living_collection(connection, attempt.job.collection_id)
-        # A newer profile shows that items are still pouring in, so the next job will do.
+            is_same = before.profile_revision == work.profile_revision
+            is_same &= not has_import(connection, before.id)
+            has_lasted = is_same or not _seconds_to_wait(connection, before)
+        # A fresh profile shows that items are still pouring in, so the next job will do.
         learned = None
-        if before.profile_revision == work.profile_revision:
+        if has_lasted:
             learned = self.children.run(
                 LEARNING_SECONDS, _between_neighbours, self.catalog.url, before
             )
@@ -86,5 +113,5 @@ class SpaceLearner:
             attempt.succeed(tx)
             if learned is not None:
                 space = current_space(tx, now)._replace(between_neighbours=learned)
-                now = replace_space(tx, replace(now, space_profile=work.profile_revision), space)
+                now = replace_space(tx, replace(now, space_profile=before.profile_revision), space)
             learn_space_later(tx, self.jobs, now)

@@ -10,7 +10,7 @@ from warmer.engine.index.layouts import indexed_through, swap_segments
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import IndexInput, SwitchInput
-from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.jobs.queue import JobQueue, has_import
 from warmer.engine.stamps import new_id
 from warmer.engine.workspaces import workspace
 from warmer.media.child_pool import ChildPool
@@ -132,9 +132,11 @@ class Indexer:
             before = living_collection(connection, attempt.job.collection_id)
             records = segment_table.live(connection, before.id)
             stale = _stale(connection, records, self.index)
+            is_importing = has_import(connection, before.id)
         threshold, most_items = self.sizes.build_threshold(before), self.sizes.segment_items
         # Few writes since the job before this one show that no bulk load is going on.
-        quiet = work.writes is not None and before.writes - work.writes <= threshold // 20
+        is_still = work.writes is not None and before.writes - work.writes <= threshold // 20
+        quiet = not is_importing and (is_still or work.follows_import)
         tail_rows = min(before.tail_rows, before.item_count)
         merge = _merge_start(records, tail_rows, MERGE_RATIO, most_items)
         low = merge if quiet else None
@@ -156,7 +158,7 @@ class Indexer:
                 indexed = indexed_through(tx, now, max(span[1], now.indexed_revision))
                 swap_segments(tx, indexed, retired, [segment_id])
             if span or now.tail_rows >= threshold:
-                self.jobs.enqueue(tx, now.id, IndexInput())
+                self.jobs.enqueue(tx, now.id, IndexInput(follows_import=is_importing))
             elif merge is not None or stranded:
-                again = IndexInput(writes=now.writes)
+                again = IndexInput(writes=now.writes, follows_import=is_importing)
                 self.jobs.enqueue(tx, now.id, again, delay_seconds=QUIET_SECONDS)

@@ -20,10 +20,14 @@ class JobInput(BaseModel):
 
 
 class IndexInput(JobInput):
-    """`writes` is the collection's count when the job before this one ended."""
+    """`writes` is the collection's count when the job before this one ended.
+
+    `follows_import` says that an import was under way when that job began.
+    """
 
     kind = "index"
     writes: int | None = None
+    follows_import: bool = False
 
 
 class SpaceInput(JobInput):

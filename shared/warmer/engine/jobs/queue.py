@@ -31,6 +31,11 @@ def active_jobs(connection: Connection, collection_id: int, *kinds: type[JobInpu
     return job_table.ids(connection, collection_id, [each.kind for each in kinds])
 
 
+def has_import(connection: Connection, collection_id: int) -> bool:
+    """Whether the shards of an import are coming in."""
+    return bool(job_table.ids(connection, collection_id, [PART_KIND]))
+
+
 def lock_claims(tx: Connection, job: JobRecord) -> None:
     """Before a job is ended: its claims, or its whole, change only under the collection's lock."""
     if job.kind in (CLAIMING_KIND, PART_KIND):

@@ -12,6 +12,7 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from warmer.engine.access.lookup import living_collection, lock_collection
+from warmer.engine.collections.spaces import learn_space_now
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Attempt, InterruptedAttempt
@@ -181,6 +182,7 @@ class ShardJobs:
         import_id = whole_id(attempt.job.id)
         if done.shards_done == done.shards:
             self.jobs.wind_up(tx, job_table.end(tx, import_id, "succeeded"))
+            learn_space_now(tx, self.jobs, living_collection(tx, attempt.job.collection_id))
         elif (number := done.shards_done - 1 + SHARDS_QUEUED) < done.shards:
             whole = attempt.job._replace(id=import_id)
             self.jobs.enqueue_part(tx, whole, number, ShardInput(number=number))

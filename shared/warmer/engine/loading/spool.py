@@ -28,7 +28,9 @@ def _write(produce: Producer[T], folder: Path) -> None:
     unread: deque[tuple[Path, int]] = deque()
     with closing(produce(folder / "own")) as values:
         for number, value in enumerate(values):
-            size = (folder / "draft").write_bytes(pickle.dumps(value, pickle.HIGHEST_PROTOCOL))
+            with (folder / "draft").open("wb") as draft:
+                pickle.dump(value, draft, pickle.HIGHEST_PROTOCOL)
+                size = draft.tell()
             unread.append(((folder / "draft").rename(folder / str(number)), size))
             while sum(size for _, size in unread) > AHEAD_BYTES:
                 if unread[0][0].exists():
@@ -49,7 +51,8 @@ class Spool(Generic[T]):
         """The next value, or None while the child is making it. Raises what ended the child."""
         has_ended, path = self.writing.done(), self.folder / str(self.taken)
         with suppress(FileNotFoundError):
-            value: T = pickle.loads(path.read_bytes())
+            with path.open("rb") as file:
+                value: T = pickle.load(file)
             path.unlink()
             self.taken += 1
             return value

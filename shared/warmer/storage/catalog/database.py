@@ -12,6 +12,7 @@ from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from alembic.util import CommandError
+from psycopg.pq import Format
 
 from warmer.schemas.problems import Conflict, Invalid, Unavailable
 from warmer.sharing.turns import FairLock
@@ -41,6 +42,14 @@ def _configure_sqlite(connection: Any, _: Any) -> None:
         connection.executescript("PRAGMA page_size=8192; PRAGMA auto_vacuum=INCREMENTAL")
     for pragma in _SQLITE_PRAGMAS:
         connection.execute(f"PRAGMA {pragma}")
+
+
+def _choose_format(
+    _connection: Any, cursor: Any, _statement: str, _values: Any, context: Any, _many: bool
+) -> None:
+    """As text, PostgreSQL sends bytes in hexadecimal, which takes longer than reading them."""
+    if context.execution_options.get("binary"):
+        cursor.format = Format.BINARY
 
 
 def empty_log(connection: sa.Connection) -> None:
@@ -96,6 +105,8 @@ class Catalog:
         if self.is_sqlite:
             self._writer = FairLock()
             sa.event.listen(self.engine, "connect", _configure_sqlite)
+        else:
+            sa.event.listen(self.engine, "before_cursor_execute", _choose_format)
         self._reserve = DiskReserve(Path(parsed.database or "")) if self.is_sqlite else None
         self._watchdog = None if self.is_sqlite else Watchdog(self.engine)
 

@@ -212,6 +212,7 @@ def stream(
         .where(_ITEM.collection_id == collection_id, _ITEM.revision <= high)
         .order_by(_ITEM.revision, _ITEM.row)
         .limit(size)
+        .execution_options(binary=True)
     )
     after = (low + 1, -1)
     while rows := connection.execute(

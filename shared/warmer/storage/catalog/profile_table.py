@@ -63,6 +63,14 @@ def find(connection: sa.Connection, collection_id: int, revision: int) -> Profil
     )
 
 
+def created_at(connection: sa.Connection, collection: Collection) -> float:
+    """Of the current profile, or 0 if it has just been replaced and deleted."""
+    statement = sa.select(TABLE.c.created_at).where(
+        TABLE.c.collection_id == collection.id, TABLE.c.revision == collection.profile_revision
+    )
+    return connection.scalar(statement) or 0.0
+
+
 def revision_at(connection: sa.Connection, collection_id: int, moment: float) -> int | None:
     """The revision of the profile that was current at a time."""
     earlier = TABLE.c.collection_id == collection_id, TABLE.c.created_at < moment

@@ -20,9 +20,13 @@ TABLE = sa.Table(
     sa.Column("feature", Whole, primary_key=True),
     required("data", sa.LargeBinary()),
 )
-_BY_ROWS = sa.select(TABLE.c.row, TABLE.c.data).where(
-    TABLE.c.feature == sa.bindparam("feature"),
-    TABLE.c.row.in_(sa.bindparam("rows", expanding=True)),
+_BY_ROWS = (
+    sa.select(TABLE.c.row, TABLE.c.data)
+    .where(
+        TABLE.c.feature == sa.bindparam("feature"),
+        TABLE.c.row.in_(sa.bindparam("rows", expanding=True)),
+    )
+    .execution_options(binary=True)
 )
 
 

@@ -79,7 +79,7 @@ def _copy_items(blocks: Iterable[Block], features: Sequence[Feature], folder: Pa
         for block in blocks:
             files[0].write(block.documents.data.data)
             for file, feature in zip(files[1:], features, strict=True):
-                file.write(feature.to_bytes(block.vectors[feature.name]))
+                file.write(block.vectors[feature.name].data)
             for column, values in block.columns.items():
                 columns[column].append(values)
             lengths.append(np.diff(block.documents.offsets))

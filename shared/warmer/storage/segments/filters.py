@@ -31,8 +31,8 @@ class Postings:
     def of(cls, documents: Strings) -> "Postings":
         numbers: dict[bytes, int] = {}
         held, lengths = array("i"), array("i")
-        for position in range(len(documents)):
-            terms = terms_of(orjson.loads(documents[position]))
+        for document in documents:
+            terms = terms_of(orjson.loads(document))
             held.extend([numbers.setdefault(term, len(numbers)) for term in terms])
             lengths.append(len(terms))
         ordered, ranks = sorted(numbers), np.empty(len(numbers), np.int32)

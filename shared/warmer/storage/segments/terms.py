@@ -52,7 +52,7 @@ def encode(value: Any) -> bytes:
         return b"n"
     if isinstance(value, bool):
         return b"b1" if value else b"b0"
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         (bits,) = struct.unpack(">Q", struct.pack(">d", value + 0.0))
         sortable = bits ^ (2**64 - 1 if bits >> 63 else 2**63)
         rounded_away = value - int(float(value)) if isinstance(value, int) else 0
