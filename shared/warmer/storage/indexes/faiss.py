@@ -24,7 +24,8 @@ FOUR_BIT_DIM = 256  # from here on, the errors of 4-bit codes average out
 TRAINING_POINTS_PER_LIST = 40
 MOST_THREADS = 8
 LISTS_AT_ONCE = 32
-LEEWAY = 3  # a search may scan this many times more points than its effort, or fewer
+FEWER, MORE = 3, 5  # a search may scan so many times fewer points than its effort, or more
+PROMISING = 0.4
 
 
 def _nearest(points: Floats, centroids: Floats) -> Ints:
@@ -114,17 +115,18 @@ class FaissSearcher:
     def _lists_to_scan(self, query: Floats, count: int, allowed: Subset, effort: int) -> Ints:
         """The most promising lists: few if they stand out, and more if many are close.
 
-        A list is promising while it is half as far above the average as the one that completed
-        `count`. Only points that pass the filter count towards the effort.
+        A list is promising while it lies above the average by the share `PROMISING` of the lead of
+        the one that completed `count`. Only points that pass the filter count towards the effort.
         """
         values, sizes = self.centroids @ query, np.diff(self.offsets)
         lists = np.argsort(-values)
         if allowed.count <= effort:
             return lists
-        seen = np.cumsum(self._allowed_in(lists, allowed, effort * LEEWAY))
+        seen = np.cumsum(self._allowed_in(lists, allowed, effort * MORE))
         completing = lists[min(int(seen.searchsorted(count)), len(lists) - 1)]
-        bar = (values[completing] + values @ sizes / len(self.members)) / 2
-        fewest, most = seen.searchsorted([max(count, effort / LEEWAY), effort * LEEWAY]) + 1
+        average = values @ sizes / len(self.members)
+        bar = average + PROMISING * (values[completing] - average)
+        fewest, most = seen.searchsorted([max(count, effort / FEWER), effort * MORE]) + 1
         return lists[: min(max(int(np.count_nonzero(values >= bar)), fewest), most)]
 
     def _allowed_in(self, lists: Ints, allowed: Subset, enough: int) -> Ints:
