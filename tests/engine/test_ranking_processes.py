@@ -1,6 +1,8 @@
 """First pages that child processes work out, beside those of the parent."""
 
 import time
+from concurrent.futures import Future
+from threading import Timer
 
 import pytest
 from tenacity import retry, stop_after_delay, wait_fixed
@@ -56,6 +58,14 @@ def test_a_child_gives_the_parents_pages_and_its_death_costs_no_round(engine, mo
         reply = engine.rounds.label(ADMIN, session, LabelRound(negative=["1"]))
         assert ([hit.id for hit in reply.results], reply.version, made_here) == (["new"], 2, [])
         assert alone.results[0].id not in [hit.id for hit in by_a_child().results]
+
+        (child,) = pool._children
+        child.work = Future()  # as if it were busy
+        monkeypatch.setattr(processes, "PATIENCE_SECONDS", 0.01)
+        assert len(search().results) == 30 and made_here
+        monkeypatch.setattr(processes, "PATIENCE_SECONDS", 120)
+        Timer(0.1, child.work.set_result, [None]).start()
+        assert len(search().results) == 30 and not made_here
 
         ((worker,),) = [
             child.pool._pool_manager.worker_manager.workers.values() for child in pool._children

@@ -19,3 +19,10 @@ def test_nobody_waits_for_a_thread_that_is_busy():
     threads = spare_core.each(lambda _: threading.current_thread(), range(3))
     free.set()
     assert (threads, occupied()) == ([threading.current_thread()] * 3, True)
+
+
+def test_a_process_can_do_without_the_other_thread(monkeypatch):
+    monkeypatch.setattr(spare_core, "_UNWANTED", threading.Event())
+    monkeypatch.delattr(spare_core, "_THREAD")
+    spare_core.do_without()
+    assert spare_core.each(lambda n: n * n, range(4)) == [0, 1, 4, 9]

@@ -4,12 +4,24 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
+from threading import Event
 from typing import TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 _THREAD = ThreadPoolExecutor(1, "spare")
+_UNWANTED = Event()
+
+
+def do_without() -> None:
+    """From now on, every caller in this process does its own work."""
+    _UNWANTED.set()
+
+
+def _by_the_caller(work: Callable[[], T]) -> Callable[[], T]:
+    outcome = work()
+    return lambda: outcome
 
 
 def begin(work: Callable[[], T]) -> Callable[[], T]:
@@ -19,6 +31,8 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     line. It pays only if one of the two mostly waits or does array arithmetic, since both of those
     release the interpreter lock.
     """
+    if _UNWANTED.is_set():
+        return _by_the_caller(work)
     future, pending = _THREAD.submit(copy_context().run, work), [work]
 
     @cache

@@ -10,7 +10,7 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import Future
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -27,12 +27,16 @@ from warmer.media.child_process import exit_with_parent
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Problem
 from warmer.schemas.sessions import Page, PageOptions
+from warmer.sharing import spare_core
 from warmer.storage.catalog.collection_table import Collection
 
 log = logging.getLogger(__name__)
 
 CROWD, CROWD_SECONDS = 20, 10.0
 """Children are started once this many rounds have overlapped another in so many seconds."""
+
+PATIENCE_SECONDS = 0.03
+"""A round waits so long for a busy child. Done in the parent, it would slow every other request."""
 
 IDLE_SECONDS = 600
 PAGE_SECONDS = 30
@@ -47,6 +51,7 @@ _held = ExitStack()
 
 def _set_up(opener: Opener) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # it has nothing to finish
+    spare_core.do_without()  # a child works only while all cores are busy
     threading.Thread(target=exit_with_parent, daemon=True).start()
     _opened.append(_held.enter_context(opener()))
 
@@ -76,7 +81,7 @@ class _Child:
 
 
 class RankingProcesses:
-    """Thread-safe. Whatever a child cannot do at once, the calling thread does itself."""
+    """Thread-safe. Whatever a child cannot do soon, the calling thread does itself."""
 
     def __init__(self, signer: Signer, opener: Opener | None = None, most: int = 0) -> None:
         self._signer, self._opener, self._most = signer, opener, most
@@ -111,7 +116,7 @@ class RankingProcesses:
         name = collection.id, collection.generation, collection.space
         shown = PageOptions(limit=options.limit, explain=options.explain)  # not a query's file
         task = view.caller, collection, view.state, shown, purpose
-        with self._lock:
+        with self._lock_once_idle(name):
             self._overlaps[object()] = None
             idle = [child for child in self._children if child.work.done()]
             child = next((each for each in idle if name in each.ready), None)
@@ -132,6 +137,20 @@ class RankingProcesses:
             log.warning("a ranking process failed, and is replaced: %r", error)
             self._end(lambda each: each is child)
             return None
+
+    @contextmanager
+    def _lock_once_idle(self, name: Hashable) -> Iterator[None]:
+        """Holds the lock once a child is idle, or waiting for one is of no more use."""
+        deadline = time.monotonic() + PATIENCE_SECONDS
+        while True:
+            with self._lock:
+                works = [child.work for child in self._children if name in child.ready]
+                is_full = works and len(self._children) == self._most
+                left = deadline - time.monotonic()
+                if not is_full or left <= 0 or any(child.work.done() for child in self._children):
+                    yield
+                    return
+            wait(works, left, FIRST_COMPLETED)
 
     def _start(self) -> _Child | None:
         if not self._opener or len(self._children) >= self._most or len(self._overlaps) < CROWD:
