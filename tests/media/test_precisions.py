@@ -8,7 +8,9 @@ from warmer.media.encoders.neural.precisions import Abilities
 from warmer.media.encoders.specs import FASTEST
 from warmer.media.errors import MediaError
 
-CPU = Abilities(on_cpu=True, has_bfloat16=False, reads_pictures=True, takes_int8=True)
+CPU = Abilities(
+    on_cpu=True, has_bfloat16=False, has_amx=False, reads_pictures=True, takes_int8=True
+)
 NEW_CPU, GPU = replace(CPU, has_bfloat16=True), replace(CPU, on_cpu=False)
 NEW_GPU = replace(GPU, has_bfloat16=True)
 
@@ -17,7 +19,8 @@ NEW_GPU = replace(GPU, has_bfloat16=True)
     ("machine", "new", "for_old", "for_int8", "for_bfloat16"),
     [
         (CPU, "int8", "float32", "int8", "float32"),
-        (NEW_CPU, "bfloat16", "bfloat16", "int8", "bfloat16"),
+        (NEW_CPU, "int8", "bfloat16", "int8", "bfloat16"),
+        (replace(NEW_CPU, has_amx=True), "bfloat16", "bfloat16", "int8", "bfloat16"),
         (GPU, "float32", "float32", "float32", "float32"),
         (NEW_GPU, "bfloat16", "float32", "float32", "bfloat16"),
     ],
@@ -31,6 +34,11 @@ def test_each_machine_encodes_for_every_feature(machine, new, for_old, for_int8,
         for_bfloat16,
         "float32",
     ]
+
+
+def test_a_model_that_takes_no_int8_gets_bfloat16_where_there_is_any():
+    others = [replace(machine, takes_int8=False) for machine in (CPU, NEW_CPU)]
+    assert [each.to_record(FASTEST) for each in others] == ["float32", "bfloat16"]
 
 
 def test_a_model_of_sound_stays_in_float32():

@@ -39,7 +39,7 @@ def on_a_cpu(has_bfloat16, spec, pictures):
     """A model's description and vectors, whatever this processor is. PyTorch emulates bfloat16."""
     from warmer.media.encoders.neural import devices, model, revisions
 
-    with patch.object(devices, "has_bfloat16", lambda _: has_bfloat16):
+    with patch.multiple(devices, has_bfloat16=lambda _: has_bfloat16, has_amx=lambda _: True):
         encoder = model.NeuralEncoder(*revisions.pin(spec), "cpu")
     return encoder.describe(), np.array(encoder.encode(pictures, len(pictures)))
 

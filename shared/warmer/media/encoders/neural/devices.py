@@ -34,6 +34,10 @@ def has_bfloat16(device: str) -> bool:
         return device.startswith("cuda") and torch.cuda.get_device_capability(device) >= (8, 0)
 
 
+def has_amx(device: str) -> bool:
+    return device == "cpu" and bool(torch.cpu.get_capabilities().get("amx_bf16"))
+
+
 @contextmanager
 def running_on(device: str) -> Iterator[None]:
     """Turns PyTorch's errors into those that the host acts on."""

@@ -123,6 +123,7 @@ class NeuralEncoder:
         abilities = Abilities(
             on_cpu=self._device == "cpu",
             has_bfloat16=devices.has_bfloat16(self._device),
+            has_amx=devices.has_amx(self._device),
             reads_pictures=self._sense == "image",
             takes_int8=tower is not None,
         )

@@ -12,17 +12,18 @@ from warmer.media.errors import MediaError
 
 @dataclass(frozen=True, kw_only=True)
 class Abilities:
-    """Of one model on one device."""
+    """Of one model on one device. `has_amx` is for a CPU with Intel's matrix instructions."""
 
     on_cpu: bool
     has_bfloat16: bool
+    has_amx: bool
     reads_pictures: bool
     takes_int8: bool
 
     def fastest(self) -> str:
-        if self.reads_pictures and self.has_bfloat16:
-            return "bfloat16"
-        return "int8" if self.on_cpu and self.takes_int8 else "float32"
+        if self.on_cpu and self.takes_int8 and not (self.has_amx and self.has_bfloat16):
+            return "int8"
+        return "bfloat16" if self.reads_pictures and self.has_bfloat16 else "float32"
 
     def to_record(self, wanted: str | None) -> str | None:
         """It need not suit this machine, since others may do the encoding."""
