@@ -90,6 +90,13 @@ export function useDrawing(drawn) {
       drawn(Math.min(box[2], box[3]) >= LEAST_SIDE ? box : null);
     },
     onPointerCancel: () => setCorners(null),
+    /**
+     * Chromium takes a quick stroke for a fling, and would spend the next tap on stopping it.
+     * @param {TouchEvent} event
+     */
+    onTouchMove(event) {
+      if (event.touches.length === 1) event.preventDefault();
+    },
   };
   return { box: corners && between(...corners), attributes };
 }
