@@ -36,6 +36,12 @@ def pytest_collection_finish():
     gc.set_threshold(10_000)
 
 
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """Servers note there where their keys are."""
+    os.environ["XDG_STATE_HOME"] = str(tmp_path_factory.mktemp("state"))
+
+
 @pytest.fixture(scope="session")
 def media_root(tmp_path_factory):
     """The folder that both shared deployments may index in place."""
@@ -50,7 +56,6 @@ def embedded(tmp_path_factory, media_root):
         model_roots=media_root,
         **SETTINGS,
     ) as server:
-        server.key()
         yield server
 
 
@@ -107,7 +112,6 @@ def cluster(services, postgres, redis_server, s3, tmp_path_factory, media_root):
         "upkeep_seconds": 5,
     }
     with ClusterDeployment(services, backing, folder, **settings) as made:
-        made.key()
         yield made
 
 

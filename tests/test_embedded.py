@@ -1,6 +1,7 @@
 """What only the embedded form does, or needs a server of its own."""
 
 import signal
+import stat
 import subprocess
 import sys
 import threading
@@ -8,10 +9,13 @@ from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 
 import httpx
+import pytest
 
 from tests.support.api import Api, clusters, ids, item, names
 from tests.support.embedded import WARMER, Embedded, environment
 from tests.support.peers import Peers, received_bytes, reply_on
+from warmer.client import Unauthorized, Warmer
+from warmer.client.local_servers import note_path, with_local_key
 
 
 def test_all_that_was_acknowledged_survives_sigkill(tmp_path):
@@ -56,10 +60,40 @@ def refusal(*arguments, **settings):
     return run.stderr
 
 
-def test_a_server_without_keys_is_for_this_machine_alone(tmp_path):
-    assert "warmer keys create" in refusal("--data", tmp_path / "data", "--host", "0.0.0.0")
-    assert "WARMER_RATE_LIMIT" in refusal("--data", tmp_path / "data", rate_limit="often")
+def test_a_server_makes_a_key_that_only_its_owners_clients_find(tmp_path, monkeypatch):
+    monkeypatch.delenv("WARMER_API_KEY", raising=False)
     with Embedded(tmp_path) as server:
+        file, url = server.data / "api-key", server.url
+        key = file.read_text().strip()
+        assert stat.S_IMODE(file.stat().st_mode) == 0o600
+        assert server.greeting.endswith(f"Open {url}/#key={key}\n")
+        assert server.http().get("/v1/collections").status_code == 401
+        for address in (url, url.replace("127.0.0.1", "localhost")):
+            assert Warmer(address).whoami().scope == "admin"
+        with monkeypatch.context() as as_another_user, pytest.raises(Unauthorized, match="api-key"):
+            as_another_user.setenv("XDG_STATE_HOME", str(tmp_path / "elsewhere"))
+            Warmer(url).whoami()
+        Warmer(url).create_key()
+        server.stop(signal.SIGKILL)
+    # Whoever listens at that address next is not sent the key.
+    assert "authorization" not in with_local_key(httpx.Request("GET", url)).headers
+
+    with Embedded(tmp_path, "--no-keys") as server:
+        assert "--no-keys has no effect" in server.log.read_text()
+        assert str(file) in server.greeting and key not in server.greeting
+        warmer = Warmer(server.url, key)
+        warmer.revoke_key(warmer.whoami().key_id)
+    assert not note_path(httpx.URL(server.url)).exists()
+    with Embedded(tmp_path) as server:
+        assert Warmer(server.url).whoami().scope == "admin"
+        assert server.http(key).get("/v1/whoami").status_code == 401
+
+
+def test_a_server_without_keys_is_for_this_machine_alone(tmp_path):
+    everywhere = "--data", tmp_path / "data", "--host", "0.0.0.0"
+    assert "only for a server on loopback" in refusal(*everywhere, "--no-keys")
+    assert "WARMER_RATE_LIMIT" in refusal("--data", tmp_path / "data", rate_limit="often")
+    with Embedded(tmp_path, no_keys=1) as server:
         http = server.http()
         assert http.get("/v1/collections", headers={"Origin": server.url}).status_code == 200
         for foreign in (
@@ -71,7 +105,7 @@ def test_a_server_without_keys_is_for_this_machine_alone(tmp_path):
                 assert http.get(path, headers=foreign).status_code == 403
         assert "another Warmer" in refusal("--data", server.data, "--port", "0")
 
-        visitor = server.http(http.post("/v1/tokens", json={"user": "ann"}).json()["token"])
+        visitor = Api(server, keyed=False).visitor("ann").http
         assert visitor.get("/v1/whoami").json()["user"] == "ann"
         created = http.post("/v1/keys", json={"scope": "admin"}).json()
         assert visitor.get("/v1/whoami").status_code == 401

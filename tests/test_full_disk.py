@@ -9,7 +9,9 @@ from tests.support.watching import eventually
 
 def serving_from(disk, upkeep_seconds=0.5):
     launcher = [*disk.launcher, "env", f"TMPDIR={disk.folder}"]
-    return Embedded(disk.folder.parent, launcher=launcher, upkeep_seconds=upkeep_seconds)
+    return Embedded(
+        disk.folder.parent, "--no-keys", launcher=launcher, upkeep_seconds=upkeep_seconds
+    )
 
 
 def test_the_log_of_a_disk_that_fills_between_two_upkeeps_still_fits_into_the_catalog(tmp_path):

@@ -49,7 +49,8 @@ def assert_serves(home, data, page_files):
     server.start()
     try:
         server.wait_for(lambda: answers(f"{url}/readyz"))
-        with httpx.Client(base_url=url, trust_env=False, timeout=90) as http:
+        headers = {"Authorization": f"Bearer {(data / 'api-key').read_text().strip()}"}
+        with httpx.Client(base_url=url, headers=headers, trust_env=False, timeout=90) as http:
             assert http.get("/").headers["content-type"].startswith("text/html")
             assert "index.html" in page_files
             for path in ("/docs", "/openapi.json", *(f"/assets/{name}" for name in page_files)):

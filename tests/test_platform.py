@@ -59,7 +59,7 @@ def test_make_says_so_before_it_installs(tmp_path):
 
 def test_a_server_that_is_started_with_256_open_files_takes_more_callers(tmp_path):
     url = f"http://{HOST}:{(port := free_port())}"
-    serve = [WARMER, "serve", "--data", str(tmp_path / "data"), "--port", str(port)]
+    serve = [WARMER, "serve", "--data", str(tmp_path / "data"), "--port", str(port), "--no-keys"]
     command = ["sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh", *serve]
     server = Process(command, {}, tmp_path / "server.log")
     with ExitStack() as stack:

@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from tests.support.api import Api, ids, item, names
+from tests.cluster.pictures import picture
+from tests.support.api import Api, clusters, ids, item, names
 from warmer.schemas.keys import Caller
 from warmer.service.trust import credentials
 
@@ -128,3 +129,52 @@ def test_probes_metrics_and_request_ids(api, deployment):
         in http.get("/metrics").text
     )
     assert "https://" not in http.get("/docs").text
+
+
+@pytest.mark.parametrize(
+    ("slip", "cause"),
+    [
+        ({"knid": {"$ne": 1}}, "the field 'knid'"),
+        ({"n": {"$lt": 50}, "knid": {"$nin": [1, 2]}}, "the field 'knid'"),
+        ({"$or": [{"n": 1}, {"kind.of": {"$exists": False}}]}, "the field 'kind.of'"),
+        ({"knid": None}, "the field 'knid'"),
+        ({"kind": {"$ne": "1"}}, "text in the field 'kind'"),
+        ({"kind": {"$nin": [True]}}, "true or false in the field 'kind'"),
+    ],
+)
+def test_a_condition_that_no_item_could_fail_neither_deletes_nor_grants(api, small, slip, cause):
+    token = {"user": "ann", "collections": "*", "fields": "*"}
+    for path, body in ((f"{small}/items/delete", {}), ("/keys", {}), ("/tokens", token)):
+        assert f"no item has {cause}," in api.refused(422, "POST", path, body | {"filter": slip})
+    assert api.get(small)["items"] == 100
+
+
+def test_a_condition_that_some_item_could_fail_deletes_and_grants(api, small):
+    api.collection(clusters(3), name="other")
+    clause = {"kind": {"$nin": [1, "one"]}, "$parent": {"$exists": False}}
+    assert api.colleague("search", clause).get(small)["items"] == 80
+    assert api.visitor("ann", filter=clause).get(small)["items"] == 80
+    token = {"user": "ann", "collections": ["other"], "fields": "*", "filter": clause}
+    assert "no item has the field 'kind'" in api.refused(422, "POST", "/tokens", token)
+    for count in (80, 0):
+        assert api.post(f"{small}/items/delete", filter=clause)["count"] == count
+
+
+def test_links_end_with_the_key_that_got_them(api):
+    api.post("/collections", name="p", preset="classic")
+    api.result(api.call("POST", "/collections/p/media", files=[("files", ("a.png", picture(1)))]))
+    leaver, anyone = api.colleague("write"), api.deployment.http()
+    session = leaver.session("/collections/p", positive=["a.png"])
+    export = leaver.post(f"{session}/exports", format="jsonl", include=["links"], link_days=30)
+    links = [leaver.result(export)["url"]]
+    ann = leaver.visitor("ann", originals=True)
+    shown = [each.get("/collections/p/items/a.png") for each in (leaver, ann)]
+    for each in (anyone.get(links[0]).json(), *shown):
+        links += each["media_url"], each["thumbnail_url"]
+    assert {anyone.get(link).status_code for link in links} == {200}
+
+    own_id, admins = (each.get("/whoami")["key_id"] for each in (leaver, api))
+    api.call("DELETE", f"/keys/{own_id}")
+    assert {anyone.get(link).status_code for link in links} == {403}
+    assert {anyone.get(links[1].replace(own_id, x)).status_code for x in (admins, "")} == {404}
+    assert anyone.get(api.get("/collections/p/items/a.png")["media_url"]).status_code == 200

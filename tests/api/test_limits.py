@@ -72,7 +72,11 @@ REQUESTS = {
     "WEIGHT": lambda n: search(positive=["0"], weights={"0": n}),
     "BOOSTS": lambda n: search(boost=[{"filter": {"a": 1}, "factor": 2}] * n),
     "UNWANTED_SENTENCES": lambda n: search(query={"text": "a", "without": ["b"] * n}),
-    "TOKEN_SECONDS": lambda n: ("POST", "/tokens", {"json": {"user": "u", "expires_in": n}}),
+    "TOKEN_SECONDS": lambda n: (
+        "POST",
+        "/tokens",
+        {"json": {"user": "u", "collections": [], "fields": [], "expires_in": n}},
+    ),
     "LINK_DAYS": lambda n: (
         "POST",
         "{s}/exports",

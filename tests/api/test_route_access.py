@@ -12,7 +12,7 @@ LEAST_CALLER = {
         whoami list_collections get_collection list_items get_item search search_by_file
         create_session create_session_by_file list_sessions get_session change_session
         delete_session label list_labelled_items undo get_ranking request_batch get_job cancel_job
-        get_progress list_doubts list_disagreements release_batches list_projects get_project
+        get_progress list_doubts list_disagreements release_batches get_project
         request_project_batch release_project_batches answer_project undo_answers
         list_project_disagreements get_project_progress""",
     "search": """create_token erase_user count_matches create_audit list_audits get_audit
@@ -20,7 +20,7 @@ LEAST_CALLER = {
         answer_audit request_export save_concept list_concepts get_concept delete_concept
         score_vectors score_files list_matches download_onnx list_concept_versions
         create_project change_project delete_project add_classes request_project_export
-        list_formats look_up_ids""",
+        list_projects list_formats look_up_ids""",
     "write": """create_collection upsert_items change_metadata delete_items delete_item upload_media
         index_local_media list_sources add_feature abandon_feature put_feature_vectors
         fill_feature switch_features delete_item_by_query tune_collection undo_tuning

@@ -93,3 +93,9 @@ def test_a_name_that_could_not_be_used_is_refused(api):
     for name in ["", "a/b", "a\\b", "..", "-a", " a", "a\nb", "a\u202eb"]:
         body = {"name": name, "features": {"v": {"dim": 2}}}
         assert "a name may not" in api.refused(422, "POST", "/collections", body)
+
+
+def test_a_delete_takes_no_look_alike(api, collection):
+    assert api.post(f"{collection}/items/delete", ids=TYPED[4:])["count"] == 0
+    api.refused(404, "DELETE", f"{collection}/items", params={"id": TYPED[4]})
+    assert api.post(f"{collection}/items/delete", ids=TYPED[:4] + STORED[4:])["count"] == 6

@@ -135,7 +135,16 @@ def test_a_token_ends_with_its_time_or_its_key(api):
     ],
 )
 def test_a_token_that_cannot_work_is_refused(api, body, cause):
-    assert cause in api.refused(422, "POST", "/tokens", body)
+    assert cause in api.refused(422, "POST", "/tokens", {"collections": "*", "fields": "*"} | body)
+
+
+@pytest.mark.parametrize("name", ["collections", "fields"])
+def test_a_token_gets_nothing_unasked(api, name):
+    body = {"user": "a", "collections": ["c"], "fields": []}
+    assert name in api.refused(422, "POST", "/tokens", body | {name: None})
+    assert name in api.refused(422, "POST", "/tokens", body | {name: "c"})
+    del body[name]
+    assert name in api.refused(422, "POST", "/tokens", body)
 
 
 def test_erasing_a_user_leaves_all_others(api, shop):
@@ -158,3 +167,12 @@ def test_erasing_a_user_leaves_all_others(api, shop):
     public.visitor("bob").session(shop)
     assert public.call("DELETE", "/users?id=bob")["sessions"] == 1
     assert left()[-1]
+
+
+def test_a_visitor_is_not_told_of_a_teams_work_and_joins_it_by_its_id(api, shop):
+    session = api.session(shop, shared=True, name="ours")
+    project = api.post(f"{shop}/projects", name="ours", classes={"a": {}}, shared=True)
+    ann = api.visitor("ann")
+    assert ann.get(f"{shop}/sessions")["sessions"] == []
+    ann.refused(403, "GET", f"{shop}/projects")
+    assert ann.get(session)["name"] == ann.get(f"/projects/{project['id']}")["name"] == "ours"

@@ -1,6 +1,7 @@
 """`warmer demo`, as a real process."""
 
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -40,8 +41,8 @@ def demo(*arguments, end):
                 lines.append(process.stdout.readline())
             link = lines[0].split()[-1]
             assert lines[-1].endswith(f"{link}\n"), lines
-            url, name = link.split("/?collection=")
-            with Warmer(url, "") as warmer:
+            url, name, key = re.fullmatch(r"(.*)/\?collection=(.*)#key=(.*)", link).groups()
+            with Warmer(url, key) as warmer:
                 yield warmer.collection(unquote(name)), "".join(lines)
             children = psutil.Process(process.pid).children(recursive=True)
             end(process.pid)

@@ -20,7 +20,7 @@ class Api:
 
     def visitor(self, user, **limits):
         """The same, with a new token in place of the key."""
-        visitor = copy(self)
+        visitor, limits = copy(self), {"collections": "*", "fields": "*"} | limits
         visitor.http = self.deployment.http(self.post("/tokens", user=user, **limits)["token"])
         return visitor
 

@@ -30,7 +30,7 @@ class Deployment:
     catalog_url: str
 
     def key(self, tenant=None, scope="admin", filter=None):
-        """A new key, by default of a new tenant. From the first on, the server needs keys."""
+        """A new key, by default of a new tenant."""
         with closing(Catalog(self.catalog_url)) as catalog:
             request = NewKey(scope=scope, filter=filter)
             return keys.create(catalog, tenant or uuid.uuid4().hex, request).key
@@ -55,7 +55,8 @@ class Embedded(Deployment):
                 text=True,
             )
         with self.process.stdout as output:
-            greeting = output.readline()
+            self.greeting = output.buffer.read1().decode()
+        greeting = self.greeting.partition("\n")[0]
         assert greeting.startswith("Warmer is at "), self.log.read_text()
         super().__init__(greeting.split()[-1], Catalog.in_folder(self.data).url)
 

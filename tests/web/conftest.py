@@ -79,7 +79,7 @@ def browser():
 @pytest.fixture(scope="session")
 def site(tmp_path_factory):
     """Without keys."""
-    with Embedded(tmp_path_factory.mktemp("web"), max_upload_bytes=2**20) as server:
+    with Embedded(tmp_path_factory.mktemp("web"), "--no-keys", max_upload_bytes=2**20) as server:
         yield Site(server)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.api import Api
 from tests.web.driving import (
     MARKUP,
     button,
@@ -492,3 +493,17 @@ def test_a_long_list_draws_only_the_cards_nearby_and_the_keys_reach_the_others(s
     session = stored(site, page)
     marks = [session[label] for label in ("positive", "negative", "skip")]
     assert marks == [["0", ids[119]], [], [ids[120]]]
+
+
+def test_the_printed_link_opens_the_page_with_its_key_and_replaces_no_other(visit, embedded):
+    mine, strangers = Api(embedded), Api(embedded)
+    keys = []
+    for api, name in ((mine, "mine"), (strangers, "theirs")):
+        api.collection(name=name, dim=2)
+        keys.append(api.http.headers["authorization"].split()[-1])
+    page = visit(f"{embedded.url}/#key={keys[0]}")
+    expect(page.get_by_role("link", name="mine")).to_be_visible()
+    assert page.url == f"{embedded.url}/"
+    other_tab = page.context.new_page()
+    other_tab.goto(f"{embedded.url}/#key={keys[1]}")
+    expect(other_tab.get_by_role("link", name="mine")).to_be_visible()

@@ -12,6 +12,7 @@ from warmer.engine.collections import encoding
 from warmer.engine.collections.browsing import Browsing
 from warmer.engine.collections.definitions import FeatureDefiner
 from warmer.engine.collections.features import PendingFeatures
+from warmer.engine.collections.grants import Grants
 from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.spaces import SpaceLearner
@@ -139,6 +140,7 @@ def assembled(
             items=items,
             renaming=Renaming(catalog, items),
             browsing=Browsing(catalog, signer, replica),
+            grants=Grants(catalog, signer, replica),
             sessions=Sessions(catalog, signer, views, log),
             rounds=Rounds(catalog, signer, views, log, processes),
             session_list=SessionList(catalog, signer, log),

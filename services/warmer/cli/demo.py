@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from warmer.cli.servers import Data, Host
+from warmer.cli.servers import Data, Host, NoKeys
 from warmer.cli.terminal import ApiKey
 from warmer.schemas.collections import PresetName
 
@@ -32,10 +32,12 @@ def demo(
     port: Annotated[
         int | None, Option(min=0, max=65535, help="By default, the first free one from 8000.")
     ] = None,
+    no_keys: NoKeys = None,
     api_key: ApiKey = None,
 ) -> None:
     """Serve, ingest a folder, and print the link at which to search it. Ctrl-C ends it."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in `warmer serve`
     from warmer.cli import settings, showing
 
-    showing.show(settings.load(data=data, host=host, port=port), folder, preset, api_key, regions)
+    chosen = settings.load(data=data, host=host, port=port, no_keys=no_keys)
+    showing.show(chosen, folder, preset, api_key, regions)

@@ -13,6 +13,13 @@ Data = Annotated[
 ]
 Host = Annotated[str | None, Option(help="The address to listen on; 127.0.0.1 by default.")]
 Port = Annotated[int | None, Option(min=0, max=65535, help="8000 by default; 0 takes a free one.")]
+NoKeys = Annotated[
+    bool | None,
+    Option(
+        "--no-keys",
+        help="Need no key until one is made. Every user of this machine is then an admin.",
+    ),
+]
 
 
 def run(form: str, **options: Any) -> None:
@@ -20,8 +27,9 @@ def run(form: str, **options: Any) -> None:
     # Children inherit this: one thread each, since several of them run side by side.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The engine takes seconds to load, for which other commands should not wait.
+    from warmer.cli import owner_key, wiring
     from warmer.cli import settings as configuration
-    from warmer.cli import wiring
+    from warmer.gateway.admission import is_loopback
     from warmer.service import observing, serving
 
     settings = configuration.load(**options)
@@ -29,9 +37,16 @@ def run(form: str, **options: Any) -> None:
     with (
         getattr(wiring, form)(settings) as process,
         serving.listen(settings.host, settings.port) as listener,
+        owner_key.announced(owner := process.owner, url := serving.url_of(listener)),
     ):
         if form == "embedded":
-            typer.echo(f"Warmer is at {serving.url_of(listener)}")
+            lines = [f"Warmer is at {url}"]
+            if owner:
+                lines.append(f"Its admin key is in {owner.file}")
+                # What a server for others prints tends to end up in a log that many can read.
+                if owner.is_alone and is_loopback(settings.host):
+                    lines.append(f"Open {url}/#key={owner.key}")
+            typer.echo("\n".join(lines))
         seconds = settings.shutdown_seconds, process.stall_seconds
         serving.serve(process.app, listener, process.stopping, *seconds)
 
@@ -44,14 +59,15 @@ def serve(
         list[Path] | None,
         Option(exists=True, file_okay=False, help="A folder that may be indexed in place."),
     ] = None,
+    no_keys: NoKeys = None,
 ) -> None:
     """Run all of Warmer in one process, with no other server."""
-    run("embedded", data=data, host=host, port=port, media_roots=media_root)
+    run("embedded", data=data, host=host, port=port, media_roots=media_root, no_keys=no_keys)
 
 
-def gateway(host: Host = None, port: Port = None) -> None:
+def gateway(host: Host = None, port: Port = None, no_keys: NoKeys = None) -> None:
     """Run a cluster's public service. Settings come from WARMER_* variables."""
-    run("gateway", host=host, port=port)
+    run("gateway", host=host, port=port, no_keys=no_keys)
 
 
 def ingest_service(host: Host = None, port: Port = None) -> None:

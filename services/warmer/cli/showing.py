@@ -9,7 +9,7 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from warmer.cli import wiring
+from warmer.cli import owner_key, wiring
 from warmer.cli.demo_collections import find_collection
 from warmer.cli.digits import write_digits
 from warmer.cli.media_loading import list_media, load_media, preset_for
@@ -72,23 +72,26 @@ def show(
     data = settings.data.resolve()
     root = folder or data / "digits"
     settings = settings.model_copy(update={"media_roots": [*settings.media_roots, root]})
-    with wiring.embedded(settings) as process, _listen(settings) as listener:
+    with (
+        wiring.embedded(settings) as process,
+        _listen(settings) as listener,
+        owner_key.announced(process.owner, url := serving.url_of(listener)),
+    ):
         if folder is None:
             write_digits(root)
             preset = preset or "classic"
         own_files = None if root.is_relative_to(data) else data  # its thumbnails are pictures too
         load = MediaLoad(root, preset, prune=True, leave_out=own_files, regions=regions)
         listing = list_media(load)
-        url = (
-            serving.url_of(listener).replace("//0.0.0.0:", "//127.0.0.1:").replace("[::]", "[::1]")
-        )
+        given = key or os.environ.get("WARMER_API_KEY")
+        own = process.owner.key if process.owner and not given else None
 
         def fill() -> None:
-            with Warmer(url, key, retry_seconds=RETRY_SECONDS) as warmer:
+            with Warmer(url, given or own, retry_seconds=RETRY_SECONDS) as warmer:
                 chosen = preset_for(load, listing)
                 kind = f"{chosen}-regions" if regions else chosen
                 name = find_collection(warmer, load, kind) if folder else f"digits-{kind}"
-                link = f"{url}/?collection={quote(name)}"
+                link = f"{url}/?collection={quote(name)}" + (f"#key={own}" if own else "")
                 say(f"Warmer is at {link}")
                 if not load_media(warmer, name, load, listing).good:
                     raise Invalid("none of the files could be ingested")

@@ -15,7 +15,10 @@ from warmer.schemas.problems import Invalid
 Url = Annotated[
     str | None, Option(help="The server; WARMER_URL or http://127.0.0.1:8000 by default.")
 ]
-ApiKey = Annotated[str | None, Option(help="WARMER_API_KEY by default, which is safer.")]
+ApiKey = Annotated[
+    str | None,
+    Option(help="By default WARMER_API_KEY, which is safer, or the key of a server that you run."),
+]
 SessionName = Annotated[str, Option(help="The session, by id or by name.")]
 Cutoff = Annotated[float | None, Option("--cutoff", help="The lowest score of a match.")]
 Recall = Annotated[

@@ -20,8 +20,9 @@ from tenacity import (
 )
 from threadpoolctl import threadpool_limits
 
-from warmer.cli import stores
+from warmer.cli import owner_key, stores
 from warmer.cli.assembly import assembled, runner_of, running
+from warmer.cli.owner_key import OwnerKey
 from warmer.cli.settings import Settings, required
 from warmer.engine.access import keys
 from warmer.engine.access.signing import Signer
@@ -39,7 +40,7 @@ from warmer.ingest import app as ingest_app
 from warmer.query import app as query_app
 from warmer.query.encoding import RemoteEncoder
 from warmer.schemas.encoding import Encoded, Encoding
-from warmer.schemas.problems import Forbidden, Unavailable
+from warmer.schemas.problems import Invalid, Unavailable
 from warmer.service.apps import inner_app
 from warmer.service.trust import Guarded
 from warmer.storage.blobs import Blobs, FolderBlobs
@@ -58,12 +59,14 @@ CHILD_CONNECTIONS = 3
 class Process:
     """What one process serves. Setting `stopping` tells its background work to end.
 
-    Only a process that is open to the public has `stall_seconds`.
+    Only a process that is open to the public has `stall_seconds`, and only the embedded form an
+    `owner`.
     """
 
     app: ASGIApp
     stopping: threading.Event
     stall_seconds: float | None = None
+    owner: OwnerKey | None = None
 
 
 def _share_cores() -> None:
@@ -103,8 +106,10 @@ def _prepare_to_rank(settings: Settings, engine: Engine) -> None:
 
 
 def _gateway(settings: Settings, catalog: Catalog, ingest: ASGIApp, query: ASGIApp) -> ASGIApp:
+    if settings.no_keys and not is_loopback(settings.host):
+        raise Invalid(f"--no-keys is only for a server on loopback, not on {settings.host}")
     services = [Service(query_app.ROUTES, query), Service(ingest_app.ROUTES, ingest)]
-    admission = Admission(catalog, settings.host, settings.cors_origins, settings.rate_limit)
+    admission = Admission(catalog, settings.no_keys, settings.cors_origins, settings.rate_limit)
     limits = Limits(**{field.name: getattr(settings, field.name) for field in fields(Limits)})
     return gateway_app.create_app(catalog, admission, limits, services, settings.cors_origins)
 
@@ -132,15 +137,14 @@ def embedded_engine(settings: Settings) -> Iterator[Engine]:
 @contextmanager
 def embedded(settings: Settings) -> Iterator[Process]:
     with embedded_engine(settings) as engine:
-        if not (is_loopback(settings.host) or keys.configured(engine.catalog)):
-            raise Forbidden(
-                f"serving on {settings.host} needs API keys; first run "
-                f"`warmer keys create --data {settings.data} --scope admin`"
-            )
+        is_open = settings.no_keys and not keys.configured(engine.catalog)
+        if settings.no_keys and not is_open:
+            log.warning("--no-keys has no effect, since a key has been made in %s", settings.data)
+        owner = None if is_open else owner_key.ensure(engine.catalog, settings.data)
         _prepare_to_rank(settings, engine)
         inner = (each.create_app(engine, settings.threads) for each in (ingest_app, query_app))
         app = _gateway(settings, engine.catalog, *inner)
-        yield Process(app, engine.stopping, settings.request_timeout_seconds)
+        yield Process(app, engine.stopping, settings.request_timeout_seconds, owner)
 
 
 def _cluster_catalog(settings: Settings) -> Catalog:

@@ -4,8 +4,9 @@ import asyncio
 import ipaddress
 import math
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
+from typing import TypeVar
 from urllib.parse import urlsplit
 
 import limits
@@ -20,6 +21,8 @@ from warmer.sharing import sharers
 from warmer.sharing.sharers import Sharer
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import Catalog
+
+T = TypeVar("T")
 
 # A request counts against nobody until its key is known, so such requests must not pile up.
 IDENTIFY_SECONDS = 10
@@ -37,16 +40,16 @@ class _Window:
 
 
 class Admission:
-    """Only a server that is bound to loopback and has never had a key does without one."""
+    """With `no_keys`, a server does without a key until the first one has been made."""
 
-    def __init__(self, catalog: Catalog, host: str, origins: Sequence[str], rate: str) -> None:
+    def __init__(self, catalog: Catalog, no_keys: bool, origins: Sequence[str], rate: str) -> None:
         self._catalog, self._origins = catalog, origins
-        self._needs_keys = not is_loopback(host)
+        self._needs_keys = not no_keys
         self._rate = limits.parse(rate)
         # The limits package's own store starts a thread for nearly every request.
         self._windows: TTLCache[Sharer, _Window] = TTLCache(math.inf, self._rate.get_expiry())
         with catalog.read() as connection:
-            self.signer = Signer(bytes.fromhex(installation_table.read(connection).signing_secret))
+            self._signer = Signer(bytes.fromhex(installation_table.read(connection).signing_secret))
 
     def is_foreign(self, headers: Headers) -> bool:
         """Whether a page of another site may have made the user's browser send this."""
@@ -63,33 +66,43 @@ class Admission:
         if not self._needs_keys and self.is_foreign(headers):
             raise Forbidden(
                 "a server without keys answers only requests with a local Host and Origin; "
-                "create a key with `warmer keys create`"
+                "start it without --no-keys"
             )
         return not self._needs_keys
 
-    async def identify(self, headers: Headers) -> Caller:
+    async def _reading(self, read: Callable[[], T]) -> T:
         if self._catalog.is_sqlite:  # its reads wait for nobody, and take less than a thread's turn
-            return self._identify(headers)
+            return read()
         try:
             async with asyncio.timeout(IDENTIFY_SECONDS):
-                return await asyncio.to_thread(self._identify, headers)
+                return await asyncio.to_thread(read)
         except TimeoutError:
             raise Unavailable("the catalog database is too slow to check the key") from None
+
+    async def identify(self, headers: Headers) -> Caller:
+        return await self._reading(lambda: self._identify(headers))
 
     def _identify(self, headers: Headers) -> Caller:
         is_open = self.is_open(headers)
         scheme, _, key = headers.get("authorization", "").partition(" ")
         # A token binds even on a server without keys, so that a product can be tried on one.
         if scheme.lower() == "bearer" and key.strip().startswith(tokens.PREFIX):
-            return tokens.identify(self._catalog, self.signer, key.strip())
+            return tokens.identify(self._catalog, self._signer, key.strip())
         if is_open:
             return Caller()
         if scheme.lower() != "bearer":
-            raise Unauthorized("this server needs an API key, as `Authorization: Bearer KEY`")
+            raise Unauthorized(
+                "this server needs an API key, as `Authorization: Bearer KEY`; `warmer serve` "
+                "keeps one in the file api-key of its data folder, and `warmer keys create` "
+                "makes more"
+            )
         return keys.identify(self._catalog, key.strip())
 
-    def sharer_of_link(self, token: str) -> Sharer:
-        return sharers.of_link(links.group_of(self.signer, token), token)
+    async def admit_link(self, token: str) -> Sharer:
+        group, key_id = links.group_of(self._signer, token), links.key_id_of(token)
+        if key_id:
+            await self._reading(lambda: keys.check_link(self._catalog, key_id))
+        return sharers.of_link(group, token)
 
     def count(self, sharer: Sharer) -> None:
         window = self._windows.setdefault(sharer, _Window(self._rate.get_expiry()))

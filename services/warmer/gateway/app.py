@@ -31,7 +31,7 @@ def create_app(
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    own.state.lanes, own.state.signer = Lanes(1, Presence()), admission.signer
+    own.state.lanes = Lanes(1, Presence())
     inner = [route for service in services for route in service.routes]
     own.openapi = cache(partial(openapi.document, own, inner))  # type: ignore[method-assign]
     page.install(own)

@@ -113,7 +113,7 @@ class Dispatcher:
                 if self._admission.is_foreign(headers):
                     await asyncio.to_thread(self._admission.is_open, headers)
                 if route:
-                    sharer = self._admission.sharer_of_link(scope["path"].rpartition("/")[2])
+                    sharer = await self._admission.admit_link(scope["path"].rpartition("/")[2])
                     held.enter_context(self._downloads.hold(sharer))
                     receive = _without_body(receive)
             await app(scope, receive, _in_pieces(send))

@@ -18,7 +18,7 @@ async def whoami(request: Request) -> Identity:
 
 @admin.post("/keys", status_code=201)
 def create_key(request: Request, body: NewKey) -> CreatedKey:
-    """For the caller's own tenant. From the first key on, every request needs one."""
+    """For the caller's own tenant. With --no-keys, every request needs a key from then on."""
     return keys.create(request.app.state.catalog, request.state.caller.tenant, body)
 
 

@@ -38,7 +38,7 @@ def document(app: FastAPI, inner: Sequence[Route]) -> dict[str, Any]:
 
 def _add_access(operation: dict[str, Any], route: Route, takes_idempotency_key: bool) -> None:
     if route.needs:
-        # The empty alternative is a server on loopback that has no keys.
+        # The empty alternative is a server that was started with --no-keys.
         operation["security"] = [{"key": []}, {}]
         text = operation.get("description", "")
         operation["description"] = f"{text}\n\nScope: {route.needs}.".strip()

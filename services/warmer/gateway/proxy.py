@@ -19,7 +19,7 @@ from warmer.service.trust import credentials
 PASSED_IN = (b"content-type", b"content-length", b"idempotency-key", b"range")
 KEPT_BACK = ("date", "connection", "transfer-encoding", "x-request-id", "x-content-type-options")
 # Besides any GET: they store nothing.
-SAFE_ROUTES = ("search", "search_by_file", "score_vectors", "score_files")
+SAFE_ROUTES = ("search", "search_by_file", "score_vectors", "score_files", "create_token")
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""Routes about users' tokens, and the routes that such a token may call."""
+"""The routes that a user's token may call, and the one that erases a user."""
 
 from typing import Annotated
 
@@ -6,7 +6,7 @@ from fastapi import Query, Request
 
 from warmer.engine.access import tokens
 from warmer.schemas.base import ShortText
-from warmer.schemas.tokens import ErasedUser, NewToken, Token
+from warmer.schemas.tokens import ErasedUser
 from warmer.service.routing import router, routes_of
 
 OPEN_TO_TOKENS = {
@@ -36,7 +36,6 @@ OPEN_TO_TOKENS = {
     "list_doubts",
     "list_disagreements",
     "release_batches",
-    "list_projects",
     "get_project",
     "request_project_batch",
     "release_project_batches",
@@ -48,12 +47,6 @@ OPEN_TO_TOKENS = {
 """By operation id. A new route is closed to tokens until it is listed here."""
 
 api = router("Keys", "search")
-
-
-@api.post("/tokens", status_code=201)
-async def create_token(request: Request, body: NewToken) -> Token:
-    """Stores nothing. The token is sent as a key is, and ends when its key is revoked."""
-    return tokens.create(request.app.state.signer, request.state.caller, body)
 
 
 @api.delete("/users")

@@ -3,7 +3,7 @@
 from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
-from warmer.query import collections, fields, jobs, outcomes, projects, sessions
+from warmer.query import collections, fields, jobs, outcomes, projects, sessions, tokens
 from warmer.service.apps import inner_app
 
 ROUTES = [
@@ -13,6 +13,7 @@ ROUTES = [
     *outcomes.ROUTES,
     *projects.ROUTES,
     *fields.ROUTES,
+    *tokens.ROUTES,
 ]
 
 

@@ -13,6 +13,7 @@ import httpx
 from pydantic import BaseModel, ValidationError
 from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponential
 
+from warmer.client.local_servers import with_local_key
 from warmer.client.packing import dumps
 from warmer.client.warnings import pass_on
 from warmer.schemas import problems
@@ -76,6 +77,7 @@ class Connection:
             self._http = self._open(
                 base_url=url,
                 headers={"Authorization": f"Bearer {key}"} if key else {},
+                auth=None if key is not None or httpx.URL(url).userinfo else with_local_key,
                 timeout=httpx.Timeout(timeout_seconds, connect=5),
                 # A proxy from the environment cannot reach this machine's own server.
                 trust_env=httpx.URL(url).host not in ("localhost", "127.0.0.1", "::1"),

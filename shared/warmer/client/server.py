@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Self, Unpack
+from typing import Any, Literal, Self, Unpack
 
 from warmer.client.collections import Collection
 from warmer.client.connection import Connection, segment
@@ -28,6 +28,7 @@ SINGLE_FEATURE = "default"
 class Warmer:
     """`url` and `api_key` default to WARMER_URL and WARMER_API_KEY. Threads may share a client.
 
+    Without either key, it uses that of a server which the same user runs on this machine.
     A request is sent again for up to `retry_seconds` while the server is down or answers 503,
     and for up to `busy_seconds` while it answers 429.
     """
@@ -43,9 +44,10 @@ class Warmer:
         retry_seconds: float = 60,
         busy_seconds: float = 3600,
     ) -> None:
+        key = (os.environ.get("WARMER_API_KEY") or None) if api_key is None else api_key
         self._connection = self._connect(
             url or os.environ.get("WARMER_URL") or DEFAULT_URL,
-            (os.environ.get("WARMER_API_KEY", "") if api_key is None else api_key).strip(),
+            key and key.strip(),
             timeout_seconds,
             retry_seconds,
             busy_seconds,
@@ -148,14 +150,16 @@ class Warmer:
         self,
         user: str,
         *,
-        collections: Sequence[str] | None = None,
+        collections: Sequence[str] | Literal["*"],
+        fields: Sequence[str] | Literal["*"],
         filter: Filter | None = None,
-        fields: Sequence[str] | None = None,
+        originals: bool = False,
         expires_in: int = 900,
     ) -> Token:
-        """For one user of your product, who sends it in place of a key. None sets no limit."""
+        """For one user of your product, who sends it in place of a key. "*" stands for all."""
         body = {"user": user, "collections": collections, "filter": filter, "fields": fields}
-        return self._connection.call(Token, "POST", "/tokens", body | {"expires_in": expires_in})
+        more = {"originals": originals, "expires_in": expires_in}
+        return self._connection.call(Token, "POST", "/tokens", body | more)
 
     def erase_user(self, user: str) -> int:
         """Delete a user's sessions and labels. Returns how many sessions there were."""

@@ -6,6 +6,7 @@ from typing import Any
 
 from warmer.engine.collections.browsing import Browsing
 from warmer.engine.collections.features import PendingFeatures
+from warmer.engine.collections.grants import Grants
 from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.spaces import SpaceLearner
@@ -74,6 +75,7 @@ class Engine:
     items: Items
     renaming: Renaming
     browsing: Browsing
+    grants: Grants
     sessions: Sessions
     session_list: SessionList
     rounds: Rounds

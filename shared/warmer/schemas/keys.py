@@ -57,7 +57,8 @@ class Keys(Reply):
 class Identity(Reply):
     """Who is calling. `key_id` is empty on a server that needs no key.
 
-    Only a token has a `user`, and may be limited to `collections` and `fields`.
+    Only a token has a `user`, and may be limited to `collections` and `fields`. Without
+    `originals`, its links give copies of the files that hold no tags.
     """
 
     tenant: str = DEFAULT_TENANT
@@ -67,6 +68,7 @@ class Identity(Reply):
     user: str | None = None
     collections: list[str] | None = None
     fields: list[str] | None = None
+    originals: bool = True
 
 
 def user_as_owner(user_of: str, user: str) -> str:

@@ -1,6 +1,6 @@
 """Tokens: short-lived credentials that a product's own server gives to each of its users."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, field_validator
 
@@ -13,10 +13,15 @@ class NewToken(Request):
     """A token sees no more than the key that makes it."""
 
     user: ShortText = Field(description="Your own id for the user, who owns the sessions.")
-    collections: list[Title] | None = Field(None, description="By default, all of the tenant's.")
+    collections: list[Title] | Literal["*"] = Field(
+        description='Those that it may use, or "*" for all of the tenant\'s.'
+    )
     filter: Filter | None = Field(None, description="The items that it may see; by default, all.")
-    fields: list[ShortText] | None = Field(
-        None, description="The metadata that it may see, filter on or group by; by default, all."
+    fields: list[ShortText] | Literal["*"] = Field(
+        description='The metadata that it may see, filter on or group by, or "*" for all.'
+    )
+    originals: bool = Field(
+        False, description="Link to the files themselves, with their location and other tags."
     )
     expires_in: Annotated[int, Field(ge=1, le=limits.TOKEN_SECONDS, description="Seconds.")] = 900
 

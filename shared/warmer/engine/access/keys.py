@@ -4,12 +4,14 @@ import secrets
 import time
 from hashlib import sha256
 
+from warmer.engine.access.open_conditions import Premise, check_all_met, premises, unmet_in
 from warmer.engine.stamps import timestamp
 from warmer.schemas.keys import Caller, CreatedKey, Key, Keys, NewKey
-from warmer.schemas.problems import NotFound, Unauthorized
-from warmer.storage.catalog import key_table
+from warmer.schemas.problems import Forbidden, NotFound, Unauthorized
+from warmer.storage.catalog import collection_table, key_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.key_table import KeyRecord
+from warmer.storage.segments.blocks import read_blocks
 
 
 def _digest(key: str) -> str:
@@ -21,7 +23,19 @@ def _describe(record: KeyRecord) -> Key:
     return Key.model_validate(record._asdict() | shown)
 
 
+def _unmet(catalog: Catalog, tenant: str, unmet: list[Premise]) -> list[Premise]:
+    """By all of the tenant's items. It needs no index, so it works without a server."""
+    with catalog.frozen() as connection:
+        for each in collection_table.of_tenant(connection, tenant):
+            for block in read_blocks(connection, each.id, [], 0, each.revision):
+                if not (unmet := unmet_in(block, unmet)):
+                    return []
+    return unmet
+
+
 def create(catalog: Catalog, tenant: str, request: NewKey) -> CreatedKey:
+    if needed := list(premises(request.filter)):
+        check_all_met(_unmet(catalog, tenant, needed), "shown")
     key = f"wk_{secrets.token_urlsafe(32)}"
     record = KeyRecord(
         secrets.token_hex(8), _digest(key), tenant, created_at=time.time(), **request.model_dump()
@@ -54,3 +68,10 @@ def identify(catalog: Catalog, key: str) -> Caller:
     if record is None or record.revoked_at is not None:
         raise Unauthorized("this API key is not known, or has been revoked")
     return record.as_caller()
+
+
+def check_link(catalog: Catalog, key_id: str) -> None:
+    with catalog.read() as connection:
+        record = key_table.by_id(connection, key_id)
+    if record is None or record.revoked_at is not None:
+        raise Forbidden("the key that got this link has been revoked")

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from typing import Any, Literal
 
 import orjson
@@ -10,30 +11,33 @@ from pydantic import TypeAdapter
 from warmer.engine.access.signing import Signer
 from warmer.engine.documents import Document, file_id
 from warmer.schemas.items import Item
+from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Forbidden, NotFound
 from warmer.schemas.sessions import Hit
 from warmer.storage.blob_keys import collection_id_in
 
-LinkKind = Literal["thumbnail", "source", "preview", "export"]
+LinkKind = Literal["thumbnail", "source", "copy", "preview", "export"]
 
 LINK_SECONDS = 3600
 CLIP_SECONDS = (2, 30)  # the shortest and the longest
 UNBOUNDED_CLIP_SECONDS = 5
 # Pictures of other types get a preview.
 BROWSERS_SHOW = {f"image/{kind}" for kind in ("jpeg", "png", "webp", "gif", "bmp", "avif")}
-_PURPOSE = "link"
 _HITS = TypeAdapter(list[Hit])
 
 
-def link(signer: Signer, kind: LinkKind, *target: str | float, expiry: int | None = None) -> str:
-    """By default valid for one to two hours, and the same within an hour, for browsers' caches."""
-    expiry = expiry or (int(time.time()) // LINK_SECONDS + 2) * LINK_SECONDS
-    return f"/v1/media/{signer.sign(_PURPOSE, orjson.dumps([expiry, kind, *target]))}"
+def _purpose(key_id: str) -> str:
+    return f"link{key_id}"
+
+
+def key_id_of(token: str) -> str:
+    """Of the key that got a link. Empty if the server needed none, or the link names none."""
+    return token.rpartition(".")[0]
 
 
 def follow(signer: Signer, token: str) -> tuple[LinkKind, list[Any]]:
-    """The kind and the target that `link` was given."""
-    payload = signer.verify(_PURPOSE, token)
+    """The kind and the target that `Links.to` was given. The gateway checks the link's key."""
+    payload = signer.verify(_purpose(key_id_of(token)), token.rpartition(".")[2])
     if payload is None:
         raise NotFound("this link was not issued here")
     expiry, kind, *target = orjson.loads(payload)
@@ -45,7 +49,8 @@ def follow(signer: Signer, token: str) -> tuple[LinkKind, list[Any]]:
 def group_of(signer: Signer, token: str) -> str:
     """The same for all links of one kind into one collection. Raises as `follow` does."""
     kind, target = follow(signer, token)
-    return f"{kind} {target[0] if kind in ('source', 'preview') else collection_id_in(target[0])}"
+    names_a_blob = kind in ("thumbnail", "export")
+    return f"{kind} {collection_id_in(target[0]) if names_a_blob else target[0]}"
 
 
 def _clip_seconds(fields: Document) -> tuple[float, float]:
@@ -56,43 +61,50 @@ def _clip_seconds(fields: Document) -> tuple[float, float]:
     return start, round(start + min(max(length, CLIP_SECONDS[0]), CLIP_SECONDS[1]), 3)
 
 
-def of_stored(
-    signer: Signer, collection_id: int, fields: Document, expiry: int | None = None
-) -> dict[str, str]:
-    """The links of an item that was made from a file."""
-    source = collection_id, file_id(fields), fields["file"]
-    made = {
-        "thumbnail_url": link(signer, "thumbnail", fields["thumbnail"], expiry=expiry),
-        "media_url": link(signer, "source", *source, expiry=expiry),
-    }
-    if fields["media_type"] not in BROWSERS_SHOW:
-        seconds = () if fields["media_type"].startswith("image/") else _clip_seconds(fields)
-        made["preview_url"] = link(signer, "preview", *source, *seconds, expiry=expiry)
-    return made
+@dataclass(frozen=True)
+class Links:
+    """Those that one caller gets into one collection. They end with the caller's key.
 
+    Without an `expiry` they last one to two hours, and stay the same within an hour, for caches.
+    """
 
-def with_links(signer: Signer, collection_id: int, document: bytes | str) -> Document:
-    fields: Document = orjson.loads(document)
-    if "file" in fields:
-        fields |= of_stored(signer, collection_id, fields)
-    return fields
+    signer: Signer
+    caller: Caller
+    collection_id: int
+    expiry: int | None = None
 
+    def to(self, kind: LinkKind, *target: str | float) -> str:
+        expiry = self.expiry or (int(time.time()) // LINK_SECONDS + 2) * LINK_SECONDS
+        key_id = self.caller.key_id
+        signed = self.signer.sign(_purpose(key_id), orjson.dumps([expiry, kind, *target]))
+        return f"/v1/media/{key_id}.{signed}"
 
-def as_items(signer: Signer, collection_id: int, documents: Iterable[bytes]) -> list[Item]:
-    return [Item.model_validate(with_links(signer, collection_id, each)) for each in documents]
+    def of_stored(self, fields: Document) -> dict[str, str]:
+        """Of an item that was made from a file."""
+        source = self.collection_id, file_id(fields), fields["file"]
+        made = {
+            "thumbnail_url": self.to("thumbnail", fields["thumbnail"]),
+            "media_url": self.to("source" if self.caller.originals else "copy", *source),
+        }
+        if fields["media_type"] not in BROWSERS_SHOW:
+            seconds = () if fields["media_type"].startswith("image/") else _clip_seconds(fields)
+            made["preview_url"] = self.to("preview", *source, *seconds)
+        return made
 
+    def fields(self, document: bytes | str) -> Document:
+        fields: Document = orjson.loads(document)
+        return fields | self.of_stored(fields) if "file" in fields else fields
 
-def as_hits(
-    signer: Signer,
-    collection_id: int,
-    documents: Iterable[bytes | str],
-    scores: Sequence[float],
-    probabilities: Sequence[float] | None,
-) -> list[Hit]:
-    rows = zip(documents, scores, probabilities or (None,) * len(scores), strict=True)
-    return _HITS.validate_python(
-        [
-            with_links(signer, collection_id, each) | {"score": score, "probability": probability}
-            for each, score, probability in rows
-        ]
-    )
+    def items(self, documents: Iterable[bytes]) -> list[Item]:
+        return [Item.model_validate(self.fields(each)) for each in documents]
+
+    def hits(
+        self,
+        documents: Iterable[bytes | str],
+        scores: Sequence[float],
+        probabilities: Sequence[float] | None,
+    ) -> list[Hit]:
+        rows = zip(documents, scores, probabilities or (None,) * len(scores), strict=True)
+        return _HITS.validate_python(
+            [self.fields(each) | {"score": s, "probability": p} for each, s, p in rows]
+        )

@@ -18,7 +18,7 @@ from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.event_table import Entry, Event
 
 PREFIX = "wt_"
-_PURPOSE = "user token"
+_PURPOSE = "token"
 
 
 class _Claims(BaseModel):
@@ -43,7 +43,7 @@ def create(signer: Signer, caller: Caller, request: NewToken) -> Token:
 
 def identify(catalog: Catalog, signer: Signer, token: str) -> Caller:
     if (payload := signer.decrypt(_PURPOSE, token.removeprefix(PREFIX))) is None:
-        raise Unauthorized("this token was not made here")
+        raise Unauthorized("this token was not made here, or is from before an upgrade")
     claims = _Claims.model_validate_json(payload)
     if claims.expires_at < time.time():
         raise Unauthorized("this token has expired; ask for a new one")
@@ -61,8 +61,9 @@ def identify(catalog: Catalog, signer: Signer, token: str) -> Caller:
         filter={"$and": clauses} if clauses else None,
         user=grant.user,
         user_of=maker.owner or "",
-        collections=grant.collections,
-        fields=grant.fields,
+        collections=None if grant.collections == "*" else grant.collections,
+        fields=None if grant.fields == "*" else grant.fields,
+        originals=grant.originals,
     )
 
 

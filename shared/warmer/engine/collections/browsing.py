@@ -8,9 +8,9 @@ import numpy as np
 import orjson
 
 from warmer.engine import documents
-from warmer.engine.access import links
 from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.fields import check_fields
+from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import find_collection, read_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections.absent_fields import absent_fields
@@ -53,7 +53,7 @@ class Browsing:
         features = [feature for feature in collection.all_features if feature.id in stored]
         return ItemWithVectors(
             vectors={f.name: f.to_array(stored[f.id])[0].tolist() for f in features},
-            **links.with_links(self.signer, collection.id, found[0].document),
+            **Links(self.signer, caller, collection.id).fields(found[0].document),
         )
 
     def look_up(self, caller: Caller, name: str, request: Lookup) -> FoundIds:
@@ -99,7 +99,7 @@ class Browsing:
         found = snapshot.documents(positions[chosen])
         more = len(later) > limit
         return Items(
-            items=links.as_items(self.signer, snapshot.collection.id, found),
+            items=Links(self.signer, caller, snapshot.collection.id).items(found),
             next_cursor=write_cursor(self.signer, purpose, int(rows[chosen[-1]])) if more else None,
             warnings=absent_fields(caller, snapshot, named_fields(clause or {})),
         )

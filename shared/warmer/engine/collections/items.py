@@ -3,12 +3,13 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
+from warmer.engine.access.open_conditions import Premise, check_all_met, premises, unmet_in
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
 from warmer.engine.collections.absent_fields import absence
@@ -16,6 +17,7 @@ from warmer.engine.collections.typed_ids import in_catalog
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.spellings import unicode_forms
 from warmer.schemas.filters import named_fields
 from warmer.schemas.items import Deletion, MetadataChanges, Upsert, Written
 from warmer.schemas.keys import Caller
@@ -35,16 +37,25 @@ def check_distinct(ids: Iterable[str]) -> None:
             raise Invalid(f"the id {item_id!r} appears {times} times in this request")
 
 
-def _matching(
+class _Scan(NamedTuple):
+    """The ids that pass a filter, the fields of it that no item has, and its unmet premises."""
+
+    ids: list[str]
+    absent: list[str]
+    unmet: list[Premise]
+
+
+def _scan(
     connection: Connection, collection: Collection, clause: Mapping[str, Any], low: int
-) -> tuple[list[str], list[str]]:
-    """The ids that pass, and the filter's fields that no item has."""
+) -> _Scan:
+    """Of the items that were written after revision `low`."""
     ids: list[str] = []
-    absent = list(dict.fromkeys(named_fields(clause)))
+    absent, unmet = list(dict.fromkeys(named_fields(clause))), list(premises(clause))
     for block in read_blocks(connection, collection.id, [], low, collection.revision):
         ids += map(documents.item_id, block.documents.take(np.flatnonzero(block.passing(clause))))
         absent = [name for name in absent if not block.passing({name: {"$exists": True}}).any()]
-    return ids, absent
+        unmet = unmet_in(block, unmet)
+    return _Scan(ids, absent, unmet)
 
 
 def _as_stored(write: Write, ids: list[str]) -> list[str]:
@@ -53,9 +64,9 @@ def _as_stored(write: Write, ids: list[str]) -> list[str]:
 
 
 def _to_delete(write: Write, ids: list[str]) -> list[str]:
-    """An id that was just deleted stands for no other, or a repeat would delete its look-alike."""
+    """An id that was just deleted stands for no other, or a repeat would delete its other form."""
     collection = write.collection
-    if not (stored := in_catalog(write.tx, collection, ids)):
+    if not (stored := in_catalog(write.tx, collection, ids, spellings=unicode_forms)):
         return ids
     hashes = dict(zip(stored, id_hashes(list(stored)).tolist(), strict=True))
     gone = tombstone_table.former_rows(
@@ -132,16 +143,18 @@ class Items:
         with self.catalog.read() as connection:
             collection = find_collection(connection, caller, name)
             # The long scan holds no lock. Under the lock, only what has changed since is scanned.
-            ids, absent = (
-                _matching(connection, collection, clause, 0) if clause else (request.ids or [], [])
+            ids, absent, unmet = (
+                _scan(connection, collection, clause, 0) if clause else (request.ids or [], [], [])
             )
 
         def change(write: Write) -> int:
             doomed = ids if clause else _to_delete(write, ids)
             if clause:
                 unchanged = (i for i in write.find(ids) if i.revision <= collection.revision)
-                doomed = [documents.item_id(item.document) for item in unchanged]
-                doomed += _matching(write.tx, write.collection, clause, collection.revision)[0]
+                newer = _scan(write.tx, write.collection, clause, collection.revision)
+                doomed = [documents.item_id(item.document) for item in unchanged] + newer.ids
+                if doomed:
+                    check_all_met([each for each in unmet if each in newer.unmet], "deleted")
             found = write.find_with_children(doomed)
             write.remove(found)
             # An id whose first upload is still queued counts too, though it has no item yet.

@@ -8,7 +8,7 @@ import orjson
 
 from warmer.engine import documents
 from warmer.engine.index.snapshots import Snapshot
-from warmer.engine.spellings import respelled
+from warmer.engine.spellings import Spellings, look_alikes, respelled
 from warmer.schemas.base import Request
 from warmer.schemas.keys import Caller
 from warmer.storage.catalog import item_table
@@ -41,6 +41,7 @@ def in_catalog(
     collection: Collection,
     ids: Iterable[str],
     clause: Mapping[str, Any] | None = None,
+    spellings: Spellings = look_alikes,
 ) -> dict[str, str]:
     """The same, for a service that holds no snapshot."""
 
@@ -49,7 +50,7 @@ def in_catalog(
         seen = [orjson.loads(i.document) for i in items if documents.passes(i.document, clause)]
         return {name for each in seen for name in (each["id"], documents.file_id(each))}
 
-    return respelled(ids, existing)
+    return respelled(ids, existing, spellings)
 
 
 def with_stored_ids(snapshot: Snapshot, caller: Caller, request: R, kept: Iterable[str] = ()) -> R:

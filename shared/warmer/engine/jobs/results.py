@@ -3,7 +3,7 @@
 from pydantic import BaseModel
 
 from warmer.engine import documents
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.jobs.parts import part_id
 from warmer.readers.reading import Note, as_sentences
@@ -103,19 +103,18 @@ def _of_writing_shard(catalog: Catalog, job: JobRecord, done: StoredImport) -> d
 def describe(catalog: Catalog, signer: Signer, caller: Caller, job: JobRecord) -> Job:
     """Links expire, so they are made each time that the job is read."""
     result: BaseModel | None = job.result and RESULTS[job.kind].model_validate(job.result)
+    links = Links(signer, caller, job.collection_id)
     if isinstance(result, StoredBatch):
         classes = result.classes
         if caller.filter:
             result = _still_visible(catalog, caller, job.collection_id, result)
-        hits = links.as_hits(
-            signer, job.collection_id, result.documents, result.scores, result.probabilities
-        )
+        hits = links.hits(result.documents, result.scores, result.probabilities)
         result = BatchResult(version=result.version, items=hits)
         if classes is not None:
             classed = [ClassedHit(**dict(hit), classes=classes[hit.id]) for hit in hits]
             result = ProjectBatchResult(version=result.version, items=classed)
     elif isinstance(result, StoredExport):
-        result = ExportResult(url=links.link(signer, "export", result.blob), **result.model_dump())
+        result = ExportResult(url=links.to("export", result.blob), **result.model_dump())
     shown: dict[str, object] = {}
     if isinstance(result, StoredImport):
         shown = _of_writing_shard(catalog, job, result)

@@ -8,8 +8,8 @@ import numpy as np
 import orjson
 
 from warmer.engine import documents
-from warmer.engine.access import links
 from warmer.engine.access.cursors import read_cursor, write_cursor
+from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
@@ -135,7 +135,7 @@ class Audits:
             cutoff=plan.cutoff,
             confidence=plan.confidence,
             size=len(plan.order),
-            items=links.as_items(self.signer, snapshot.collection.id, open_items),
+            items=Links(self.signer, caller, snapshot.collection.id).items(open_items),
             estimate=_estimate(plan, answers) if is_answered else None,
         )
 

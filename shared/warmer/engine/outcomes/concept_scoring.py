@@ -6,8 +6,8 @@ from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from warmer.engine.access import links
 from warmer.engine.access.cursors import read_cursor, write_cursor
+from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import find_concept, read_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections import vectors
@@ -153,8 +153,8 @@ class ConceptScoring:
         found, scores = snapshot.documents(positions[chosen]), scores[chosen]
         return Matches(
             revision=revision,
-            results=links.as_hits(
-                self.signer, collection.id, found, scores.tolist(), loaded.probabilities(scores)
+            results=Links(self.signer, caller, collection.id).hits(
+                found, scores.tolist(), loaded.probabilities(scores)
             ),
             next_cursor=last and write_cursor(self.signer, purpose, [revision, last]),
             note=loaded.note,

@@ -11,7 +11,7 @@ from urllib.parse import quote
 import orjson
 
 from warmer.engine import documents
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import living_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.jobs.results import StoredExport
@@ -21,11 +21,13 @@ from warmer.engine.outcomes.merging import merged
 from warmer.engine.stamps import timestamp
 from warmer.engine.workspaces import workspace
 from warmer.schemas.filters import Filter
+from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import ExportExtra, ExportOptions
 from warmer.schemas.problems import Invalid
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import item_table
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.job_table import JobRecord
 
 DAY_SECONDS = 86400
 WINDOW_SECONDS = 5  # of the first release, which stored no ends and might leave gaps
@@ -50,13 +52,13 @@ def _is_stored(row: Row, kind: str) -> bool:
 
 @dataclass(frozen=True)
 class ExportWriter:
-    """For one collection, as a key with `key_filter` sees it."""
+    """For one job, whose key has `key_filter`."""
 
     catalog: Catalog
     blobs: Blobs
     signer: Signer
     scratch: Path
-    collection_id: int
+    job: JobRecord
     key_filter: Filter | None
 
     def write(
@@ -114,7 +116,7 @@ class ExportWriter:
         """For the file of each row, the `time` or the `end` of all its parts, in order."""
         found = {}
         with self.catalog.read() as connection:
-            collection = living_collection(connection, self.collection_id)
+            collection = living_collection(connection, self.job.collection_id)
             for file_id in {row["parent"] for row in rows if "parent" in row}:
                 items = item_table.with_children(connection, collection, [file_id])
                 seen = (i.document for i in items if documents.passes(i.document, self.key_filter))
@@ -124,12 +126,13 @@ class ExportWriter:
     def _add_links(self, rows: Sequence[Row], options: ExportOptions) -> str | None:
         """Gives the time at which the server's own links expire, if there are any."""
         expiry = int(time.time()) + options.link_days * DAY_SECONDS
+        links = Links(self.signer, Caller(key_id=self.job.owner), self.job.collection_id, expiry)
         base, signed = (options.base_url or "").rstrip("/"), False
         for row in rows:
             if options.files_url:
                 row["media_url"] = options.files_url + quote(documents.file_id(row))
             elif "file" in row:
-                own = links.of_stored(self.signer, self.collection_id, row, expiry)
+                own = links.of_stored(row)
                 row.update({field: base + link for field, link in own.items()})
                 signed = True
         return timestamp(expiry) if signed else None

@@ -39,7 +39,6 @@ from warmer.storage.segments.blocks import Block, read_blocks
 from warmer.storage.segments.terms import WHOLE
 
 _ITEM = {"parent": "string", "time": "float64", "metadata": "string"}
-# A new column goes last, since programs may read the others by position.
 MATCH_COLUMNS = {
     "id": "string",
     "score": "float64",
@@ -123,7 +122,7 @@ class Exports:
     def request(self, caller: Caller, session_id: str, request: NewExport) -> Job:
         if known := earlier(self.catalog, caller):
             return self.jobs.get(caller, known)
-        if request.link_days > 1:  # links outlive a revoked key, and a search key may be public
+        if request.link_days > 1:  # a link outlives a change of what the key may see
             caller.require("write")
         session = self.log.open(caller, session_id)
         view = session.view
@@ -165,7 +164,7 @@ class Exports:
             work.options.include = [*work.options.include, "regions"]
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/{work.content}"
-        writer = ExportWriter(*stores, job.collection_id, work.key_filter)
+        writer = ExportWriter(*stores, job, work.key_filter)
         result = writer.write(stem, work.format, work.options, columns, rows)
         result.version, result.cutoff = work.version, work.cutoff
         with self.catalog.write() as tx:

@@ -4,7 +4,7 @@ from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.outcomes.advice import advise
 from warmer.engine.outcomes.timelines import timeline
@@ -92,4 +92,6 @@ class Finishing:
     def _hits(self, view: View, positions: Ints, scores: Floats) -> list[Hit]:
         collection, found = view.snapshot.collection, view.snapshot.documents(positions)
         probabilities = view.fitted.calibration.probabilities(scores).tolist()
-        return links.as_hits(self.signer, collection.id, found, scores.tolist(), probabilities)
+        return Links(self.signer, view.caller, collection.id).hits(
+            found, scores.tolist(), probabilities
+        )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections.typed_ids import with_stored_ids
@@ -167,7 +167,7 @@ class ProjectAnswers:
         keys = [ids[place] for place in seen[:limit].tolist()]
         results = [
             ProjectDisagreement(
-                **links.with_links(self.signer, snapshot.collection.id, document),
+                **Links(self.signer, caller, snapshot.collection.id).fields(document),
                 classes=[
                     n for n, s in states.items() if s.labels.get(key, SKIP).kind == "positive"
                 ],

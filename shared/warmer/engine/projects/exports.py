@@ -131,7 +131,7 @@ class ProjectExports:
         )
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/classes"
-        writer = ExportWriter(*stores, job.collection_id, work.key_filter)
+        writer = ExportWriter(*stores, job, work.key_filter)
         result = writer.write(stem, request.format, request, COLUMNS, rows)
         result.version = work.version
         with self.catalog.write() as tx:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.index.selections import Selection
 from warmer.engine.ranking import candidates, grouping, scoring
@@ -199,7 +199,9 @@ def page(
 
     found = snapshot.documents(positions)
     probabilities = view.fitted.calibration.probabilities(own_scores).tolist()
-    hits = links.as_hits(signer, snapshot.collection.id, found, scores.tolist(), probabilities)
+    hits = Links(signer, view.caller, snapshot.collection.id).hits(
+        found, scores.tolist(), probabilities
+    )
     if options.explain and hits:
         _explain(view, hits, positions)
     if folded:

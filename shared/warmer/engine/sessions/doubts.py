@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.ranking import candidates
 from warmer.engine.ranking.grouping import first_of_each
@@ -53,7 +53,7 @@ class Doubts:
         found = map(documents.as_named, standing, (ids[index] for index in worst))
         results = [
             schemas.Doubt(
-                **links.with_links(self.signer, snapshot.collection.id, document),
+                **Links(self.signer, caller, snapshot.collection.id).fields(document),
                 label="positive" if index < len(view.examples["positive"]) else "negative",
                 doubt=float(chances[index]),
                 opinions=as_opinions(view.state.opinions_on(ids[index])),

@@ -9,8 +9,8 @@ from typing import get_args
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access import links
 from warmer.engine.access.fields import check_settings
+from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
@@ -163,7 +163,7 @@ class Sessions:
             found = map(documents.as_named, standing, (key for key, _ in chosen))
             return [
                 schemas.LabelledItem(
-                    **links.with_links(self.signer, view.snapshot.collection.id, document),
+                    **Links(self.signer, caller, view.snapshot.collection.id).fields(document),
                     **authorship(label),
                 )
                 for (_, label), document in zip(chosen, found, strict=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from warmer.engine.access import links
 from warmer.engine.access.cursors import read_cursor, write_cursor
+from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.ranking.views import View
@@ -81,5 +81,8 @@ class SessionList:
             positives=len(positive),
             negatives=len(view.present("negative")),
             skipped=len(view.present("skip")),
-            cover=next(iter(links.as_items(self.signer, view.snapshot.collection.id, first)), None),
+            cover=next(
+                iter(Links(self.signer, view.caller, view.snapshot.collection.id).items(first)),
+                None,
+            ),
         )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access import links
+from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.index.selections import Selection
 from warmer.engine.ranking.ids import find_standing
@@ -79,8 +79,8 @@ class SecondOpinions:
         found = snapshot.documents(np.array([seen[key] for key in disputed[:limit]], np.int64))
         results = [
             Disagreement(
-                **links.with_links(
-                    self.signer, snapshot.collection.id, documents.as_named(document, key)
+                **Links(self.signer, caller, snapshot.collection.id).fields(
+                    documents.as_named(document, key)
                 ),
                 label=state.labels[key].kind,
                 opinions=as_opinions(state.opinions[key]),

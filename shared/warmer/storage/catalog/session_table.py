@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from warmer.schemas.keys import user_as_owner
+from warmer.schemas.keys import is_user, user_as_owner
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.statements import (
@@ -107,9 +107,11 @@ def page(
 ) -> list[SessionRecord]:
     """Newest first, from before a time of creation and an id. No owner stands for any.
 
-    An owner also gets those that keys share. A product's users cannot write into each other's list.
+    A key also gets those that keys share. A token's user does not, so that no visitor of a product
+    comes upon a team's work.
     """
-    offered = sa.and_(TABLE.c.shared == sa.true(), ~_BY_A_USER)
+    shared = sa.and_(TABLE.c.shared == sa.true(), ~_BY_A_USER)
+    offered = sa.false() if is_user(owner or "") else shared
     statement = sa.select(TABLE).where(
         TABLE.c.collection_id == collection_id,
         sa.true() if owner is None else sa.or_(TABLE.c.owner == owner, offered),

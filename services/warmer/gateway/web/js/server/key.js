@@ -1,4 +1,5 @@
-// The API key. It lives in the browser's storage, and never in a URL.
+// The API key. It lives in the browser's storage. The link that the server prints brings one in
+// its fragment, which is sent nowhere, and is taken out of the address at once.
 
 import { form, openDialog } from "../ui/dialogs.js";
 import { button, field, html, submit } from "../ui/dom.js";
@@ -12,6 +13,11 @@ const NAME = "warmer.key";
 const WHOAMI = "/whoami";
 /** @type {Promise<void> | null} */
 let asking = null;
+
+const keyInAddress = () => new URLSearchParams(location.hash.slice(1)).get("key");
+const linked = keyInAddress();
+if (linked) history.replaceState(null, "", location.pathname + location.search);
+addEventListener("hashchange", () => keyInAddress() && location.reload());
 
 /** Changes when another key has been entered. */
 export const keyHolder = new Store();
@@ -63,7 +69,8 @@ function keyForm(close) {
     field(
       "API key",
       html`<input name="key" type="password" required autocomplete="off" />`,
-      html`Whoever runs the server makes one with <code>warmer keys create</code>.`,
+      html`Whoever runs the server finds one in the file <code>api-key</code> of its data folder, or
+        makes one with <code>warmer keys create</code>.`,
     ),
     html`
       <label class="check"><input name="remember" type="checkbox" />Remember it on this device</label>
@@ -71,9 +78,13 @@ function keyForm(close) {
   );
 }
 
-/** Resolves once a valid key is stored. Calls that are refused meanwhile share one dialog. */
+/**
+ * Resolves once a valid key is stored. Calls that are refused meanwhile share one dialog.
+ * A link's key is tried only now, so that a stranger's link cannot replace a key that works.
+ */
 export function askForKey() {
-  asking ??= openDialog("This server needs a key", keyForm, { required: true }).then(() => {
+  const dialog = () => openDialog("This server needs a key", keyForm, { required: true });
+  asking ??= (linked ? accept(linked, localStorage).catch(dialog) : dialog()).then(() => {
     asking = null;
   });
   return asking;
