@@ -43,14 +43,14 @@ def project(api, small):
 def test_one_answer_is_a_label_for_every_class_and_one_undo_takes_it_back(api, project):
     before = labels(api, project)
     assert before["one"] == ({"1"}, {"0", "2"})
-    assert api.post(f"{project}/labels", answers={"5": "zero", "3": None}, skip=["6"]) == {
-        "changed": 3
-    }
+    assert (
+        api.post(f"{project}/labels", answers={"5": "zero", "3": None}, skip=["6"])["changed"] == 3
+    )
     after = labels(api, project)
     assert after["zero"] == ({"0", "5"}, {"1", "2", "3"})
     assert after["one"] == ({"1"}, {"0", "2", "3", "5"})
     assert not {"3", "5", "6"} & set(ids(batch(api, project, size=100)))
-    assert api.post(f"{project}/labels", answers={"5": "one", "3": None}) == {"changed": 1}
+    assert api.post(f"{project}/labels", answers={"5": "one", "3": None})["changed"] == 1
     api.post(f"{project}/undo")
     assert labels(api, project) == after
     api.post(f"{project}/undo")

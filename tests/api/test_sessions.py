@@ -42,7 +42,7 @@ def test_negatives_alone_push_their_neighbours_down(api, small):
 def test_a_round_stores_labels_and_returns_the_ranking(api, small):
     session = api.session(small, positive=["0"])
     page = api.post(f"{session}/labels", positive=["5"], negative=["1"], skip=["10"], limit=1000)
-    assert page["version"] == 2
+    assert page["version"] == page.pop("round") == 2
     assert set(ids(page)) == set(names(range(100))) - {"0", "5", "1", "10"}
     scores = [hit["score"] for hit in page["results"]]
     assert scores == sorted(scores, reverse=True)

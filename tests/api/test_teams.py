@@ -29,11 +29,12 @@ def test_guests_label_in_a_shared_session_but_do_not_manage_it(api, small, share
     private = api.session(small)
     for guest in (api.colleague("search"), api.visitor("ann")):
         guest.post(f"{shared}/labels", positive=["5"])
-        assert [each["name"] for each in guest.get(f"{small}/sessions")["sessions"]] == ["zeros"]
         guest.refused(404, "GET", private)
         guest.refused(403, "PATCH", shared, {"shared": False})
         guest.refused(403, "DELETE", shared)
         guest.refused(403, "POST", f"{shared}/labels", {"negative": ["0"], "settle": True})
+    listed = api.colleague("search").get(f"{small}/sessions")["sessions"]
+    assert [each["name"] for each in listed] == ["zeros"]
     api.visitor("bob", collections=["other"]).refused(404, "GET", shared)
     Api(api.deployment).refused(404, "GET", shared)
     api.call("PATCH", shared, {"shared": False})
@@ -101,7 +102,7 @@ def test_a_guest_learns_nothing_of_the_labelled_items_that_it_may_not_see(api, s
     state = guest.get(session)
     assert (state["positive"], state["negative"], state["ignored"]) == (["5"], ["6"], [])
     assert (state["candidates"], state["weights"], "bob" in state["authors"]) == (["7"], {}, False)
-    (listed,) = guest.get(f"{small}/sessions")["sessions"]
+    (listed,) = api.colleague("search", {"n": {"$gte": 5}}).get(f"{small}/sessions")["sessions"]
     assert (listed["positives"], listed["negatives"], listed["cover"]["id"]) == (1, 1, "5")
     assert guest.get(f"{session}/disagreements")["compared"] == 0
     assert "no item '1'" in guest.refused(422, "POST", f"{session}/labels", {"positive": ["1"]})
@@ -180,3 +181,29 @@ def test_the_list_has_names_counts_and_a_cover_and_can_be_searched(api, small):
     )
     oldest = api.get(f"{small}/sessions")["sessions"][-1]
     assert (oldest["positives"], oldest["negatives"], oldest["cover"]["id"]) == (1, 1, "0")
+
+
+def test_an_undo_that_names_its_round_leaves_those_of_others_with_the_same_key(api, small):
+    session = api.session(small, positive=["0"])
+    retried = {"body": {"positive": ["5"]}, "headers": {"Idempotency-Key": "mine"}}
+    mine = api.call("POST", f"{session}/labels", **retried)["round"]
+    api.post(f"{session}/labels", negative=["1"])
+    assert api.call("POST", f"{session}/labels", **retried)["round"] == mine
+    assert api.post(f"{session}/labels", negative=["1"])["round"] is None
+    api.post(f"{session}/undo", round=mine)
+    assert [api.get(session)[kind] for kind in ("positive", "negative")] == [["0"], ["1"]]
+    for gone in (mine, 1, 99):
+        assert f"round {gone}" in api.refused(409, "POST", f"{session}/undo", {"round": gone})
+
+    project = api.post(f"{small}/projects", name="p", classes={"a": {}, "b": {}})
+    path = f"/projects/{project['id']}"
+    mine = api.post(f"{path}/labels", answers={"0": "a"})["round"]
+    api.post(f"{path}/labels", answers={"5": "a"})
+    assert api.post(f"{path}/undo", round=mine)["changed"] == 1
+    assert api.get(f"/sessions/{project['sessions']['a']}")["positive"] == ["5"]
+    api.refused(409, "POST", f"{path}/undo", {"round": mine})
+
+
+def test_nobody_undoes_anothers_round_in_a_shared_session(api, shared):
+    theirs = api.visitor("ann").post(f"{shared}/labels", positive=["5"])["round"]
+    api.visitor("bob").refused(409, "POST", f"{shared}/undo", {"round": theirs})

@@ -5,6 +5,7 @@ from base64 import urlsafe_b64decode
 import pytest
 
 from tests.support.api import Api, clusters, ids, names
+from warmer.schemas import limits
 
 
 @pytest.fixture
@@ -61,8 +62,8 @@ def test_a_token_is_bound_by_its_own_filter_and_its_keys(api, shop):
 
 
 def test_no_reply_holds_a_hidden_field_or_a_vector(api, shop):
-    limits = {"fields": ["kind", "maker.name", "offers.name"], "filter": {"cost": "secret"}}
-    ann = api.visitor("ann", **limits)
+    bounds = {"fields": ["kind", "maker.name", "offers.name"], "filter": {"cost": "secret"}}
+    ann = api.visitor("ann", **bounds)
     session = ann.session(shop, positive=["0"], negative=["1"], group_by="kind")
     shown = ann.get(f"{shop}/items/4")
     name = {"name": "m1"}
@@ -176,3 +177,15 @@ def test_a_visitor_is_not_told_of_a_teams_work_and_joins_it_by_its_id(api, shop)
     assert ann.get(f"{shop}/sessions")["sessions"] == []
     ann.refused(403, "GET", f"{shop}/projects")
     assert ann.get(session)["name"] == ann.get(f"/projects/{project['id']}")["name"] == "ours"
+
+
+def test_what_a_user_stores_is_bounded_and_deleting_makes_room(api, shop):
+    ann, large = api.visitor("ann"), {"candidates": [f"{i:0200}" for i in range(10_000)]}
+    first, second = (ann.session(shop, name="kept", **large) for _ in range(2))
+    assert str(limits.USER_BYTES) in ann.refused(422, "POST", f"{shop}/sessions", large)
+    assert len(ann.get(f"{shop}/sessions")["sessions"]) == 2
+    api.visitor("bob").session(shop, **large)
+    ann.post(f"{api.session(shop, shared=True)}/labels", positive=["0"])
+    ann.call("DELETE", first)
+    ann.post(f"{second}/labels", positive=["0"])
+    ann.session(shop, **large)

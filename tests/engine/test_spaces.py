@@ -9,8 +9,7 @@ from tests.support.api import clusters, names
 from tests.support.engine import ADMIN, Engine, later
 from warmer.learning.gp import learned_space
 from warmer.learning.profile import SAMPLE_SIZE
-from warmer.schemas.problems import NotFound
-from warmer.schemas.sessions import NewBatch, SessionSettings
+from warmer.schemas.sessions import NewBatch
 from warmer.storage.catalog import collection_table, job_table, space_table
 
 ITEMS = clusters(SAMPLE_SIZE + 200, kinds=20, spread=1.0)
@@ -129,16 +128,6 @@ def test_tuning_outlasts_a_newly_learned_space(engine):
     tuned = scored(engine.page(session, 50))
     engine.tuner.undo(ADMIN, "c")
     assert scored(engine.page(session, 50)) != tuned
-
-
-def test_only_a_named_session_outlasts_the_idle_time(engine):
-    named, renamed, unnamed = engine.session(name="a"), engine.session(), engine.session(name="c")
-    engine.sessions.change(ADMIN, renamed, SessionSettings(name="b"))
-    engine.sessions.change(ADMIN, unnamed, SessionSettings(name=None))
-    engine.upkeep.run(time.time() + 400 * 86400)
-    assert [engine.sessions.get(ADMIN, each).name for each in (named, renamed)] == ["a", "b"]
-    with pytest.raises(NotFound):
-        engine.sessions.get(ADMIN, unnamed)
 
 
 def test_tuning_says_how_many_searches_past_its_limit_it_passed_over(tmp_path, monkeypatch):

@@ -110,7 +110,7 @@ def test_a_deleted_collection_leaves_nothing_behind(engine):
 
 def test_old_jobs_exports_and_idle_sessions_expire(engine, monkeypatch):
     engine.put(clusters(20))
-    idle, used = engine.session(positive=["0"]), engine.session()
+    idle, used = engine.session(query={"item": "0"}), engine.session()
     job = engine.exports.request(ADMIN, idle, NewExport())
     engine.work()
     token = engine.jobs.get(ADMIN, job.id).result.url.split("/")[-1]

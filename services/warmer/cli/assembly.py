@@ -113,12 +113,12 @@ def assembled(
     large_fits = Turns(Places(max(1, settings.threads // 2), spare=2))
     fitter = Fitter(catalog, feature_cache, results, large_fits)
     views = Views(catalog, replica, QueryEncoder(encode, results), fitter, results)
-    log = SessionLog(catalog, views, results, settings.session_idle_seconds)
+    idle = settings.session_idle_seconds, settings.labelled_session_idle_seconds
+    log = SessionLog(catalog, views, results, min(filter(None, idle)))
     processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)
     items = Items(catalog, jobs, sizes)
     cutters = ChildPool(Places(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
     previews = Previews(blobs, cutters, scratch, settings.seconds_per_file, settings.preview_bytes)
-    retention = settings.job_retention_seconds, settings.session_idle_seconds
     locations = Locations(settings.media_roots, blobs, [scratch, *catalog.files])
     # A shard that waits for its turn keeps its child, so every running job must be able to get one.
     readers = ChildPool(Places(IMPORTS.total + 1))
@@ -166,7 +166,9 @@ def assembled(
             fills=Fills(catalog, jobs, originals),
             downloads=Downloads(catalog, blobs, signer, settings.media_roots, previews),
             purging=Purging(catalog, blobs, jobs, indexer),
-            upkeep=Upkeep(catalog, blobs, jobs, indexer, *retention, stopping),
+            upkeep=Upkeep(
+                catalog, blobs, jobs, indexer, settings.job_retention_seconds, *idle, stopping
+            ),
             checker=Checker(catalog, blobs, jobs, opener, sizes),
         )
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from warmer.cli.terminal import ApiKey, Url, counted, print_table, say, warn
+from warmer.cli.terminal import ApiKey, UndoRound, Url, counted, print_table, say, warn
 from warmer.schemas.outcomes import ExportFormat
 from warmer.schemas.problems import Invalid, NotFound
 
@@ -159,6 +159,7 @@ def answer(
         bool, Option("--settle", help="Replace everyone's answers to these items.")
     ] = False,
     undo: Annotated[bool, Option("--undo", help="First take back your last answers.")] = False,
+    undo_round: UndoRound = None,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
@@ -173,11 +174,13 @@ def answer(
         given.setdefault(item_id, []).extend([name] if name else [])
     with Warmer(url, api_key) as warmer:
         current = find_project(warmer, collection, project)
-        if undo:
-            say(f"Took back {counted(current.undo(), 'answer')}.")
+        if undo := undo or undo_round is not None:
+            say(f"Took back {counted(current.undo(undo_round), 'answer')}.")
         if given or skip or not undo:
             changed = current.answer(given, skip=skip or (), settle=settle)
             say(f"Stored {counted(changed, 'new answer')}.")
+            if current.rounds:
+                say(f"Take them back with: --undo-round {current.rounds[-1]}", err=True)
 
 
 @app.command()

@@ -10,7 +10,7 @@ import typer
 from typer import Argument, Option
 
 from warmer.cli.sessions import find_session
-from warmer.cli.terminal import ApiKey, Url, parse_json, print_table, say
+from warmer.cli.terminal import ApiKey, UndoRound, Url, parse_json, print_table, say
 from warmer.schemas import limits
 from warmer.schemas.items import Item
 from warmer.schemas.problems import Invalid
@@ -80,7 +80,7 @@ def search(
         str | None, Option(help="Go on with this session, by id or by name.")
     ] = None,
     name: Annotated[
-        str | None, Option(help="Name the session, to keep it for good and to tune on it.")
+        str | None, Option(help="Name the session, to find it again and to tune on it.")
     ] = None,
     concept: Annotated[str | None, Option(help="Go on from this saved concept's labels.")] = None,
     concept_version: Annotated[int | None, Option(help="The latest by default.")] = None,
@@ -106,6 +106,7 @@ def search(
         bool, Option("--disagreements", help="List the items on which people differ.")
     ] = False,
     undo: Annotated[bool, Option("--undo", help="First take back its last labels.")] = False,
+    undo_round: UndoRound = None,
     batch: Annotated[
         bool, Option("--batch", help="List the items best labelled next, not the best results.")
     ] = False,
@@ -170,6 +171,7 @@ def search(
     settings |= {"group_by": None} if group_by == "" else {}
     labels, count = (positive or [], negative or []), limit or (10 if batch else 20)
     weights = dict.fromkeys(labels[0] + labels[1], weight) if weight != 1 else None
+    undo = undo or undo_round is not None
     if (undo or release) and not session:
         raise Invalid(f"--{'undo' if undo else 'release'} needs --session")
     if batch and count > limits.BATCH:
@@ -197,7 +199,7 @@ def search(
             if release:
                 current.release()
             if undo:
-                current.undo(limit=0)
+                current.undo(undo_round, limit=0)
             if any(labels):
                 current.label(*labels, weights=weights, limit=0, settle=settle)
             if settings:
@@ -221,13 +223,19 @@ def search(
             columns = _hit_columns(hits)
         progress = current.progress() if advice or current.info().target_recall else None
     if as_json:
-        reply = {"session": current.id, "results": [each.model_dump() for each in listed]}
+        reply: dict[str, Any] = {
+            "session": current.id,
+            "results": [each.model_dump() for each in listed],
+        }
+        reply |= {"round": current.rounds[-1]} if current.rounds else {}
         typer.echo(json.dumps(reply | ({"progress": progress.model_dump()} if progress else {})))
         return
     if listed:
         print_table(columns, {f: [each.metadata.get(f, "") for each in listed] for f in show or ()})
     elif not disagreements:
         say("The session has no labels." if doubts else "No unlabelled item is left.")
+    if current.rounds:
+        say(f"Take these labels back with: --undo-round {current.rounds[-1]}", err=True)
     if progress:
         say(f"Advice: {progress.advice}. {progress.reason}", err=True)
     if progress and progress.advice == "stop":

@@ -108,6 +108,7 @@ class Settings(BaseSettings):
     job_attempts: PositiveInt = 4
     job_retention_seconds: PositiveFloat = DAY_SECONDS
     session_idle_seconds: PositiveFloat = 30 * DAY_SECONDS
+    labelled_session_idle_seconds: PositiveFloat | None = None
     upkeep_seconds: PositiveFloat = 60
 
     @property

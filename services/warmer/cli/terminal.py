@@ -20,6 +20,9 @@ ApiKey = Annotated[
     Option(help="By default WARMER_API_KEY, which is safer, or the key of a server that you run."),
 ]
 SessionName = Annotated[str, Option(help="The session, by id or by name.")]
+UndoRound = Annotated[
+    int | None, Option(min=1, help="First take back this round, whatever others have given since.")
+]
 Cutoff = Annotated[float | None, Option("--cutoff", help="The lowest score of a match.")]
 Recall = Annotated[
     float | None, Option(help="Cut off where this share of all matches is expected, as in 0.9.")

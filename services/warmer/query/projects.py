@@ -13,6 +13,7 @@ from warmer.schemas.projects import (
     ProjectProgress,
     Projects,
     ProjectSettings,
+    UndoAnswers,
 )
 from warmer.service.calls import Call
 from warmer.service.routing import Limit, router, routes_of
@@ -76,8 +77,8 @@ async def answer_project(call: Call, project: str, body: Answers) -> Answered:
 
 
 @api.post(f"{PROJECT}/undo")
-async def undo_answers(call: Call, project: str) -> Answered:
-    return await call("rounds", call.engine.project_answers.undo, project)
+async def undo_answers(call: Call, project: str, body: UndoAnswers | None = None) -> Answered:
+    return await call("rounds", call.engine.project_answers.undo, project, body or UndoAnswers())
 
 
 @api.get(f"{PROJECT}/disagreements")

@@ -12,16 +12,17 @@ from warmer.schemas.sessions import (
     Disagreements,
     Doubts,
     LabelledItems,
+    LabelledPage,
     LabelRound,
     NewBatch,
     NewSession,
     Page,
     PageOptions,
-    RoundOptions,
     Search,
     Session,
     Sessions,
     SessionSettings,
+    Undo,
 )
 from warmer.service.bodies import parse_json, validate
 from warmer.service.calls import Call
@@ -112,7 +113,7 @@ async def delete_session(call: Call, session: str) -> None:
 
 
 @api.post("/sessions/{session}/labels")
-async def label(call: Call, session: str, body: LabelRound) -> Page:
+async def label(call: Call, session: str, body: LabelRound) -> LabelledPage:
     """One round: store the labels, and return the new first page."""
     return await call("rounds", call.engine.rounds.label, session, body)
 
@@ -135,9 +136,9 @@ async def list_disagreements(call: Call, session: str, limit: Limit = 100) -> Di
 
 
 @api.post("/sessions/{session}/undo")
-async def undo(call: Call, session: str, body: RoundOptions | None = None) -> Page:
-    """Take back the latest round of labels that still stands: in a shared session, your own."""
-    return await call("rounds", call.engine.rounds.undo, session, body or RoundOptions())
+async def undo(call: Call, session: str, body: Undo | None = None) -> Page:
+    """Take back a round of labels, by default the latest. In a shared session, only your own."""
+    return await call("rounds", call.engine.rounds.undo, session, body or Undo())
 
 
 @api.get("/sessions/{session}/ranking")

@@ -120,6 +120,10 @@ class AsyncConcept(_Face[Concept]):
 
 class AsyncSession(_Face[Session]):
     @property
+    def rounds(self) -> list[int]:
+        return self._blocking.rounds
+
+    @property
     def id(self) -> str:
         return self._blocking.id
 
@@ -147,6 +151,10 @@ class AsyncSession(_Face[Session]):
 
 
 class AsyncProject(_Face[Project]):
+    @property
+    def rounds(self) -> list[int]:
+        return self._blocking.rounds
+
     @property
     def id(self) -> str:
         return self._blocking.id

@@ -8,6 +8,7 @@ from warmer.client.connection import Connection, segment
 from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedAnswers, ReadOptions, read_for_project
 from warmer.client.packing import FilePath, Filter, Ids, texts
+from warmer.client.rounds import OwnRounds
 from warmer.client.sessions import ExportOptions, Session, run_export
 from warmer.schemas import jobs, limits, projects
 from warmer.schemas.outcomes import ExportFormat
@@ -40,10 +41,15 @@ def classes_body(classes: Classes) -> dict[str, Any]:
 class Project:
     def __init__(self, connection: Connection, project_id: str) -> None:
         self._connection, self._path = connection, f"/projects/{segment(project_id)}"
-        self.id = project_id
+        self.id, self._rounds = project_id, OwnRounds()
 
     def __repr__(self) -> str:
         return f"Project({self.id!r})"
+
+    @property
+    def rounds(self) -> list[int]:
+        """The numbers of the calls to `answer` that this object has made, and has not undone."""
+        return self._rounds.standing
 
     def info(self) -> projects.Project:
         return self._connection.get(projects.Project, self._path)
@@ -93,7 +99,9 @@ class Project:
         """By item id, a class, several, or None for none. Returns how many items changed."""
         body: dict[str, Any] = {"answers": dict(zip(texts(answers), answers.values(), strict=True))}
         body |= {"skip": texts(skip), "clear": texts(clear), "settle": settle}
-        return self._connection.call(Answered, "POST", f"{self._path}/labels", body).changed
+        answered = self._connection.call(Answered, "POST", f"{self._path}/labels", body)
+        self._rounds.add(answered.round)
+        return answered.changed
 
     def import_answers(self, path: FilePath, **options: Unpack[ReadOptions]) -> ImportedAnswers:
         """From a table, or a folder for each class. Unknown ids are listed."""
@@ -110,8 +118,14 @@ class Project:
         found.project = self.id
         return found
 
-    def undo(self) -> int:
-        return self._connection.call(Answered, "POST", f"{self._path}/undo").changed
+    def undo(self, round: int | None = None) -> int:
+        """By default this object's latest answers, or the project's if it has never answered."""
+
+        def send(number: int | None) -> int:
+            path = f"{self._path}/undo"
+            return self._connection.call(Answered, "POST", path, {"round": number}).changed
+
+        return self._rounds.undo(round, send)
 
     def disagreements(self, limit: int = 100) -> ProjectDisagreements:
         return self._connection.get(

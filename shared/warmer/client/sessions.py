@@ -11,6 +11,7 @@ from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedLabels, ReadOptions, read_for_session
 from warmer.client.packing import FilePath, Ids, texts
 from warmer.client.queries import Settings, settings_body, weights_body
+from warmer.client.rounds import OwnRounds
 from warmer.schemas import collections, jobs, outcomes, sessions
 from warmer.schemas.fields import Fields
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Cutoff, ExportFormat, Progress
@@ -66,10 +67,15 @@ def run_export(
 class Session:
     def __init__(self, connection: Connection, session_id: str) -> None:
         self._connection, self._path = connection, f"/sessions/{segment(session_id)}"
-        self.id = session_id
+        self.id, self._rounds = session_id, OwnRounds()
 
     def __repr__(self) -> str:
         return f"Session({self.id!r})"
+
+    @property
+    def rounds(self) -> list[int]:
+        """The numbers of those that this object has given, and has not undone."""
+        return self._rounds.standing
 
     def info(self) -> sessions.Session:
         return self._connection.get(sessions.Session, self._path)
@@ -108,7 +114,9 @@ class Session:
         body: dict[str, Any] = {kind: texts(ids) for kind, ids in labels.items()}
         body |= {"limit": limit, "explain": explain} | weights_body(weights)
         body |= {"settle": True} if settle else {}
-        return self._connection.call(Page, "POST", f"{self._path}/labels", body).results
+        page = self._connection.call(sessions.LabelledPage, "POST", f"{self._path}/labels", body)
+        self._rounds.add(page.round)
+        return page.results
 
     def import_labels(
         self, path: FilePath, class_name: str | None = None, **options: Unpack[ReadOptions]
@@ -120,9 +128,16 @@ class Session:
         self.label(found.positive, found.negative, skip=found.skip, limit=0)
         return found
 
-    def undo(self, *, limit: int = 20, explain: bool = False) -> list[Hit]:
-        body = {"limit": limit, "explain": explain}
-        return self._connection.call(Page, "POST", f"{self._path}/undo", body).results
+    def undo(
+        self, round: int | None = None, *, limit: int = 20, explain: bool = False
+    ) -> list[Hit]:
+        """By default this object's latest round, or the session's if it has never labelled."""
+
+        def send(number: int | None) -> list[Hit]:
+            body = {"round": number, "limit": limit, "explain": explain}
+            return self._connection.call(Page, "POST", f"{self._path}/undo", body).results
+
+        return self._rounds.undo(round, send)
 
     def labelled(self, limit: int = 100) -> LabelledItems:
         return self._connection.get(LabelledItems, f"{self._path}/labels", limit=limit)

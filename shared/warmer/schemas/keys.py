@@ -1,5 +1,6 @@
 """API keys, and the caller that a key stands for."""
 
+from hashlib import sha256
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, model_validator
@@ -107,6 +108,13 @@ class Caller(Identity):
     def owner(self) -> str | None:
         """Whose sessions and jobs alone this caller sees; None for the whole tenant's."""
         return self.principal if self.scope == "search" else None
+
+    @property
+    def account(self) -> str | None:
+        """What a token's user stores is counted under this name, which tells nothing of them."""
+        if self.user is None:
+            return None
+        return sha256(to_json([self.tenant, self.principal])).hexdigest()[:32]
 
     def may_use(self, collection: str | None) -> bool:
         return self.collections is None or collection in self.collections

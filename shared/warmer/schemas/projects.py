@@ -9,7 +9,7 @@ from warmer.schemas.base import Id, Reply, Request, ShortText, check_text
 from warmer.schemas.filters import Filter
 from warmer.schemas.items import Item
 from warmer.schemas.outcomes import Progress, TableOptions
-from warmer.schemas.sessions import Authorship, Labelled, Labels, Query, ReserveSeconds
+from warmer.schemas.sessions import Authorship, Labelled, Labels, Query, ReserveSeconds, Version
 
 ClassName = Annotated[
     str, Field(pattern=r"\S", max_length=limits.CLASS_CHARACTERS), AfterValidator(check_text)
@@ -73,6 +73,13 @@ class Answers(Request):
 
 class Answered(Reply):
     changed: int = Field(description="For how many items this call changed a label.")
+    round: int | None = Field(None, description="Names the answers for an undo, if any changed.")
+
+
+class UndoAnswers(Request):
+    round: Version | None = Field(
+        None, description="As the call to `labels` gave it. By default, the latest that stands."
+    )
 
 
 class NewProjectBatch(Request):

@@ -88,7 +88,7 @@ class SessionSettings(Request):
     """In a PATCH, a field that is left out stays as it is, and null clears it."""
 
     name: ShortText | None = Field(
-        None, description="A named session never expires, and tuning learns from it."
+        None, description="A key's named session never expires, and tuning learns from it."
     )
     shared: bool = Field(
         False, description="Every key and token that sees the collection may open it and label."
@@ -160,6 +160,12 @@ class RoundOptions(PageOptions):
     )
 
 
+class Undo(RoundOptions):
+    round: Version | None = Field(
+        None, description="As the call to `labels` gave it. By default, the latest that stands."
+    )
+
+
 class LabelRound(WeightedLabels, RoundOptions):
     skip: Labelled = []
     clear: Labelled = []
@@ -183,6 +189,12 @@ class Page(Reply):
     results: list[Hit]
     next_cursor: str | None
     warnings: list[str] = []
+
+
+class LabelledPage(Page):
+    round: int | None = Field(
+        None, description="Names these labels for an undo. Null if they changed nothing."
+    )
 
 
 class QuerySummary(Reply):

@@ -32,7 +32,7 @@ def once(tx: Connection, caller: Caller, write: Callable[[], T]) -> T:
     if caller.retry is None:
         return write()
     name, fingerprint = _name(caller, caller.retry.key), caller.retry.fingerprint
-    if receipt_table.insert(tx, name, fingerprint):
+    if receipt_table.insert(tx, name, fingerprint, caller.account):
         outcome = write()
         receipt_table.set_outcome(tx, name, outcome)
         return outcome

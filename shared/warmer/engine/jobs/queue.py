@@ -12,6 +12,7 @@ from warmer.engine.jobs.inputs import JobInput, Queue
 from warmer.engine.jobs.parts import PART_KIND, part_id, whole_id
 from warmer.engine.jobs.results import describe
 from warmer.engine.stamps import new_id
+from warmer.schemas import limits
 from warmer.schemas.jobs import ACTIVE, Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy, NotFound
@@ -71,6 +72,8 @@ class JobQueue:
         now = time.time()
         if caller:
             self._check_room(tx, work.queue, caller)
+            if caller.user is not None:
+                job_table.keep_newest_ended(tx, caller.tenant, caller.principal, limits.USER_JOBS)
         job = JobRecord(
             id=job_id or new_id(),
             tenant=caller.tenant if caller else "",

@@ -76,6 +76,7 @@ class Upkeep:
     indexer: Indexer
     job_retention_seconds: float
     session_idle_seconds: float
+    labelled_session_idle_seconds: float | None
     stopping: threading.Event
 
     def run(self, now: float | None = None) -> None:
@@ -101,6 +102,8 @@ class Upkeep:
         with self.catalog.write() as tx:
             job_table.delete_ended_before(tx, old)
             session_table.delete_idle(tx, now - self.session_idle_seconds)
+            if self.labelled_session_idle_seconds:
+                session_table.delete_unnamed(tx, now - self.labelled_session_idle_seconds)
             space_table.delete_replaced_before(tx, now - HISTORY_SECONDS)
             receipt_table.delete_before(tx, now - RECEIPT_SECONDS)
             event_table.delete_expired(tx, now)

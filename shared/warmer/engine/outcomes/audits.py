@@ -25,7 +25,7 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Estimate, NewAudit
 from warmer.schemas.problems import Invalid, NotFound
 from warmer.schemas.sessions import Labels
-from warmer.storage.catalog import audit_table
+from warmer.storage.catalog import audit_table, session_table
 from warmer.storage.catalog.audit_table import Answer, AuditPlan, AuditRecord, SampledStratum
 from warmer.storage.catalog.database import Catalog, Connection
 
@@ -171,4 +171,5 @@ class Audits:
             if strangers := answers.keys() - set(record.plan.order):
                 raise Invalid(f"the item {min(strangers)!r} is not in this audit's sample")
             audit_table.set_answers(tx, audit_id, record.answers | answers)
+            session_table.mark_labelled(tx, [record.session_id])
         return self.get(caller, audit_id)

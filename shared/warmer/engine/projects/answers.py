@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -26,6 +27,7 @@ from warmer.schemas.projects import (
     ClassOpinion,
     ProjectDisagreement,
     ProjectDisagreements,
+    UndoAnswers,
 )
 from warmer.storage.catalog import project_table, reservation_table
 from warmer.storage.catalog.database import Catalog, Connection
@@ -55,15 +57,20 @@ def write_labels(
     classes: Locked,
     labels: Mapping[str, LabelChanges],
     settle: bool,
-) -> set[str]:
-    """Gives the ids whose labels changed. The events have one time, by which undo finds them."""
+) -> Answered:
+    """The events have one time, by which undo finds them."""
     events, now = {}, time.time()
     for name, (record, state) in classes.items():
         if event := labelling(state, caller, labels[name], settle):
             event.at = now
             events[record] = state, event
-    log.write(tx, events)
-    return {key for _, event in events.values() for key in event.labels or ()}
+    log.write(tx, caller, events)
+    changed = {key for _, event in events.values() for key in event.labels or ()}
+    return Answered(changed=len(changed), round=_round_at(now) if changed else None)
+
+
+def _round_at(moment: float | None) -> int:
+    return round(1e6 * (moment or 0))
 
 
 def _by_class(request: Answers, names: Iterable[str], exclusive: bool) -> dict[str, LabelChanges]:
@@ -120,38 +127,35 @@ class ProjectAnswers:
         ids = [*request.answers, *request.skip, *request.clear]
         check_labellable(project.snapshot, caller, states.values(), ids, find_visible)
 
-        def write() -> dict[str, int]:
+        def write() -> dict[str, Any]:
             record, _ = find_project(tx, caller, project_id, lock=True)
             classes = lock_classes(tx, self.log, project_id, states)
             check_not_renamed(tx, project.snapshot.collection, ids)
             labels = _by_class(request, classes, record.settings.exclusive)
-            changed = write_labels(tx, self.log, caller, classes, labels, request.settle)
+            answered = write_labels(tx, self.log, caller, classes, labels, request.settle)
             reservation_table.release(tx, project_id, caller.principal, id_hashes(ids).tolist())
-            return {"changed": len(changed)}
+            return answered.model_dump()
 
         with self.catalog.write() as tx:
             return Answered(**once(tx, caller, write))
 
-    def undo(self, caller: Caller, project_id: str) -> Answered:
-        """The latest call, in every class that it changed. If shared, the caller's own."""
+    def undo(self, caller: Caller, project_id: str, request: UndoAnswers) -> Answered:
+        """One call, in every class that it changed. If shared, only the caller's own."""
         states = _states(OpenProject.of(self.log, caller, project_id))
 
-        def write() -> dict[str, int]:
+        def write() -> dict[str, Any]:
             find_project(tx, caller, project_id, lock=True)
             classes = lock_classes(tx, self.log, project_id, states).values()
-            latest = [(*each, last) for each in classes if (last := undoable(each[1], caller))]
-            if not latest:
-                raise Conflict("there are no answers of yours to undo")
-            at = max(last.at or 0 for *_, last in latest)
-            latest = [each for each in latest if each[2].at == at]
-            self.log.write(
-                tx,
-                {
-                    record: (state, Event(withdrawn=[last.version]))
-                    for record, state, last in latest
-                },
-            )
-            return {"changed": len({key for *_, last in latest for key in last.labels})}
+            given = [(*each, one) for each in classes for one in undoable(each[1], caller)]
+            wanted = request.round or max((_round_at(one.at) for *_, one in given), default=0)
+            if not (given := [each for each in given if _round_at(each[2].at) == wanted]):
+                which = f" in round {request.round}" if request.round else ""
+                raise Conflict(f"there are no answers of yours{which} to undo")
+            events = {
+                record: (state, Event(withdrawn=[one.version])) for record, state, one in given
+            }
+            self.log.write(tx, caller, events)
+            return {"changed": len({key for *_, one in given for key in one.labels})}
 
         with self.catalog.write() as tx:
             return Answered(**once(tx, caller, write))

@@ -99,7 +99,7 @@ class Projects:
                 update=_passed_on(record.settings, name).model_dump(exclude_unset=True)
             )
             first = signed(caller, settings=settings, labels=negatives | start.rounds[0])
-            sessions[name] = insert_session(tx, record.owner, record.collection_id, first)
+            sessions[name] = insert_session(tx, caller, record.owner, record.collection_id, first)
         project_table.add_classes(tx, record.id, sessions)
 
     def create(self, caller: Caller, name: str, request: schemas.NewProject) -> schemas.Project:
@@ -165,7 +165,7 @@ class Projects:
             for name, (session, state) in lock_classes(tx, self.log, project_id, {}).items():
                 own = _passed_on(settings, name).model_dump(include=set(changes))
                 events[session] = state, Event(settings=Settings(**own))
-            self.log.write(tx, events if changes else {})
+            self.log.write(tx, caller, events if changes else {})
         return self.get(caller, project_id)
 
     def delete(self, caller: Caller, project_id: str) -> None:

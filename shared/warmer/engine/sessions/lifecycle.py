@@ -19,7 +19,14 @@ from warmer.engine.ranking.ids import find_visible
 from warmer.engine.ranking.queries import summarise
 from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import Views
-from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, find_session, signed
+from warmer.engine.sessions.log import (
+    OpenSession,
+    SessionLog,
+    check_manages,
+    find_session,
+    signed,
+    store,
+)
 from warmer.engine.sessions.references import check_not_renamed
 from warmer.engine.sessions.rounds import undoable
 from warmer.engine.sessions.second_opinions import authorship
@@ -27,7 +34,7 @@ from warmer.engine.stamps import new_id, timestamp
 from warmer.schemas import sessions as schemas
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import NotFound
-from warmer.storage.catalog import event_table, example_table, session_table
+from warmer.storage.catalog import example_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.event_table import Entry, Event, Label, LabelKind, Settings
 from warmer.storage.catalog.session_table import SessionRecord
@@ -84,7 +91,7 @@ def _describe(session: OpenSession) -> schemas.Session:
             key for key, position in positions if position < 0 and key in labels and key not in kept
         ],
         authors={name: count for name, count in authors.most_common() if name is not None},
-        can_undo=undoable(state, view.caller) is not None,
+        can_undo=any(undoable(state, view.caller)),
         warnings=view.warnings(),
         concept=concept,
         **ids,
@@ -92,7 +99,9 @@ def _describe(session: OpenSession) -> schemas.Session:
     )
 
 
-def insert_session(tx: Connection, owner: str, collection_id: int, first: Event) -> str:
+def insert_session(
+    tx: Connection, caller: Caller, owner: str, collection_id: int, first: Event
+) -> str:
     """`first` holds all settings and the first labels. Gives the session's id."""
     assert first.settings is not None
     now, copied = time.time(), (first.settings.name, first.settings.shared)
@@ -102,7 +111,7 @@ def insert_session(tx: Connection, owner: str, collection_id: int, first: Event)
             raise NotFound(f"there is no concept {origin.concept!r}")
         record = record._replace(example_set=origin.example_set)
     session_table.insert(tx, record)
-    event_table.append(tx, [Entry(record, record.version, first)])
+    store(tx, caller, [Entry(record, record.version, first)])
     return record.id
 
 
@@ -122,7 +131,9 @@ class Sessions:
         with self.catalog.write() as tx:
             check_not_renamed(tx, collection, list(state.labels))
             created = once(
-                tx, caller, lambda: insert_session(tx, caller.principal, collection.id, first)
+                tx,
+                caller,
+                lambda: insert_session(tx, caller, caller.principal, collection.id, first),
             )
         return self.get(caller, created)
 
@@ -145,7 +156,7 @@ class Sessions:
             before, after = (each.settings.model_dump_json() for each in (state, state.then(event)))
             return None if before == after else event
 
-        return _describe(self.log.append(session, decide))
+        return _describe(self.log.append(session, decide)[0])
 
     def delete(self, caller: Caller, session_id: str) -> None:
         with self.catalog.write() as tx:

@@ -13,8 +13,9 @@ from warmer.engine.ranking.state import EMPTY, State
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.result_cache import ResultCache
 from warmer.engine.sessions.references import check_not_renamed
-from warmer.schemas.keys import Caller
-from warmer.schemas.problems import Conflict, Forbidden, NotFound
+from warmer.schemas import limits
+from warmer.schemas.keys import Caller, is_user
+from warmer.schemas.problems import Conflict, Forbidden, Invalid, NotFound
 from warmer.sharing import spare_core
 from warmer.storage.catalog import event_table, reservation_table, session_table
 from warmer.storage.catalog.collection_table import Collection
@@ -24,6 +25,8 @@ from warmer.storage.catalog.session_table import SessionRecord
 from warmer.storage.hashes import id_hashes
 
 _NEWEST = 2**62
+BYTES_PER_ID = 100
+"""About what an event, or an id in one, takes in an index or in memory, beside its own text."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -62,6 +65,31 @@ def signed(caller: Caller, **fields: Any) -> Event:
     """An event with labels that the caller gives now."""
     author = Author(principal=caller.principal, name=caller.author)
     return Event(author=author, at=time.time(), **fields)
+
+
+def _charged(entry: Entry, account: str) -> Entry:
+    """Users' own sessions share one allowance. Each of a key's sessions gives a user another."""
+    session, event = entry.session, entry.event
+    named = len(event.labels or ()) + len((event.settings and event.settings.candidates) or ())
+    size = len(event.model_dump_json(exclude_unset=True).encode()) + BYTES_PER_ID * (named + 1)
+    return entry._replace(
+        account=account if is_user(session.owner) else account + session.id, bytes=size
+    )
+
+
+def store(tx: Connection, caller: Caller, entries: Sequence[Entry]) -> None:
+    """Every event of a caller's is stored through here."""
+    if caller.account:
+        entries = [_charged(each, caller.account) for each in entries]
+    event_table.append(tx, entries)
+    first_labels = [e.session.id for e in entries if e.event.labels and not e.session.labelled]
+    session_table.mark_labelled(tx, first_labels)
+    accounts = [each.account for each in entries if each.account and not each.event.withdrawn]
+    if accounts and event_table.fullest(tx, accounts) > limits.USER_BYTES:
+        raise Invalid(
+            f"a token's user may store at most {limits.USER_BYTES} bytes of labels and settings, "
+            "with those that have been changed or cleared since; delete some sessions first"
+        )
 
 
 def _catch_up(connection: Connection, session_id: str, state: State, last: int) -> State:
@@ -131,8 +159,10 @@ class SessionLog:
         session: OpenSession,
         decide: Callable[[State], Event | None],
         meanwhile: Callable[[View], object] | None = None,
-    ) -> OpenSession:
+    ) -> tuple[OpenSession, int | None]:
         """Append the event that `decide` makes of the latest state, under the session's lock.
+
+        Gives the session as that leaves it, and the event's version if there was one.
 
         `meanwhile` may be given the resulting view, in another thread, while the commit waits for
         the disk.
@@ -140,29 +170,31 @@ class SessionLog:
         session_id, view = session.record.id, session.view
         state = view.state
 
-        def write() -> None:
+        def write() -> dict[str, int] | None:
             nonlocal state
-            if event := decide(state):
-                if event.labels:
-                    check_not_renamed(tx, view.snapshot.collection, list(event.labels))
-                state = self.write(tx, {record: (state, event)})[session_id]
-                if event.labels and state.settings.shared:
-                    hashes = id_hashes(list(event.labels)).tolist()
-                    reservation_table.release(tx, session_id, view.caller.principal, hashes)
+            if not (event := decide(state)):
+                return None
+            if event.labels:
+                check_not_renamed(tx, view.snapshot.collection, list(event.labels))
+            state = self.write(tx, view.caller, {record: (state, event)})[session_id]
+            if event.labels and state.settings.shared:
+                hashes = id_hashes(list(event.labels)).tolist()
+                reservation_table.release(tx, session_id, view.caller.principal, hashes)
+            return {"version": state.version}
 
         with self.catalog.write() as tx:
             if not (locked := self.lock(tx, {session_id: state})):
                 raise _missing(session_id)
             ((record, state),) = locked.items()
             was_behind = state.version > view.state.version
-            once(tx, view.caller, write)
+            written = once(tx, view.caller, write)
             view = replace(view, state=state)
             begun = meanwhile and not was_behind and spare_core.begin(partial(meanwhile, view))
         if begun:
             begun()
         if was_behind:  # another request's labels may name newer items
             view = replace(self.open(view.caller, session_id).view, state=state)
-        return replace(session, view=view)
+        return replace(session, view=view), written["version"] if written else None
 
     def lock(self, tx: Connection, known: Mapping[str, State]) -> dict[SessionRecord, State]:
         """The latest states of those sessions that still exist, until the transaction ends."""
@@ -174,7 +206,7 @@ class SessionLog:
         return {record: states[record.id] for record in records}
 
     def write(
-        self, tx: Connection, events: Mapping[SessionRecord, tuple[State, Event]]
+        self, tx: Connection, caller: Caller, events: Mapping[SessionRecord, tuple[State, Event]]
     ) -> dict[str, State]:
         """Append one event to each of some locked sessions. Gives their new states by id."""
         entries, states = [], {}
@@ -190,6 +222,6 @@ class SessionLog:
                 )
             after_commit(tx, partial(self._remember, record.id, state))
         if entries:
-            event_table.append(tx, entries)
+            store(tx, caller, entries)
             session_table.advance(tx, list(states))
         return states

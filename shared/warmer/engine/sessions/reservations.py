@@ -27,6 +27,7 @@ class Claim(BaseModel):
     seconds: int
     versions: dict[str, int]
     items: list[tuple[int, int]]
+    account: str | None = None
 
     @classmethod
     def of(
@@ -42,6 +43,7 @@ class Claim(BaseModel):
         return cls(
             scope=scope,
             holder=caller.principal,
+            account=caller.account,
             seconds=seconds,
             versions=dict(versions),
             items=list(zip(rows, hashes.tolist(), strict=True)),
@@ -91,6 +93,8 @@ def hand_out(
                     chosen = [row for row in chosen if row not in lost]
                     continue
                 hashes = [id_hash for row, id_hash in claim.items if row in chosen]
-                reservation_table.put(tx, claim.scope, hashes, claim.holder, claim.seconds)
+                reservation_table.put(
+                    tx, claim.scope, hashes, claim.holder, claim.seconds, claim.account
+                )
             finish(tx, chosen)
             return

@@ -1,6 +1,6 @@
 """The feedback loop: label, undo, and read the ranking, with or without a session."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from hashlib import sha256
 from itertools import compress
@@ -22,7 +22,15 @@ from warmer.engine.ranking.views import View, Views
 from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, signed
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict
-from warmer.schemas.sessions import LabelRound, NewSession, Page, PageOptions, RoundOptions, Search
+from warmer.schemas.sessions import (
+    LabelledPage,
+    LabelRound,
+    NewSession,
+    Page,
+    PageOptions,
+    Search,
+    Undo,
+)
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Event, LabelChanges
 
@@ -73,12 +81,11 @@ def labelling(state: State, caller: Caller, wanted: LabelChanges, settle: bool) 
     return signed(caller, labels=changes, **effect) if changes else None
 
 
-def undoable(state: State, caller: Caller) -> Round | None:
-    """The latest round but the first. In a shared session, the caller's own latest."""
+def undoable(state: State, caller: Caller) -> Iterator[Round]:
+    """The rounds but the first, the latest first. In a shared session, only the caller's own."""
     for each in reversed(state.given[1:]):
         if not state.settings.shared or each.principal == caller.principal:
-            return each
-    return None
+            yield each
 
 
 @dataclass(frozen=True)
@@ -89,7 +96,7 @@ class Rounds:
     log: SessionLog
     processes: RankingProcesses
 
-    def label(self, caller: Caller, session_id: str, request: LabelRound) -> Page:
+    def label(self, caller: Caller, session_id: str, request: LabelRound) -> LabelledPage:
         session = self.log.open(caller, session_id)
         snapshot, once = session.view.snapshot, session.view.state.labelled_once
         wanted = requested_labels(with_stored_ids(snapshot, caller, request, once))
@@ -103,20 +110,21 @@ class Rounds:
 
         # Among many rounds, this one's model is probably fitted in another process.
         is_fitted_here = request.limit and self.processes.is_idle
-        return self._page(
-            self.log.append(session, decide, _fit if is_fitted_here else None), request
-        )
+        session, number = self.log.append(session, decide, _fit if is_fitted_here else None)
+        return LabelledPage(**dict(self._page(session, request)), round=number)
 
-    def undo(self, caller: Caller, session_id: str, request: RoundOptions) -> Page:
+    def undo(self, caller: Caller, session_id: str, request: Undo) -> Page:
         def decide(state: State) -> Event:
-            if not (latest := undoable(state, caller)):
-                whose = " of yours" if state.settings.shared else ""
-                raise Conflict(f"there are no labels{whose} to undo")
-            return Event(withdrawn=[latest.version])
+            for each in undoable(state, caller):
+                if request.round in (None, each.version):
+                    return Event(withdrawn=[each.version])
+            whose = " of yours" if state.settings.shared else ""
+            which = f" in round {request.round}" if request.round else ""
+            raise Conflict(f"there are no labels{whose}{which} to undo")
 
         session = self.log.open(caller, session_id)
         session.view.check_fields()
-        return self._page(self.log.append(session, decide), request)
+        return self._page(self.log.append(session, decide)[0], request)
 
     def _page(self, session: OpenSession, options: PageOptions) -> Page:
         if not options.limit:

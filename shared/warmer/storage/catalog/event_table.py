@@ -21,11 +21,7 @@ from pydantic import (
 from warmer.schemas.sessions import SettingValues
 from warmer.storage.catalog import collection_table, session_table
 from warmer.storage.catalog.session_table import SessionRecord
-from warmer.storage.catalog.statements import (
-    Whole,
-    metadata,
-    required,
-)
+from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
 
 TABLE = sa.Table(
     "events",
@@ -35,18 +31,11 @@ TABLE = sa.Table(
     required("change", sa.JSON()),
     sa.Column("expires_at", sa.Double),  # set once later events have replaced all that it changed
     sa.Column("guest", sa.Text),  # the author of its labels, unless that is the session's owner
-    sa.Index(
-        "events_by_guest",
-        "guest",
-        sqlite_where=sa.text("guest IS NOT NULL"),
-        postgresql_where=sa.text("guest IS NOT NULL"),
-    ),
-    sa.Index(
-        "events_by_expiry",
-        "expires_at",
-        sqlite_where=sa.text("expires_at IS NOT NULL"),
-        postgresql_where=sa.text("expires_at IS NOT NULL"),
-    ),
+    sa.Column("account", sa.Text),  # set, with `bytes`, if a token's user wrote it
+    sa.Column("bytes", Whole),
+    index_where_set("events_by_account", "account", "bytes"),
+    index_where_set("events_by_guest", "guest"),
+    index_where_set("events_by_expiry", "expires_at"),
 )
 _READ = (
     sa.select(TABLE.c.version, TABLE.c.change)
@@ -173,6 +162,8 @@ class Entry(NamedTuple):
     session: SessionRecord
     version: int
     event: Event
+    account: str | None = None
+    bytes: int | None = None
 
 
 def append(tx: sa.Connection, entries: Sequence[Entry]) -> None:
@@ -182,14 +173,22 @@ def append(tx: sa.Connection, entries: Sequence[Entry]) -> None:
             "version": version,
             "change": event.model_dump(exclude_unset=True),
             "guest": _guest(session, event.author),
+            "account": account,
+            "bytes": size,
         }
-        for session, version, event in entries
+        for session, version, event, account, size in entries
     ]
     tx.execute(_APPEND, rows)
 
 
 def _guest(session: SessionRecord, author: Author | None) -> str | None:
     return author.principal if author and author.principal != session.owner else None
+
+
+def fullest(connection: sa.Connection, accounts: Sequence[str]) -> int:
+    """The most bytes that one of these accounts holds."""
+    held = sa.select(sa.func.sum(TABLE.c.bytes)).where(TABLE.c.account.in_(accounts))
+    return int(max(connection.scalars(held.group_by(TABLE.c.account)), default=0) or 0)
 
 
 def read(

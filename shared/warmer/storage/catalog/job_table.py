@@ -10,6 +10,7 @@ from warmer.schemas.jobs import ACTIVE, JobStatus
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.statements import (
     Whole,
+    keep_newest,
     metadata,
     required,
 )
@@ -37,6 +38,7 @@ TABLE = sa.Table(
     sa.Column("result", sa.JSON),
     required("input", sa.JSON()),
     sa.Index("jobs_by_status", "status", "queue", "created_at"),
+    sa.Index("jobs_by_owner", "owner", "tenant", "created_at"),
 )
 
 
@@ -247,6 +249,11 @@ def cancel_all(tx: sa.Connection, collection_id: int, reason: str) -> list[JobRe
 
 def delete_of_owners(tx: sa.Connection, tenant: str, owners: Sequence[str]) -> None:
     tx.execute(TABLE.delete().where(_JOB.tenant == tenant, _JOB.owner.in_(owners)))
+
+
+def keep_newest_ended(tx: sa.Connection, tenant: str, owner: str, most: int) -> None:
+    own = _JOB.owner == owner, _JOB.tenant == tenant
+    keep_newest(tx, most, _JOB.created_at, *own, _JOB.ended_at.is_not(None))
 
 
 def delete_failed(tx: sa.Connection, collection_id: int, kind: str) -> bool:

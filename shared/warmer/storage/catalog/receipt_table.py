@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
+from warmer.schemas import limits
 from warmer.storage.catalog.statements import (
+    index_where_set,
+    keep_newest,
     metadata,
     required,
     upsert_into,
@@ -18,6 +21,8 @@ TABLE = sa.Table(
     required("fingerprint", sa.Text()),
     sa.Column("outcome", sa.JSON),
     sa.Column("created_at", sa.Double, nullable=False, index=True),
+    sa.Column("account", sa.Text),  # of a token's user
+    index_where_set("receipts_by_account", "account", "created_at"),
 )
 
 
@@ -26,9 +31,16 @@ class Receipt(NamedTuple):
     outcome: Any
 
 
-def insert(tx: sa.Connection, receipt_id: str, fingerprint: str) -> bool:
+def insert(tx: sa.Connection, receipt_id: str, fingerprint: str, account: str | None) -> bool:
     """Says whether the id is new. On PostgreSQL this waits for a first try that still runs."""
-    values = {"id": receipt_id, "fingerprint": fingerprint, "created_at": time.time()}
+    if account:
+        keep_newest(tx, limits.USER_RECEIPTS, TABLE.c.created_at, TABLE.c.account == account)
+    values = {
+        "id": receipt_id,
+        "fingerprint": fingerprint,
+        "created_at": time.time(),
+        "account": account,
+    }
     statement = upsert_into(tx, TABLE).values(values).on_conflict_do_nothing()
     return tx.execute(statement.returning(TABLE.c.id)).first() is not None
 

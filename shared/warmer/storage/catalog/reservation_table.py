@@ -5,7 +5,16 @@ from collections.abc import Sequence
 
 import sqlalchemy as sa
 
-from warmer.storage.catalog.statements import Whole, chunks, metadata, replace_rows, required
+from warmer.schemas import limits
+from warmer.storage.catalog.statements import (
+    Whole,
+    chunks,
+    index_where_set,
+    keep_newest,
+    metadata,
+    replace_rows,
+    required,
+)
 
 TABLE = sa.Table(
     "reservations",
@@ -14,6 +23,8 @@ TABLE = sa.Table(
     sa.Column("id_hash", Whole, primary_key=True),
     required("holder", sa.Text()),
     required("expires_at", sa.Double()),
+    sa.Column("account", sa.Text),  # of a token's user
+    index_where_set("reservations_by_account", "account", "expires_at"),
 )
 _HOLDERS = sa.select(TABLE.c.id_hash, TABLE.c.holder).where(
     TABLE.c.scope == sa.bindparam("scope"), TABLE.c.expires_at > sa.bindparam("now")
@@ -26,10 +37,22 @@ def holders(connection: sa.Connection, scope: str) -> dict[int, str]:
 
 
 def put(
-    tx: sa.Connection, scope: str, id_hashes: Sequence[int], holder: str, seconds: float
+    tx: sa.Connection,
+    scope: str,
+    id_hashes: Sequence[int],
+    holder: str,
+    seconds: float,
+    account: str | None,
 ) -> None:
-    row = {"scope": scope, "holder": holder, "expires_at": time.time() + seconds}
+    row = {
+        "scope": scope,
+        "holder": holder,
+        "expires_at": time.time() + seconds,
+        "account": account,
+    }
     replace_rows(tx, TABLE, [row | {"id_hash": each} for each in id_hashes])
+    if account:
+        keep_newest(tx, limits.USER_RESERVATIONS, TABLE.c.expires_at, TABLE.c.account == account)
 
 
 def release(

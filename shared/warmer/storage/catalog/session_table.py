@@ -9,11 +9,7 @@ import sqlalchemy as sa
 from warmer.schemas.keys import is_user, user_as_owner
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.collection_table import Collection
-from warmer.storage.catalog.statements import (
-    Whole,
-    metadata,
-    required,
-)
+from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
 
 TABLE = sa.Table(
     "sessions",
@@ -27,12 +23,8 @@ TABLE = sa.Table(
     sa.Column("name", sa.Text),
     sa.Column("shared", sa.Boolean, server_default=sa.false(), nullable=False),
     sa.Column("example_set", sa.Text),
-    sa.Index(
-        "sessions_by_example_set",
-        "example_set",
-        sqlite_where=sa.text("example_set IS NOT NULL"),
-        postgresql_where=sa.text("example_set IS NOT NULL"),
-    ),
+    sa.Column("labelled", sa.Boolean, server_default=sa.false(), nullable=False),
+    index_where_set("sessions_by_example_set", "example_set"),
     sa.Index("sessions_by_collection", "collection_id", "created_at"),
     sa.Index("sessions_by_owner", "owner", "collection_id", "created_at"),
     sa.Index("sessions_by_sharing", "shared", "collection_id"),
@@ -62,6 +54,7 @@ class SessionRecord(NamedTuple):
     name: str | None = None  # a copy of the setting, for lists and for expiry
     shared: bool = False  # a copy too, for lists and for who may open it
     example_set: str | None = None  # that of the concept from which it started
+    labelled: bool = False  # whether it has ever had a label, or an answer in an audit
 
 
 def insert(tx: sa.Connection, session: SessionRecord) -> None:
@@ -91,6 +84,11 @@ def advance(tx: sa.Connection, session_ids: Sequence[str]) -> None:
 
 def copy_settings(tx: sa.Connection, session_id: str, name: str | None, shared: bool) -> None:
     tx.execute(_UPDATE, {"session": session_id, "name": name, "shared": shared})
+
+
+def mark_labelled(tx: sa.Connection, session_ids: Sequence[str]) -> None:
+    if session_ids:
+        tx.execute(TABLE.update().where(_AMONG).values(labelled=True), {"sessions": session_ids})
 
 
 def mark_used(tx: sa.Connection, session_id: str) -> None:
@@ -155,7 +153,12 @@ def delete_of_owners(tx: sa.Connection, tenant: str, owners: Sequence[str]) -> i
 
 
 def delete_idle(tx: sa.Connection, unused_since: float) -> None:
-    """A named session is kept."""
+    """Those of tokens' users, and those that have neither a name nor ever had a label."""
+    is_blank = sa.and_(TABLE.c.name.is_(None), TABLE.c.labelled == sa.false())
+    tx.execute(TABLE.delete().where(TABLE.c.used_at < unused_since, sa.or_(_BY_A_USER, is_blank)))
+
+
+def delete_unnamed(tx: sa.Connection, unused_since: float) -> None:
     tx.execute(TABLE.delete().where(TABLE.c.used_at < unused_since, TABLE.c.name.is_(None)))
 
 

@@ -19,6 +19,21 @@ def required(name: str, kind: sa.types.TypeEngine[Any]) -> sa.Column[Any]:
     return sa.Column(name, kind, nullable=False)
 
 
+def index_where_set(name: str, column: str, *more: str) -> sa.Index:
+    """Of the rows in which `column` is not null."""
+    is_set = sa.text(f"{column} IS NOT NULL")
+    return sa.Index(name, column, *more, sqlite_where=is_set, postgresql_where=is_set)
+
+
+def keep_newest(
+    tx: sa.Connection, most: int, moment: sa.Column[float], *among: sa.ColumnElement[bool]
+) -> None:
+    """Delete some rows of `moment`'s table, but for about the `most` in which it is latest."""
+    last_kept = sa.select(moment).where(*among).order_by(moment.desc()).offset(most - 1).limit(1)
+    older = moment < last_kept.correlate(None).scalar_subquery()
+    tx.execute(moment.table.delete().where(*among, older))
+
+
 def upsert_into(tx: sa.Connection, table: sa.Table) -> sqlite.Insert | postgresql.Insert:
     """An INSERT that takes an ON CONFLICT clause."""
     return sqlite.insert(table) if tx.dialect.name == "sqlite" else postgresql.insert(table)

@@ -24,6 +24,8 @@ export class Questions extends Store {
   error = null;
   /** @type {Question[]} */
   #answered = [];
+  /** @type {Map<Question, number | null | undefined>} The round in which each answer was saved. */
+  #rounds = new Map();
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
 
@@ -85,7 +87,8 @@ export class Questions extends Store {
         : { answers: { [item.id]: this.project.exclusive ? (classes[0] ?? null) : classes } };
     const saving = this.#inTurn(async () => {
       try {
-        await post("/projects/{project}/labels", { path: this.path, body });
+        const saved = await post("/projects/{project}/labels", { path: this.path, body });
+        this.#rounds.set(item, saved.round);
       } catch (error) {
         this.#reopen(item);
         if (error instanceof Error) error.message = `Your answer was not saved. ${error.message}`;
@@ -96,12 +99,18 @@ export class Questions extends Store {
     await saving;
   }
 
-  /** Clears the latest answer that was given here, and asks about its item again. */
+  /** Takes back the latest answer that was given here, and asks about its item again. */
   undo() {
+    const item = this.#answered.pop(); // now, since more answers may be given before its turn
     return this.#inTurn(async () => {
-      const item = this.#answered.at(-1);
-      if (!item) return;
-      await post("/projects/{project}/labels", { path: this.path, body: { clear: [item.id] } });
+      if (!item || !this.#rounds.has(item)) return; // its answer was not saved, so it is open again
+      const round = this.#rounds.get(item);
+      try {
+        if (round) await post("/projects/{project}/undo", { path: this.path, body: { round } });
+      } catch (error) {
+        this.#answered.push(item);
+        throw error;
+      }
       this.#reopen(item);
     });
   }
@@ -109,6 +118,7 @@ export class Questions extends Store {
   /** @param {Question} item */
   #reopen(item) {
     this.#answered = this.#answered.filter((each) => each !== item);
+    this.#rounds.delete(item);
     this.open.unshift(item);
   }
 

@@ -1,7 +1,7 @@
 // A search as the page knows it. A mark shows at once, and is saved in order behind the scenes.
 // The server gets a session only when there is something to keep; until then `id` is null.
 
-import { get, patch, post } from "../server/api.js";
+import { get, patch, post, statusOf } from "../server/api.js";
 import { Store } from "../ui/store.js";
 
 /** @import { Collection, Item, Label, Schemas, ShownItem } from "../server/types.js" */
@@ -9,7 +9,7 @@ import { Store } from "../ui/store.js";
 /** @typedef {"filter" | "group_by" | "collapse" | "seed"} Setting */
 /** @typedef {Pick<Schemas["SessionSettings"], Setting>} Settings */
 /** @typedef {"name" | "shared" | "target_recall" | "query" | "concept"} Trait */
-/** @typedef {Setting | Trait | Label | "version" | "can_undo" | "ignored" | "authors"} StoredField */
+/** @typedef {Setting | Trait | Label | "version" | "ignored" | "authors"} StoredField */
 /** @typedef {Pick<Schemas["Session"], StoredField> & {id: Schemas["Session"]["id"] | null}} Stored */
 /** @typedef {Pick<Schemas["NewSession"], "query" | "positive">} Start */
 /** @typedef {Map<string, Label | null>} Round New labels by id. Null clears. */
@@ -30,7 +30,6 @@ const BLANK = {
   filter: null,
   group_by: null,
   collapse: false,
-  can_undo: false,
   positive: [],
   negative: [],
   skip: [],
@@ -89,8 +88,6 @@ export class Session extends Store {
   #unsaved = [];
   /** @type {Promise<unknown>} */
   #queue = Promise.resolve();
-  /** @type {Round[]} For each round that this page has saved, the one that takes it back. */
-  #reversals = [];
   /** @type {Map<string, string[]>} The regions of each picture that has been marked by a box. */
   #regions = new Map();
   /** Whether marks have come from elsewhere since this page opened the search. */
@@ -131,15 +128,19 @@ export class Session extends Store {
   }
 
   get canUndo() {
-    return (
-      this.isSaving || (this.#undoesItself ? this.#reversals.length > 0 : this.stored.can_undo)
-    );
+    return this.isSaving || this.#ownRounds.length > 0;
   }
 
-  /** The server tells people apart only by their keys, and only in a shared search. */
-  get #undoesItself() {
-    const { shared, authors } = this.stored;
-    return this.#hasCompany && !(shared && Object.keys(authors).length > 1);
+  /**
+   * The numbers of the rounds that this tab has saved. Others may label here with the same key.
+   * @returns {number[]}
+   */
+  get #ownRounds() {
+    return JSON.parse(sessionStorage.getItem(`warmer.rounds.${this.id}`) ?? "[]");
+  }
+
+  set #ownRounds(rounds) {
+    sessionStorage.setItem(`warmer.rounds.${this.id}`, JSON.stringify(rounds));
   }
 
   get knowsAMatch() {
@@ -217,9 +218,7 @@ export class Session extends Store {
     await this.#inTurn(async () => {
       try {
         await this.#create();
-        const reversal = new Map([...round.keys()].map((id) => [id, this.#saved.get(id) ?? null]));
         await this.#save(round);
-        this.#reversals.push(reversal);
       } catch (error) {
         if (error instanceof Error) error.message = `Your mark was not saved. ${error.message}`;
         throw error;
@@ -233,15 +232,16 @@ export class Session extends Store {
   /** Takes back this user's latest marks, and gives the ids whose labels that changed. */
   undo() {
     return this.#inTurn(async () => {
-      if (!this.id) return [];
+      const round = this.#ownRounds.at(-1);
+      if (!round) return [];
       await this.#catchUp();
-      const [before, reversal] = [new Map(this.#saved), this.#reversals.at(-1)];
-      if (this.#undoesItself) {
-        if (reversal) await this.#save(reversal);
-      } else if (this.stored.can_undo) {
-        await post("/sessions/{session}/undo", { path: this.path, body: { limit: 0 } });
-      }
-      this.#reversals.pop();
+      const before = new Map(this.#saved);
+      await post("/sessions/{session}/undo", { path: this.path, body: { round, limit: 0 } }).catch(
+        (error) => {
+          if (statusOf(error) !== 409) throw error; // it has been undone elsewhere
+        },
+      );
+      this.#ownRounds = this.#ownRounds.slice(0, -1);
       this.#adopt(await get("/sessions/{session}", { path: this.path }));
       return differences(before, this.#saved);
     });
@@ -369,9 +369,10 @@ export class Session extends Store {
     const body = { limit: 0 };
     for (const [id, label] of round)
       body[label ?? "clear"] = [...(body[label ?? "clear"] ?? []), id];
-    const { version } = await post("/sessions/{session}/labels", { path: this.path, body });
+    const saved = await post("/sessions/{session}/labels", { path: this.path, body });
     apply(this.#saved, round);
-    Object.assign(this.stored, { version, can_undo: true });
+    this.stored.version = saved.version;
+    if (saved.round) this.#ownRounds = [...this.#ownRounds, saved.round];
   }
 
   async #catchUp() {
