@@ -137,6 +137,7 @@ def test_long_paths_filter_as_short_ones_do(length):
         ("Crème BRÛLÉE, for two", "brulee creme", True),
         ("creme brulee", "Cre\u0300me", True),
         ("Straße in Łódź", "STRASSE lodz", True),
+        ("Søren", "soren", True),
         ("ΟΔΟΣ", "οδός", True),
         ("red_car-2.jpg", "car 2", True),
         (["red", "fast car"], "car red", True),

@@ -1,4 +1,4 @@
-"""What `$words` takes to be the words of a text."""
+"""Texts as searches see them: without case or accents, and as words."""
 
 import re
 import unicodedata
@@ -10,16 +10,28 @@ _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "THAI", "LAO", "KHMER", "MYANMAR")
 
 
 @lru_cache(2**16)
-def _folded(character: str) -> str:
+def _unaccented(character: str) -> str:
     """Marks are accents only in some scripts. In others, such as Devanagari, they are vowels."""
     kind, name = unicodedata.category(character), unicodedata.name(character, "")
     if kind == "Mn" and name.startswith(("COMBINING", "HEBREW", "ARABIC", "VARIATION")):
         return character if "KATAKANA" in name else ""
+    return _STRUCK.get(character, character)
+
+
+def folded(text: str) -> str:
+    """Without case or accents."""
+    return "".join(map(_unaccented, unicodedata.normalize("NFKD", text).casefold()))
+
+
+@lru_cache(2**16)
+def _spaced(character: str) -> str:
+    """Folded, with a space wherever it ends a word."""
+    kind, name = unicodedata.category(character), unicodedata.name(character, "")
     if kind[0] not in "LMN":
         return " "
     if kind[0] == "L" and name.startswith(_UNSPACED):
         return f" {character}"
-    return _STRUCK.get(character, character)
+    return folded(character)
 
 
 def words(text: str) -> set[str]:
@@ -29,5 +41,5 @@ def words(text: str) -> set[str]:
     """
     if text.isascii():
         return set(_PLAIN_WORD.findall(text.lower()))
-    bare = "".join(map(_folded, unicodedata.normalize("NFKD", text).casefold()))
+    bare = "".join(map(_spaced, unicodedata.normalize("NFKD", text)))
     return set(re.sub(r"(?<=[^\0-\u0dff])(?=[a-z0-9])", " ", bare).split())
