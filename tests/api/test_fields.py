@@ -68,6 +68,27 @@ def test_facets_name_odd_fields_and_say_when_there_are_too_many(api):
     assert api.get(f"{collection}/fields", field="f99", limit=0)["fields"]["f99"]["max"] == 99
 
 
+def test_times_go_by_the_order_of_time_in_facets_tokens_and_deletes(api):
+    times = ["2024-06-11T23:00+05:30", "2024-06-11T18:00Z", "2024-06-11 19:00", "2024-06-12T00:00Z"]
+    vectors = clusters(2600)
+    records = [{"at": times[i % 3], "sku": ("2024", "A", "1")[i % 3]} for i in range(2600)]
+    collection = api.indexed(api.collection(vectors, records.__getitem__))
+    api.post(f"{collection}/items", items=[item("new", vectors[0], metadata={"at": times[3]})])
+
+    def summary(caller, field="at", **clause):
+        found = caller.get(f"{collection}/fields", filter=json.dumps(clause))["fields"][field]
+        return found["count"], found["min"], found["max"]
+
+    assert summary(api) == (2601, times[0], times[3])
+    assert summary(api, at={"$lte": "2024-06-11"}) == (2600, times[0], times[2])
+    assert summary(api, "sku") == (2600, "1", "A")
+    ann = api.visitor("ann", fields=["at"], filter={"at": {"$gte": "2024-06-11T18:00:00+00:00"}})
+    assert summary(ann) == (1734, times[1], times[3])
+    assert (
+        api.post(f"{collection}/items/delete", filter={"at": {"$ne": "2024-06-11"}})["count"] == 1
+    )
+
+
 def test_a_token_learns_nothing_of_hidden_fields_or_items(api):
     collection = api.collection(clusters(20), lambda i: metadata(i) | ({"rare": 1} if i else {}))
     ann = api.visitor("ann", fields=["kind", "maker.name", "rare"], filter={"sku": "s0000"})

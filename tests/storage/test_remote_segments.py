@@ -22,13 +22,21 @@ from warmer.storage.segments import manifests, remote
 SIZE, DIM = 12_000, 16
 
 
+def metadata(n):
+    return {
+        "n": n,
+        "tag": f"t{n % 7}",
+        "at": ("2024-06-11T23:00+05:30", "2024-06-11T18:00Z")[n % 2],
+    }
+
+
 @pytest.fixture(scope="module")
 def engine(tmp_path_factory, milvus_url):
     settings = {"index": "milvus", "milvus_url": milvus_url, "exact_items": 2000}
     with Engine(tmp_path_factory.mktemp("remote"), **settings) as engine:
         engine.create(DIM)
         items = [
-            item(n, vector, metadata={"n": n, "tag": f"t{n % 7}"}, parent=f"file {n % 3000}")
+            item(n, vector, metadata=metadata(n), parent=f"file {n % 3000}")
             for n, vector in enumerate(clusters(SIZE, kinds=40, dim=DIM))
         ]
         for start in range(0, SIZE, 4000):
@@ -86,6 +94,27 @@ def test_filters_and_facets_are_those_of_a_copy(engine):
     assert ours == theirs
     wanted = [n for n in range(500, SIZE) if n % 7 in (1, 4) and str(n)[0] == "1" and n % 1000]
     assert ours.items == len(wanted)
+    assert (ours.fields["at"].min, ours.fields["at"].max) == (metadata(0)["at"], metadata(1)["at"])
+
+
+def test_a_segment_of_the_last_version_compares_times_until_it_has_been_rebuilt(engine):
+    def later():
+        engine.restart()
+        snapshot = engine.replica.snapshot(segments(engine)[0])
+        block = snapshot.held[0].block
+        uses_files = block.postings is not None
+        count = snapshot.passing({"at": {"$gt": "2024-06-11T17:45Z"}, "n": {"$lt": 40}}).count
+        return block.is_remote, uses_files, count
+
+    _, (old,) = segments(engine)
+    with engine.catalog.write() as tx:
+        segment_table.set_built(
+            tx, old.id, old.size, old.manifest.model_copy(update={"version": 2})
+        )
+    assert later() == (True, False, 20)
+    engine.upkeep.run()
+    engine.work()
+    assert later() == (True, True, 20)
 
 
 def test_a_file_may_have_more_parts_than_milvus_gives_at_once(engine, monkeypatch):

@@ -18,7 +18,9 @@ class FieldSummary(Reply):
     types: list[TypeName]
     count: int = Field(description="How many of the items have the field.")
     values: list[ValueCount] = Field(description="The commonest first. A list gives its elements.")
-    min: int | float | str | None = Field(description="Of its numbers, or else of its texts.")
+    min: int | float | str | None = Field(
+        description="Of its numbers, or else of its texts. Times go by the order of time."
+    )
     max: int | float | str | None
 
 

@@ -1,7 +1,7 @@
 """Summing up the metadata of some of a snapshot's items."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -17,6 +17,7 @@ from warmer.schemas.keys import Caller
 from warmer.storage.segments import facets
 from warmer.storage.segments.blocks import Block
 from warmer.storage.segments.terms import OWN_PATHS, TYPES, decode
+from warmer.storage.segments.times import text_of, time_terms
 
 SPARE_VALUES = 200
 """Each block proposes this many values more than are wanted."""
@@ -41,6 +42,15 @@ def _names(caller: Caller, parts: Sequence[_Part]) -> Iterator[str]:
             yield from islice(seen, limits.FACET_FIELDS + 1)
 
 
+def _end(found: Sequence[facets.Facet], pick: Callable[[list[bytes]], bytes]) -> float | str | None:
+    """`pick` is min or max. A text that is a time gives way to the earliest or latest time."""
+    tag = b"d" if any(b"d" in facet.ends for facet in found) else b"s"
+    ends = [end for facet in found for end in facet.ends.get(tag, ())]
+    end = decode(pick(ends)) if ends else None
+    times = [time for facet in found for time in facet.times]
+    return text_of(pick(times)) if times and isinstance(end, str) and time_terms(end) else end
+
+
 def _summary(parts: Sequence[_Part], name: str, values: int) -> FieldSummary | None:
     path, proposed = OWN_PATHS.get(name, name), values and values + SPARE_VALUES
     found = [facets.facet_of(block, path, chosen, proposed) for block, chosen in parts]
@@ -58,14 +68,12 @@ def _summary(parts: Sequence[_Part], name: str, values: int) -> FieldSummary | N
         for value in () if facet.is_whole else set(best) - facet.counts.keys():
             totals[value] += facets.count_of(block, path, chosen, value)
     tags = {tag for facet in found for tag in facet.ends}
-    ranged = b"d" if b"d" in tags else b"s"
-    ends = sorted(end for facet in found for end in facet.ends.get(ranged, ()))
     summary = {
         "types": sorted(TYPES[tag] for tag in tags),
         "count": holders,
         "values": [{"value": decode(each), "count": totals[each]} for each in commonest(best)],
-        "min": decode(ends[0]) if ends else None,
-        "max": decode(ends[-1]) if ends else None,
+        "min": _end(found, min),
+        "max": _end(found, max),
     }
     return FieldSummary.model_validate(summary)
 

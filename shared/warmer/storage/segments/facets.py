@@ -10,6 +10,7 @@ from warmer.learning.arrays import Bools, Ints
 from warmer.storage.segments.blocks import Block
 from warmer.storage.segments.filters import Postings
 from warmer.storage.segments.terms import HASHED, PATH_BYTES, TYPES, paths_in, shortened
+from warmer.storage.segments.times import INSTANT, ZONELESS
 
 _SHOWN = (b"b", b"d", b"n", b"s")  # of lists and objects there are only digests
 _FIRST_LOOK = 2048
@@ -19,11 +20,13 @@ _FIRST_LOOK = 2048
 class Facet:
     """Values are encoded. `ends` has the least and the greatest of each type that occurs.
 
-    `counts` has the commonest values, and all of them if the facet `is_whole`.
+    `counts` has the commonest values, and all of them if the facet `is_whole`. The earliest and
+    the latest time are among `times`, which are terms without their tags.
     """
 
     holders: int = 0
     ends: dict[bytes, tuple[bytes, bytes]] = field(default_factory=dict)
+    times: list[bytes] = field(default_factory=list)
     counts: dict[bytes, int] = field(default_factory=dict)
     is_whole: bool = True
 
@@ -66,6 +69,12 @@ def _first_terms(
         reach *= 8
 
 
+def _ends(postings: Postings, span: range, chosen: Bools | None) -> list[bytes]:
+    """The first and the last term that a chosen item holds, if any does."""
+    ends = [_first_terms(postings, span, chosen, 1, backwards) for backwards in (False, True)]
+    return postings.terms.take(np.concatenate(ends))
+
+
 def _commonest(
     postings: Postings, span: range, chosen: Bools | None, wanted: int
 ) -> tuple[Ints, Ints]:
@@ -96,16 +105,18 @@ def facet_of(block: Block, name: str, chosen: Bools | None, wanted: int) -> Face
     present = block.passing({name: {"$exists": True}})
     facet.holders = int(np.count_nonzero(present if chosen is None else present & chosen))
     for tag, span in spans.items() if facet.holders else ():
-        ends = [_first_terms(postings, span, chosen, 1, backwards) for backwards in (False, True)]
-        if tag not in TYPES or not len(ends[0]):
+        if tag not in TYPES or not (ends := _ends(postings, span, chosen)):
             continue
-        first, last = (term[len(prefix) :] for term in postings.terms.take(np.concatenate(ends)))
+        first, last = (term[len(prefix) :] for term in ends)
         facet.ends[tag] = first, last
         if tag in _SHOWN and wanted:
             terms, counts = _commonest(postings, span, chosen, wanted)
             values = (term[len(prefix) :] for term in postings.terms.take(terms))
             facet.counts.update(zip(values, counts.tolist(), strict=True))
             facet.is_whole &= len(terms) < wanted
+    for tag in (ZONELESS, INSTANT) if b"s" in facet.ends else ():
+        if span := postings.tagged(name, tag):
+            facet.times += [term[len(prefix + tag) :] for term in _ends(postings, span, chosen)]
     return facet
 
 

@@ -13,9 +13,51 @@ from warmer.learning.arrays import Bools, Ints
 from warmer.schemas.filters import operators
 from warmer.schemas.words import words
 from warmer.storage.segments.terms import OWN_PATHS, PARENT, WORD, encode, shortened, terms_of
+from warmer.storage.segments.times import DATED, YEAR_OR_MONTH, Time, read_time
 from warmer.storage.strings import Strings, offsets_of
 
 __all__ = ["PARENT", "Postings", "encode"]
+
+_Range = tuple[bytes, bytes]
+"""Of a field's terms: the lowest, and the first beyond."""
+
+
+def _as_time(field: str, operand: Any) -> Time | None:
+    """An id is only a name, even if it reads as a time."""
+    return None if field in OWN_PATHS.values() else read_time(operand)
+
+
+def _equal(field: str, operand: Any) -> list[_Range]:
+    """A year or a month may be a postcode or the like, so it equals only itself."""
+    time = _as_time(field, operand)
+    if not time or time.precision == YEAR_OR_MONTH:
+        return [(value := encode(operand), value + b"\0")]
+    # The precision leaves out a stored month or year, which only starts on that day.
+    return [(tag + start + time.precision, tag + stop) for tag, start, stop in time.spans()]
+
+
+def _side(operator: str, tag: bytes, start: bytes, stop: bytes) -> _Range:
+    """The terms with a tag that pass a bound, which itself reaches from `start` to `stop`."""
+    edge = tag + (start if operator in ("$gte", "$lt") else stop)
+    return (tag, edge) if operator in ("$lt", "$lte") else (edge, bytes([tag[0] + 1]))
+
+
+def _compared(field: str, operator: str, operand: Any) -> list[_Range]:
+    encoded = encode(operand)
+    tag, value = encoded[:1], encoded[1:]
+    lowest, beyond = _side(operator, tag, value, value + b"\0")
+    if not (time := _as_time(field, operand)):
+        return [(lowest, beyond)]
+    ranges = [_side(operator, *span) for span in (*time.spans(), (DATED, value, value + b"\0"))]
+    if time.precision == YEAR_OR_MONTH:
+        # It may be a code, so it compares with all texts. Their order is wrong only for the times
+        # of its own year, which are cut out of the texts and taken from the other ranges.
+        year = value[:4]
+        ranges = [(max(a, a[:1] + year), min(b, a[:1] + year + b"\xff")) for a, b in ranges]
+        own = tag + year
+        around = (lowest, own), (own + b"\0", own + b"-"), (own + b".", beyond)
+        ranges += [(max(a, lowest), min(b, beyond)) for a, b in around]
+    return [(start, stop) for start, stop in ranges if start < stop]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +106,7 @@ class Postings:
         match operator:
             case "$eq" | "$in":
                 values = operand if operator == "$in" else [operand]
-                passed = self._within(field, [(v, v + b"\0") for v in set(map(encode, values))])
+                passed = self._within(field, {each for v in values for each in _equal(field, v)})
                 return passed | self._test(field, "$exists", False) if None in values else passed
             case "$ne" | "$nin":
                 return ~self._test(field, "$eq" if operator == "$ne" else "$in", operand)
@@ -83,17 +125,9 @@ class Postings:
                 for word in words(operand):
                     passed &= self._within(field, [(term := WORD + word.encode(), term + b"\0")])
                 return passed
-        value = encode(operand)
-        lowest, beyond = value[:1], bytes([value[0] + 1])
-        bounds = {
-            "$gt": (value + b"\0", beyond),
-            "$gte": (value, beyond),
-            "$lt": (lowest, value),
-            "$lte": (lowest, value + b"\0"),
-        }
-        return self._within(field, [bounds[operator]])
+        return self._within(field, _compared(field, operator, operand))
 
-    def _within(self, field: str, ranges: Iterable[tuple[bytes, bytes]]) -> Bools:
+    def _within(self, field: str, ranges: Iterable[_Range]) -> Bools:
         passed, (prefix, span) = np.zeros(self.size, bool), self._span(field)
         for bounds in ranges if span else ():
             start, stop = (self.offsets[self.terms.search(prefix + b, span)] for b in bounds)
@@ -103,7 +137,7 @@ class Postings:
     def _span(self, field: str) -> tuple[bytes, range]:
         """What a field's terms start with, and their indexes."""
         prefix, everywhere = shortened(field.encode()) + b"\0", range(len(self.terms))
-        return prefix, range(*(self.terms.search(prefix + end, everywhere) for end in (WORD, b"z")))
+        return prefix, range(*(self.terms.search(prefix + end, everywhere) for end in (b"A", b"z")))
 
     def holders(self, field: str, lowest: bytes, beyond: bytes) -> Ints:
         """The positions of a field's encoded values in a range, once for each value."""
@@ -119,6 +153,11 @@ class Postings:
             after = bytes([self.terms[bounds[-1]][len(prefix)] + 1])
             bounds.append(self.terms.search(prefix + after, span))
         return prefix, {self.terms[a][len(prefix) :][:1]: range(a, b) for a, b in pairwise(bounds)}
+
+    def tagged(self, field: str, tag: bytes) -> range:
+        """The indexes of a field's terms that have a tag."""
+        prefix, span = self._span(field)
+        return range(*(self.terms.search(prefix + end, span) for end in (tag, tag + b"\xff")))
 
     def values(self, field: str) -> tuple[list[bytes], Ints, Ints]:
         """A field's encoded values, how many positions hold each, and those positions in turn."""

@@ -8,7 +8,7 @@ from xxhash import xxh3_128
 
 from warmer.storage.catalog.segment_table import FileFacts, Manifest
 
-VERSION = 2
+VERSION = 3
 """Raise it when the files change. Segments of an earlier version are rebuilt in the background."""
 
 REMOTE_MARK = "remote.txt"

@@ -11,6 +11,7 @@ from typing import Any
 from unicodedata import is_normalized, normalize
 
 from warmer.schemas.words import words
+from warmer.storage.segments.times import DATED, STARTS_AS_TIME, time_terms
 
 PARENT = "\0"
 OWN_PATHS = {"$parent": PARENT, "$id": "\0\1", "$time": "\0\2"}
@@ -96,9 +97,12 @@ def _add_terms(terms: set[bytes], path: bytes, value: Any) -> None:
     if isinstance(value, list):
         terms.add(prefix + encode(value))
     for element in value if isinstance(value, list) else (value,):
-        terms.add(prefix + encode(element))
+        terms.add(prefix + (encoded := encode(element)))
         if isinstance(element, str):
             terms.update([prefix + WORD + word.encode() for word in words(element)])
+            if STARTS_AS_TIME.match(element):
+                for term in time_terms(element) or [DATED + encoded[1:]]:
+                    terms.add(prefix + term)
         elif isinstance(element, dict):
             for key, inner in element.items():
                 _add_terms(terms, path + b"." + key.encode(), inner)
