@@ -1,5 +1,5 @@
 // Filters as rows of `{field, test, value}`, all of which must hold. A row means what a person would
-// mean: a day is all of that day, and a folder holds its subfolders.
+// mean: a folder holds its subfolders.
 
 import { plain } from "../ui/format.js";
 
@@ -23,8 +23,6 @@ export const TESTS = {
   missing: "is missing",
   $eq: "is exactly",
 };
-const DAY = /^\d{4}-\d\d-\d\d$/;
-const END_OF_DAY = "T24:00:00";
 const NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 
 /** @param {Test} test */
@@ -48,16 +46,11 @@ const anyOf = (field, ...conditions) => ({ $or: conditions.map((each) => ({ [fie
  */
 function clauseOf({ field, test, value }) {
   if (!takesValue(test)) return { [field]: { $exists: test === "present" } };
-  if (typeof value === "string" && DAY.test(value) && field !== "folder") {
-    if (test === "is") return { [field]: { $prefix: value } };
-    if (test === "$ne") return anyOf(field, { $lt: value }, { $gt: value + END_OF_DAY }, null);
-    if (test === "$lte" || test === "$gt") return { [field]: { [test]: value + END_OF_DAY } };
-  }
   if (typeof value === "string" && value && field === "folder") {
     if (test === "is") return anyOf(field, value, { $prefix: `${value}/` });
-    // "0" is the character after "/".
+    // The last character of Unicode sorts after every subfolder, and makes no bound a time.
     if (test === "$ne")
-      return anyOf(field, { $ne: value, $lt: `${value}/` }, { $gte: `${value}0` }, null);
+      return anyOf(field, { $ne: value, $lt: `${value}/` }, { $gt: `${value}/\u{10ffff}` }, null);
   }
   return { [field]: test === "is" || test === "$eq" ? value : { [test]: value } };
 }
@@ -85,11 +78,8 @@ const leaves = (value) => (isSimple(value) ? [value] : Object.values(value ?? {}
 function rowOf(clause) {
   const [field] = Object.keys(Array.isArray(clause.$or) ? (clause.$or[0] ?? {}) : clause);
   if (!field || field === "$or" || field === "$and") return null;
-  const values = leaves(clause).map((each) =>
-    typeof each === "string" ? each.replace(END_OF_DAY, "") : each,
-  );
   for (const test of /** @type {Test[]} */ (Object.keys(TESTS)))
-    for (const value of takesValue(test) ? values : [""])
+    for (const value of takesValue(test) ? leaves(clause) : [""])
       if (canonical(clauseOf({ field, test, value })) === canonical(clause))
         return { field, test, value };
   return null;
