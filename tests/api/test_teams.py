@@ -178,5 +178,7 @@ def test_the_list_has_names_counts_and_a_cover_and_can_be_searched(api, small):
         ["100% cream"],
         [],
     )
+    api.session(small, name="Søren in Łódź")
+    assert found("soren lodz") == found("SØREN") == ["Søren in Łódź"]
     oldest = api.get(f"{small}/sessions")["sessions"][-1]
     assert (oldest["positives"], oldest["negatives"], oldest["cover"]["id"]) == (1, 1, "0")

@@ -1,6 +1,5 @@
 """The list of a collection's sessions, with enough of each to tell them apart."""
 
-import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
@@ -14,17 +13,12 @@ from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import timestamp
 from warmer.schemas.keys import Caller
 from warmer.schemas.sessions import Sessions, SessionSummary
+from warmer.schemas.words import folded
 from warmer.storage.catalog import session_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.session_table import SessionRecord
 
 ROWS_PER_READ = 1001
-
-
-def _folded(text: str) -> str:
-    """Without case and accents. SQLite and PostgreSQL would not agree on it."""
-    letters = unicodedata.normalize("NFKD", text.casefold())
-    return "".join(each for each in letters if not unicodedata.combining(each))
 
 
 @dataclass(frozen=True)
@@ -56,13 +50,14 @@ class SessionList:
     def _found(
         self, caller: Caller, collection_id: int, before: tuple[float, str], search: str | None
     ) -> Iterator[SessionRecord]:
-        words, named = _folded(search or "").split(), search is not None
+        # Names are matched here, since SQLite and PostgreSQL would not agree on case and accents.
+        words, named = folded(search or "").split(), search is not None
         while True:
             with self.catalog.read() as connection:
                 records = session_table.page(
                     connection, collection_id, caller.owner, before, ROWS_PER_READ, named
                 )
-            yield from (r for r in records if all(w in _folded(r.name or "") for w in words))
+            yield from (r for r in records if all(w in folded(r.name or "") for w in words))
             if len(records) < ROWS_PER_READ:
                 return
             before = records[-1].created_at, records[-1].id
