@@ -147,4 +147,4 @@ def test_a_pyramid_is_read_at_its_smallest_sufficient_level(tmp_path):
     seen = []
     with (tmp_path / "a").open("rb") as file:
         info = deep_tiffs.decode(file, 32, lambda time, picture: seen.append(picture))
-    assert (info.metadata["width"], seen[0].getpixel((5, 5))) == (128, (200,) * 3)
+    assert (info.metadata["width"], seen[0].getpixel((5, 5))[:3]) == (128, (200,) * 3)

@@ -1,5 +1,6 @@
 """Decodes a file, or a stretch of one, and runs the built-in encoders. Runs in a child process."""
 
+import errno
 import io
 import os
 import stat
@@ -14,6 +15,7 @@ from PIL import Image
 from threadpoolctl import threadpool_limits
 
 from warmer.media.crops import cut_out, side_around
+from warmer.media.decoders.colours import on_white
 from warmer.media.decoders.decoder import Decode, FileInfo, Moment, Stretch, Timeline
 from warmer.media.decoders.table import find_decode
 from warmer.media.encoders.neural.messages import ModelInput
@@ -60,7 +62,7 @@ def decode_stretch(path: Path, needs: Needs, stretch: Stretch) -> DecodedFile | 
 
 
 def read_file(path: Path, read: Callable[[BinaryIO], T]) -> T | Failure:
-    """Whatever goes wrong in `read` becomes a reason that a user can be given."""
+    """Whatever goes wrong in `read`, except a full disk, becomes a reason for the user."""
     _configure_process()
     try:
         with _open_regular(path) as file:
@@ -70,6 +72,8 @@ def read_file(path: Path, read: Callable[[BinaryIO], T]) -> T | Failure:
     except MemoryError:
         return Failure("Decoding the file needs more memory than the limit allows.")
     except Exception as error:  # decoders raise almost anything on damaged input
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):  # not the file's fault
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)) from None
         # They are given a descriptor, never a path, so their messages cannot hold one.
         detail = getattr(error, "strerror", None) or str(error) or type(error).__name__
         return Failure(f"The file is damaged or truncated: {detail.strip()[:200].rstrip('.')}.")
@@ -162,7 +166,8 @@ def _decode_at_once(file: BinaryIO, decode_parts: Decode, parts: _Parts) -> Deco
     signals: dict[float | None, dict[int, Signal]] = {}
 
     def keep(resolution: int, time: float | None, signal: Signal) -> None:
-        signals.setdefault(time, {})[resolution] = signal
+        seen = on_white(signal) if isinstance(signal, Image.Image) else signal
+        signals.setdefault(time, {})[resolution] = seen
 
     for resolution in parts.resolutions:
         file.seek(0)

@@ -8,6 +8,7 @@ from typing import BinaryIO, NamedTuple
 from PIL import Image
 
 from warmer.media.clips import cut_clip
+from warmer.media.decoders.colours import on_white
 from warmer.media.decoders.decoder import Timeline
 from warmer.media.decoders.table import find_decode
 from warmer.media.decoding import read_file
@@ -35,14 +36,16 @@ def _clip(start: float, end: float, file: BinaryIO) -> Preview:
 
 def _picture(file: BinaryIO) -> Preview:
     target = io.BytesIO()
+    on_white(read_picture(file, PICTURE_SIDE)).save(target, "JPEG", quality=88)
+    return Preview("image/jpeg", target.getvalue())
 
-    def save(time: float | None, picture: Signal) -> None:
-        assert isinstance(picture, Image.Image)
-        picture.save(target, "JPEG", quality=88)
 
-    decode = find_decode(file, "image")
+def read_picture(file: BinaryIO, side: int) -> Image.Image:
+    """Only its pixels, as the decoders give them."""
+    decode, found = find_decode(file, "image"), list[Signal]()
     if isinstance(decode, Timeline):
         raise MediaError("The file has changed since it was ingested.")
     file.seek(0)
-    decode(file, PICTURE_SIDE, save)
-    return Preview("image/jpeg", target.getvalue())
+    decode(file, side, lambda _, picture: found.append(picture))
+    assert isinstance(found[0], Image.Image)
+    return found[0]

@@ -7,7 +7,7 @@ from PIL import Image, ImageCms
 
 
 def to_srgb(picture: Image.Image, profile: bytes | None = None) -> Image.Image:
-    """In mode RGB, and on white where it is transparent."""
+    """A new image without the file's tags, in mode RGB, or RGBA if it was in that mode."""
     alpha = picture.getchannel("A") if picture.mode == "RGBA" else None
     if alpha is not None:
         picture = picture.convert("RGB")
@@ -19,6 +19,17 @@ def to_srgb(picture: Image.Image, profile: bytes | None = None) -> Image.Image:
                 picture, io.BytesIO(profile), srgb, outputMode="RGB"
             )
             picture = converted or picture
-    seen = Image.new("RGB", picture.size, "white")  # a new image also sheds the file's tags
-    seen.paste(picture.convert("RGB"), mask=alpha)
+    seen = Image.new("RGB", picture.size)
+    seen.paste(picture.convert("RGB"))
+    if alpha is not None:
+        seen.putalpha(alpha)
+    return seen
+
+
+def on_white(picture: Image.Image) -> Image.Image:
+    """What `to_srgb` gave, in mode RGB."""
+    if picture.mode != "RGBA":
+        return picture
+    seen = Image.new("RGB", picture.size, "white")
+    seen.paste(picture.convert("RGB"), mask=picture.getchannel("A"))
     return seen

@@ -17,7 +17,10 @@ class FileInfo:
 
 
 AddPart = Callable[[float | None, Signal], None]
-"""Takes a part's time in seconds, or None if it is the whole file, and its signal."""
+"""Takes a part's time in seconds, or None if it is the whole file, and its signal.
+
+A picture is in mode RGB or RGBA.
+"""
 
 Decode = Callable[[BinaryIO, int, AddPart], FileInfo]
 """Takes a file that is decoded in one go and a resolution, and hands over the file's parts."""

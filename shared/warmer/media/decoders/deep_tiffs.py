@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from PIL import Image, ImageOps
 from tifffile import COMPRESSION, EXTRASAMPLE, PHOTOMETRIC, TiffFile, TiffPage
 
-from warmer.media.decoders.colours import to_srgb
+from warmer.media.decoders.colours import on_white, to_srgb
 from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
 from warmer.media.decoders.exif import picture_metadata, read_tags, upright
 from warmer.media.decoders.levels import WHITES, visible_picture
@@ -120,8 +120,10 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
         profile, is_inverted = page.iccprofile, page.photometric == PHOTOMETRIC.MINISWHITE
     shown = samples[..., : 3 if samples.shape[2] >= 3 else 1]
     picture = to_srgb(visible_picture(shown, side, alpha, no_data), profile)
+    if is_inverted:
+        picture = ImageOps.invert(on_white(picture))
     tags = read_tags(lambda: _exif(file))
-    add_part(None, upright(ImageOps.invert(picture) if is_inverted else picture, tags.orientation))
+    add_part(None, upright(picture, tags.orientation))
     return FileInfo("image/tiff", picture_metadata(size, tags.orientation, tags))
 
 

@@ -32,15 +32,18 @@ def visible_picture(
     if alpha is not None:
         opaque = 1 if alpha.dtype.kind in "bf" else _white(float(alpha.max()), WHITES[1:])
         opacity *= np.nan_to_num(alpha[::step, ::step] / opaque).clip(0, 1)
-    known = values[~missing & (values != np.float32(no_data)) & (opacity > 0)[..., None]]
     black, white = 0.0, 1.0
     if may_stretch and samples.dtype != np.uint8:
-        black, white = _range(known, samples.dtype)
+        is_known = ~missing & (values != np.float32(no_data)) & (opacity > 0)[..., None]
+        black, white = _range(values[is_known], samples.dtype)
     elif samples.dtype.kind != "f":
         white = _white(float(values.max()), WHITES[1:])
-    levels = np.where(missing, 0, (values - black) * (255 / (white - black))).clip(0, 255)
-    bands = [np.broadcast_to(levels, (*opacity.shape, 3)), opacity]
-    picture = Image.fromarray(np.rint(np.dstack(bands)).astype(np.uint8))
+    values -= black  # in place, since a picture at full size takes much memory
+    values *= 255 / (white - black)
+    values[missing] = 0
+    np.rint(values.clip(0, 255, out=values), out=values)
+    colours = np.broadcast_to(values.astype(np.uint8), (*opacity.shape, 3))
+    picture = Image.fromarray(np.dstack([colours, np.rint(opacity).astype(np.uint8)]))
     return picture.resize(size, reducing_gap=2)
 
 

@@ -1,20 +1,24 @@
-"""Still images as a person sees them: upright, sRGB, 8 bits, on white."""
+"""Still images as a person sees them: upright, sRGB, 8 bits."""
 
 import io
 import math
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
-from typing import BinaryIO
+from itertools import islice
+from typing import BinaryIO, NamedTuple
 
 import numpy as np
 import pi_heif
-from PIL import Image, UnidentifiedImageError
+from PIL import Image, ImageSequence, UnidentifiedImageError
 
+from warmer.media.decoders import tone_mapping
 from warmer.media.decoders.colours import to_srgb
 from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
-from warmer.media.decoders.exif import picture_metadata, read_tags, upright
+from warmer.media.decoders.exif import Tags, picture_metadata, read_tags, upright
 from warmer.media.decoders.picture_repairs import FILLERS, find_repair, heif_bytes
 from warmer.media.decoders.picture_sizes import check_pixels, reduced_size
+from warmer.media.decoders.tone_mapping import HLG, PQ
 
 MAX_BYTES = 1 << 30
 
@@ -32,8 +36,15 @@ CONTENT_TYPES = {
     "PSD": "image/vnd.adobe.photoshop",
     "PPM": "image/x-portable-anymap",
 }
+_HEAD_BYTES = 1 << 16
+_ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # what Pillow's readers raise
 _COMPARED_SIDE = 1500  # a JPEG that is reduced further shows little of its last bytes
+
+
+class Animation(NamedTuple):
+    frames: Iterator[tuple[Image.Image, float]]  # each with the milliseconds for which it shows
+    plays: int  # 0 for without end
 
 
 @cache
@@ -46,10 +57,10 @@ def _configure_pillow() -> None:
     pi_heif.register_heif_opener(decode_threads=1, thumbnails=False, depth_images=False)
 
 
-def _open(file: BinaryIO) -> Image.Image:
+def _open(file: BinaryIO, formats: Iterable[str] = CONTENT_TYPES) -> Image.Image:
     """Reads only the header."""
     _configure_pillow()
-    return Image.open(file, formats=list(CONTENT_TYPES))
+    return Image.open(file, formats=list(formats))
 
 
 def accepts(file: BinaryIO) -> bool:
@@ -105,9 +116,52 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
     content_type = CONTENT_TYPES.get(image.format or "", "image/jpeg")  # cameras' MPO is a JPEG
     # After loading, which turns a TIFF upright and drops its tag.
     tags = read_tags(image.getexif, image.info.get("xmp"))
-    reduced = _to_8_bits(image).resize(reduced_size(*image.size, side), reducing_gap=2)
-    add_part(None, upright(to_srgb(reduced, image.info.get("icc_profile")), tags.orientation))
+    seen = _seen(image, side, tags)
+    primaries, transfer = _stated_colours(file, image)
+    if transfer in (PQ, HLG) and not image.info.get("icc_profile"):
+        seen = seen.filter(tone_mapping.to_srgb(transfer, primaries))
+    add_part(None, seen)
     return FileInfo(content_type, picture_metadata(size, tags.orientation, tags))
+
+
+def _stated_colours(file: BinaryIO, image: Image.Image) -> tuple[int, int]:
+    """The primaries and the transfer function, as ITU-T H.273 numbers them, or zeros."""
+    if stated := image.info.get("nclx_profile"):
+        return stated["color_primaries"], stated["transfer_characteristics"]
+    if image.format == "AVIF":  # Pillow does not report them. Later boxes are a gain map's.
+        file.seek(0)
+        box = file.read(_HEAD_BYTES).partition(b"colr")[2]
+        if box.startswith(b"nclx"):
+            return int.from_bytes(box[4:6]), int.from_bytes(box[6:8])
+    return 0, 0
+
+
+def animation(file: BinaryIO, side: int) -> Animation | None:
+    """None for any other file. The further pictures of a TIFF or a JPEG are no animation."""
+    file.seek(0)
+    try:
+        image = _open(file, _ANIMATED)
+    except _DAMAGE:
+        return None
+    if not getattr(image, "is_animated", False):
+        return None
+    plays = image.info.get("loop", 0)
+    if image.format == "GIF":  # it counts the repeats
+        plays = plays and plays + 1 if "loop" in image.info else 1
+    return Animation(_frames(image, side), plays)
+
+
+def _frames(image: Image.Image, side: int) -> Iterator[tuple[Image.Image, float]]:
+    tags = read_tags(image.getexif)
+    first = int(image.info.get("default_image", 0))  # a PNG may have a still for old viewers
+    for frame in islice(ImageSequence.Iterator(image), first, None):
+        check_pixels(*frame.size)
+        yield _seen(frame, side, tags), frame.info.get("duration", 0)
+
+
+def _seen(image: Image.Image, side: int, tags: Tags) -> Image.Image:
+    reduced = _to_8_bits(image).resize(reduced_size(*image.size, side), reducing_gap=2)
+    return upright(to_srgb(reduced, image.info.get("icc_profile")), tags.orientation)
 
 
 def _align_transparent_colour(image: Image.Image) -> None:
