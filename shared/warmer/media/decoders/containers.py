@@ -146,7 +146,16 @@ def _outruns_its_header(file: BinaryIO) -> bool:
     stated = 8 + int.from_bytes(head[4:8], "little")
     file.seek(stated + stated % 2)
     beyond = file.read(4096)
-    return len(beyond) == 4096 and not beyond.startswith(_APPENDED_TAGS)
+    if len(beyond) < 4096 or beyond.startswith(_APPENDED_TAGS):
+        return False
+    # If tags follow the sound, it is whole, and reading on would pass them off as samples.
+    file.seek(12)
+    while len(chunk := file.read(8)) == 8 and file.tell() <= stated:
+        size = int.from_bytes(chunk[4:], "little")
+        file.seek(size + size % 2, io.SEEK_CUR)
+        if chunk.startswith(b"data"):
+            return not file.read(8).startswith(_APPENDED_TAGS)
+    return True
 
 
 def _demuxer(container: InputContainer) -> str:
