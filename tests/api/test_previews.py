@@ -1,5 +1,6 @@
 import io
 import wave
+from operator import itemgetter
 
 import av
 import numpy as np
@@ -7,6 +8,7 @@ from PIL import Image
 
 from tests.api.test_media import send
 from tests.media.samples import BLUE, RED, quarters, write_sound, write_video
+from tests.media.stills import exif
 
 
 def test_each_part_of_a_video_has_a_clip_of_its_moment(api, tmp_path):
@@ -43,3 +45,24 @@ def test_a_window_of_sound_is_its_own_seconds(api, tmp_path):
     url = api.get("/collections/c/items", id="a.aiff#t=5")["preview_url"]
     with wave.open(io.BytesIO(api.deployment.http().get(url).content)) as clip:
         np.testing.assert_equal(np.frombuffer(clip.readframes(10**6), "<i2"), levels[40_000:80_000])
+
+
+def test_a_visitor_gets_copies_without_the_location(api, tmp_path):
+    quarters().save(tmp_path / "a.jpg", exif=exif())
+    write_video(tmp_path / "a.mov", [quarters()] * 3, tags={"location": "+48.85+002.35/"})
+    api.post("/collections", name="c", preset="classic")
+    api.result(send(api, "/collections/c", {p.name: p.read_bytes() for p in tmp_path.iterdir()}))
+    anyone = api.deployment.http()
+    items = sorted(api.visitor("ann").pages("/collections/c/items", "items"), key=itemgetter("id"))
+    expected = [("image/jpeg", b"iPhone"), ("video/mp4", b"48.85")]
+    for item, (content_type, tag) in zip(items, expected, strict=True):
+        original = api.get("/collections/c/items", id=item["id"])["media_url"]
+        assert tag in anyone.get(original).content
+        head = anyone.head(url := item["media_url"])
+        whole = anyone.get(url)
+        assert whole.headers["content-type"] == content_type and tag not in whole.content
+        assert head.headers["content-length"] == str(len(whole.content))
+        for _ in range(2):  # a cluster's replicas take turns
+            assert anyone.get(url, headers={"Range": "bytes=100-"}).content == whole.content[100:]
+    api.post("/collections/c/items/delete", ids=["a.mov"])
+    assert anyone.get(url).status_code == 404

@@ -113,14 +113,13 @@ def _headers(file: Download, length: int) -> dict[str, str]:
 
 
 async def _resolve(request: Request, token: str) -> Download:
-    """Previews may take seconds to make, so they wait apart from thumbnails."""
+    """Previews and copies may take seconds to make, so they wait apart from stored files."""
     engine: Engine = request.app.state.engine
-    resolve, signer = partial(engine.downloads.resolve, token), engine.downloads.signer
-    if links.follow(signer, token)[0] != "preview":
-        return await run_in_threadpool(resolve)
+    if stored := await run_in_threadpool(engine.downloads.stored, token):
+        return stored
     lanes: Lanes = request.app.state.lanes
-    sharer = sharers.of_link(links.group_of(signer, token), token)
-    return await lanes.run("previews", sharer, resolve)
+    sharer = sharers.of_link(links.group_of(engine.downloads.signer, token), token)
+    return await lanes.run("previews", sharer, partial(engine.downloads.resolve, token))
 
 
 @signed.head("/media/{token}", response_class=Response)
@@ -138,7 +137,7 @@ async def describe_download(request: Request, token: str) -> Response:
 async def download(
     request: Request, token: str, wanted: Annotated[str, Header(alias="range")] = ""
 ) -> Response:
-    """A thumbnail, a preview, an original or an export, by a signed URL from another reply."""
+    """A thumbnail, a preview, an original, its copy or an export, by a signed URL of a reply."""
     file = await _resolve(request, token)
     span = _span(wanted, file.size)
     start, stop = span or (0, file.size)

@@ -8,9 +8,10 @@ import math
 import wave
 from bisect import insort
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
+from heapq import merge
 from itertools import chain, dropwhile, groupby, islice, takewhile
 from typing import Any, BinaryIO, cast
 
@@ -28,12 +29,14 @@ from warmer.media.decoders.containers import (
     recording_kind,
 )
 from warmer.media.decoders.frames import as_picture
-from warmer.media.decoders.packets import Clock, Packet, seconds
+from warmer.media.decoders.packets import Clock, Packet, decoding_ticks, seconds
 from warmer.media.decoders.picture_sizes import check_pixels
 from warmer.media.errors import MediaError
 from warmer.media.records import Sense
 
 SUFFIXES = {"video/webm": ".webm", "audio/wav": ".wav"}
+BIT_EXACT = {"fflags": "+bitexact"}  # no version, date or random id in the file
+FULL_SIDE = 1 << 16
 PREVIEW_SIDE = 480
 PREVIEW_RATES = (8000, 48_000)  # browsers play any sample rate between these
 OPUS_RATE = 48_000
@@ -64,7 +67,7 @@ def cut_clip(
         raise MediaError("The file is not a sound or video in a supported format.")
     try:
         if kind == "video":
-            _write_video(file, target, start, end, PREVIEW_SIDE if reduced else 1 << 16)
+            _write_video(file, target, start, end, PREVIEW_SIDE if reduced else FULL_SIDE)
             return "video/webm"
         _write_recording(file, target, start, end, reduced)
         return "audio/wav"
@@ -99,14 +102,24 @@ def _scanned(container: InputContainer, stream: Stream, since: float) -> Iterato
 
 
 def _decoded(container: InputContainer, stream: Stream, found: Iterator[Packet]) -> Iterator[Timed]:
+    due: float | None = None
     for packet in found:
         try:
             frames: list[Any] = packet.decode()
-        except av.InvalidDataError:  # players go on past a damaged packet
+        except MemoryError:
+            raise
+        except av.FFmpegError:  # players go on past a damaged packet
             continue
         for frame in frames:
-            if (ticks := frame.dts if frame.pts is None else frame.pts) is not None:
-                yield seconds(container, stream, ticks), frame
+            if frame.pts is None and due is not None:  # a packet of sound may hold several frames
+                time = due
+            elif (ticks := frame.dts if frame.pts is None else frame.pts) is not None:
+                time = seconds(container, stream, ticks)
+            else:
+                continue
+            if stream.type == "audio":
+                due = time + frame.samples / frame.sample_rate
+            yield time, frame
 
 
 def _in_order(frames: Iterator[Timed]) -> Iterator[Timed]:
@@ -121,7 +134,9 @@ def _in_order(frames: Iterator[Timed]) -> Iterator[Timed]:
 
 
 @contextmanager
-def _frames(file: BinaryIO, sense: Sense, start: float) -> Iterator[tuple[Any, Iterator[Timed]]]:
+def timed_frames(
+    file: BinaryIO, sense: Sense, start: float
+) -> Iterator[tuple[Any, Iterator[Timed]]]:
     """A stream, and its frames from no later than `start`."""
     for find in (_sought, _scanned):
         with open_container(file) as container:
@@ -140,7 +155,7 @@ def _pictures(
 ) -> Iterator[tuple[float, Image.Image]]:
     """With their times in the clip. The first is the one that is on show at `start`."""
     held, held_at = None, 0.0
-    with _frames(file, "image", start) as (stream, frames):
+    with timed_frames(file, "image", start) as (stream, frames):
         check_pixels(stream.width, stream.height)
         for time, frame in frames:
             if held is None or time < start + _ROUNDING_SECONDS:
@@ -155,7 +170,7 @@ def _pictures(
         yield held_at, as_picture(stream, held, side)
 
 
-def _sound_shape(timed: Timed) -> tuple[str, str, int]:
+def sound_shape(timed: Timed) -> tuple[str, str, int]:
     return timed[1].format.name, timed[1].layout.name, timed[1].sample_rate
 
 
@@ -164,9 +179,9 @@ def _samples(
 ) -> NDArray[np.int16]:
     """Of shape (time, channels)."""
     blocks, first = [], None
-    with _frames(file, "audio", start) as (_, frames):
+    with timed_frames(file, "audio", start) as (_, frames):
         # A file may change rate or channels midway, and a resampler takes only one of each.
-        for _, run in groupby(takewhile(lambda timed: timed[0] < end, frames), _sound_shape):
+        for _, run in groupby(takewhile(lambda timed: timed[0] < end, frames), sound_shape):
             resampler = av.AudioResampler("s16", layout, rate, threads=1)
             for time, frame in chain(run, [(end, None)]):
                 first = time if first is None else first
@@ -196,33 +211,52 @@ def _write_recording(
         sound.writeframes(samples.tobytes())
 
 
-def _sound_track(file: BinaryIO, start: float, end: float, output: OutputContainer) -> list[Any]:
-    """Its packets, last first. A video may have none."""
-    with open_container(file) as container:
-        if not any(each.codec_context for each in container.streams.audio):
-            return []
-    samples = _samples(file, start, end, "stereo", OPUS_RATE)
-    if not len(samples):
+def _sound_track(file: BinaryIO, start: float, end: float, output: OutputContainer) -> list[Packet]:
+    """A video may have none."""
+    if not has_sound(file) or not len(samples := _samples(file, start, end, "stereo", OPUS_RATE)):
         return []
     stream = output.add_stream("libopus", OPUS_RATE, layout="stereo")
     frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", "stereo")
     frame.sample_rate, frame.pts = OPUS_RATE, 0
-    return [*stream.encode(frame), *stream.encode(None)][::-1]
+    return [*stream.encode(frame), *stream.encode(None)]
 
 
-def _write_video(file: BinaryIO, target: BinaryIO, start: float, end: float, side: int) -> None:
-    with av.open(target, "w", "webm", container_options={"fflags": "+bitexact"}) as output:
-        stream: Any = output.add_stream("libvpx-vp9", MAX_FRAME_RATE, _VP9)
-        stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _MILLISECOND
-        stream.codec_context.colorspace = _BT601  # what RGB is converted to
-        sound = _sound_track(file, start, end, output)
+def has_sound(file: BinaryIO) -> bool:
+    with open_container(file) as container:
+        return any(each.codec_context for each in container.streams.audio)
+
+
+def picture_track(
+    file: BinaryIO, start: float, end: float, side: int, output: OutputContainer
+) -> Iterator[Packet]:
+    """Adds a stream of VP9 to `output`, and gives its packets."""
+    stream: Any = output.add_stream("libvpx-vp9", MAX_FRAME_RATE, _VP9)
+    stream.pix_fmt, stream.codec_context.time_base = "yuv420p", _MILLISECOND
+    stream.codec_context.colorspace = _BT601  # what RGB is converted to
+
+    def packets() -> Iterator[Packet]:
         for time, picture in _pictures(file, start, end, side):
             if not time:
                 stream.width, stream.height = picture.size
             frame = av.VideoFrame.from_ndarray(np.asarray(picture), "rgb24")
             frame = frame.reformat(stream.width, stream.height, "yuv420p", threads=1)
             frame.pts, frame.time_base = round(time * 1000), _MILLISECOND
-            output.mux(stream.encode(frame))
-            while sound and sound[-1].pts * sound[-1].time_base < time:
-                output.mux(sound.pop())
-        output.mux([*stream.encode(None), *reversed(sound)])
+            yield from stream.encode(frame)
+        yield from stream.encode(None)
+
+    return packets()
+
+
+def mux_in_step(output: OutputContainer, *tracks: Iterable[Packet]) -> int:
+    """Returns the number of packets. Every track is started before the first one is written."""
+    count = 0
+    for packet in merge(*tracks, key=lambda p: (decoding_ticks(p) or 0) * float(p.time_base or 0)):
+        output.mux(packet)
+        count += 1
+    return count
+
+
+def _write_video(file: BinaryIO, target: BinaryIO, start: float, end: float, side: int) -> None:
+    with av.open(target, "w", "webm", container_options=BIT_EXACT) as output:
+        pictures = picture_track(file, start, end, side, output)
+        mux_in_step(output, pictures, _sound_track(file, start, end, output))

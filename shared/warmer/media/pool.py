@@ -155,10 +155,7 @@ class MediaPool:
 
     def _open(self, needs: Needs, file: tuple[Path, Sampling]) -> DecodedFile | Failure:
         path, sampling = file
-        effort = 1.0
-        with suppress(OSError):  # the child says why
-            effort = max(1, path.stat().st_size / USUAL_BYTES)
-        return self._run(effort, decode, path.absolute(), needs, sampling)
+        return self._run(effort_of(path), decode, path.absolute(), needs, sampling)
 
     def _read(self, needs: Needs, path: Path, file: DecodedFile, stretch: Stretch) -> DecodedFile:
         """A stretch that fails becomes a gap, and the others go on."""
@@ -206,6 +203,13 @@ class MediaPool:
         for other in unused if kept is host else [*unused, host]:
             other.child.rest()
         return kept
+
+
+def effort_of(path: Path) -> float:
+    """How many times the usual time limit it may take to read a file through."""
+    with suppress(OSError):  # the child says why
+        return max(1, path.stat().st_size / USUAL_BYTES)
+    return 1
 
 
 def pieces_of_next(stream: Iterator[EncodedFile | Failure]) -> Iterator[EncodedFile | Failure]:

@@ -36,14 +36,19 @@ def _rgb(frame: av.VideoFrame, width: int, height: int) -> NDArray[Any]:
     return frame.reformat(width, height, "rgb24", interpolation="AREA", threads=1).to_ndarray()
 
 
-def _is_mirrored(frame: av.VideoFrame) -> bool:
-    """If so, the frame's rotation is that which is left after turning it upside down."""
+def display_matrix(frame: av.VideoFrame) -> tuple[int, ...] | None:
+    """How a player turns and mirrors it, as FFmpeg's nine numbers."""
     # `frame.side_data` would make a cycle, which keeps the frame until garbage is collected.
     matrix = SideDataContainer(frame).get("DISPLAYMATRIX")  # type: ignore[call-arg]
-    if matrix is None:
+    return None if matrix is None else struct.unpack_from("9i", bytes(matrix))
+
+
+def _is_mirrored(frame: av.VideoFrame) -> bool:
+    """If so, the frame's rotation is that which is left after turning it upside down."""
+    if (matrix := display_matrix(frame)) is None:
         return False
-    a, b, _, c, d = struct.unpack_from("5i", bytes(matrix))
-    return bool(a * d < b * c)
+    a, b, _, c, d = matrix[:5]
+    return a * d < b * c
 
 
 def _unturned_size(stream: av.VideoStream, frame: av.VideoFrame) -> tuple[int, int]:
