@@ -6,7 +6,8 @@ from tempfile import TemporaryDirectory
 from warmer.storage.blobs import Blobs
 
 KEPT_BLOBS = ("media", "exports")
-OWN_BLOBS = (*KEPT_BLOBS, "segments")
+COPIES = "copies"
+OWN_BLOBS = (*KEPT_BLOBS, "segments", COPIES)
 IMPORTS = "imports"  # the operator puts files of vectors below it, and Warmer only reads them
 
 
@@ -16,6 +17,11 @@ def media_prefix(collection_id: int) -> str:
     No job reuses another's blob, so a sweep cannot remove what an upload is about to rely on.
     """
     return f"media/{collection_id}"
+
+
+def copies_prefix(collection_id: int) -> str:
+    """Below it, a file's copy without tags lies in a folder that is named by the file's SHA-256."""
+    return f"{COPIES}/{collection_id}"
 
 
 def exports_prefix(collection_id: int) -> str:
@@ -32,7 +38,7 @@ def collection_id_in(key: str) -> int:
 
 
 def copy_blobs(source: Blobs, target: Blobs) -> None:
-    """Index segments are left out, since they are rebuilt."""
+    """Index segments and copies are left out, since they are made again."""
     for prefix in KEPT_BLOBS:
         present = {key for key, _ in target.list(prefix)}
         for key, _ in source.list(prefix):

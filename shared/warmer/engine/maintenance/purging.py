@@ -12,7 +12,7 @@ from warmer.engine.index.building import RETIRED_SECONDS, Indexer
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import DropFeatureInput, PurgeInput, SweepInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
-from warmer.storage.blob_keys import exports_prefix, media_prefix
+from warmer.storage.blob_keys import copies_prefix, exports_prefix, media_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import (
     collection_table,
@@ -63,6 +63,7 @@ class Purging:
         assert collection is not None  # its row goes in the commit that ends this job
         # Blobs first, since deleting them needs no room on the disk.
         delete_all(self.blobs, media_prefix(collection.id))
+        delete_all(self.blobs, copies_prefix(collection.id))
         delete_all(self.blobs, exports_prefix(collection.id))
         with self.catalog.write() as tx:
             segment_table.abandon_all(tx, collection.id)
@@ -91,15 +92,21 @@ class Purging:
             attempt.succeed(tx)
 
     def sweep_media(self, attempt: Attempt, _: SweepInput) -> None:
-        """Delete the files and thumbnails that nothing names, unless a job may yet name them."""
+        """Delete the files, thumbnails and copies that nothing names, unless a job may yet."""
         collection_id, young = attempt.job.collection_id, time.time() - SWEEP_SECONDS
+        # Listed first, so that the catalog already has the file of each copy.
+        copies = [key for key, _ in self.blobs.list(copies_prefix(collection_id))]
         with self.catalog.frozen() as connection:
+            digests = source_table.digests(connection, collection_id)
             collection = collection_table.by_id(connection, collection_id)
             revision = collection.revision if collection else 0
             busy = active_jobs(connection, collection_id, MediaInput)
             used = source_table.blob_keys(connection, collection_id)
             for block in read_blocks(connection, collection_id, [], 0, revision):
                 used.update(key for key, _ in documents.thumbnails(block.documents))
+        for key in copies:
+            if key.split("/")[-2] not in digests:
+                self.blobs.delete(key)
         spared = False
         for key, stored_at in self.blobs.list(media_prefix(collection_id)):
             if key in used:

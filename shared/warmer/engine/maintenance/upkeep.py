@@ -25,7 +25,7 @@ from warmer.engine.outcomes.exports import ExportInput
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.engine.ranking.cursors import HISTORY_SECONDS
 from warmer.schemas.problems import NotFound
-from warmer.storage.blob_keys import exports_prefix
+from warmer.storage.blob_keys import COPIES, exports_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import (
     collection_table,
@@ -82,6 +82,8 @@ class Upkeep:
         now = now or time.time()
         workspaces.remove_abandoned(self.indexer.scratch, now - BUILD_SECONDS)
         self.indexer.remove_unused(now - RETIRED_SECONDS)
+        if not self.catalog.has_room():  # they can be made again
+            delete_all(self.blobs, COPIES)
         self._expire(now)
         self._queue_due_jobs()
         # On a full disk, giving deleted items' space back matters more than open cursors do.

@@ -80,6 +80,10 @@ def blob_keys(connection: sa.Connection, collection_id: int) -> set[str]:
     return set(connection.scalars(uploaded))
 
 
+def digests(connection: sa.Connection, collection_id: int) -> set[str]:
+    return set(connection.scalars(sa.select(TABLE.c.sha256).where(_of(collection_id))))
+
+
 def delete(tx: sa.Connection, collection_id: int, ids: Sequence[str]) -> None:
     for chunk in chunks(ids):
         tx.execute(TABLE.delete().where(_of(collection_id), TABLE.c.id.in_(chunk)))
