@@ -36,7 +36,8 @@ def read(tmp_path, text, encoding="utf-8", **options):
         ("sep=,\n" + CLEAN.replace("file", "photo"), "utf-8"),
         ("Exported,2024-01-31\nBy,a program\n" + CLEAN, "utf-8"),
         ("Photo,,Shop,,\n" + CLEAN, "utf-8"),
-        (EUROPEAN, "cp1252"),
+        (EUROPEAN, "utf-8"),
+        ("\ufeff" + CLEAN, "utf-16-be"),
         (EUROPEAN.replace(";", "\t").replace("1.234", "1\u00a0234"), "utf-16"),
     ],
 )
@@ -51,12 +52,21 @@ def test_parquet_and_json_lines(tmp_path):
     assert read_metadata(tmp_path / "a.parquet") == read_metadata(tmp_path / "a.jsonl") == EXPECTED
 
 
-@pytest.mark.parametrize(("word", "encoding"), [("Москва", "cp1251"), ("北京照片", "gbk")])
-def test_another_script_needs_its_encoding(tmp_path, word, encoding):
+@pytest.mark.parametrize(
+    ("word", "encoding"),
+    [("Łódź", "cp1250"), ("Zürich", "cp1252"), ("北京照片", "gbk"), ("Москва", "utf-16-le")],
+)
+def test_what_is_not_utf8_needs_its_encoding(tmp_path, word, encoding):
     text = f"file,place\na.jpg,{word}\n"
-    with pytest.raises(MediaError, match=r"line 2 is not UTF-8.*--encoding"):
+    with pytest.raises(MediaError, match=r"a\.csv.* is not utf-8 text.*--encoding.*`encoding`"):
         read(tmp_path, text, encoding)
     assert read(tmp_path, text, encoding, reading=Reading(encoding)) == {"a.jpg": {"place": word}}
+
+
+@pytest.mark.parametrize("given", ["utf-8", "ascii", "utf-16", "cp9", "hex"])
+def test_a_given_encoding_that_fails_is_not_replaced_by_another(tmp_path, given):
+    with pytest.raises(MediaError, match=f"{given}.*--encoding"):
+        read(tmp_path, CLEAN, "cp1252", reading=Reading(given))
 
 
 def test_a_given_delimiter(tmp_path):
@@ -73,7 +83,6 @@ def test_a_given_delimiter(tmp_path):
         (["1", "2", "B1", "B2"], None, "text, because of: a.csv, line 4 ('B1')"),
         (["$5", "$6"], None, "text, because of: a.csv, line 2 ('$5')"),
         (["31/01/2023", "03/02/2024"], None, "as 2024-01-31: a.csv, line 2 ('31/01/2023')"),
-        (["Oslo", "Lódz"], None, "give --encoding: a.csv, line 3 ('Lódz')"),
         (["45322", "44698"], [45322, 44698], "meant dates: a.csv, line 2 ('45322')"),
         (["2023-01-31", "2024-02-03"], None, ""),
         (["Oslo", "Lima", "7"], None, ""),
@@ -81,7 +90,7 @@ def test_a_given_delimiter(tmp_path):
 )
 def test_what_is_retyped_or_assumed_is_reported_with_its_line(tmp_path, cells, values, note):
     text = "file,date\n" + "".join(f"{at}.jpg,{cell}\n" for at, cell in enumerate(cells))
-    rows = read(tmp_path, text, "cp1252", reading=(reading := Reading()))
+    rows = read(tmp_path, text, reading=(reading := Reading()))
     assert [row.get("date") for row in rows.values()] == (values or cells)
     assert [note in each for each in reading.notes()] == ([True] if note else [])
 

@@ -80,7 +80,7 @@ WRITERS = {
     "european.csv": lines(
         "Export\n\nid;year;v1;v2;v3\n",
         lambda i, v, y: ";".join(map(str, [i, y, *v])).replace(".", ","),
-        "cp1252",
+        "utf-16",
     ),
     "nordic.csv": lines(
         "id;year;v1;v2;v3\n",

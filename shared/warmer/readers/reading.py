@@ -58,7 +58,7 @@ def as_sentences(notes: Mapping[str, Note]) -> list[str]:
 
 @dataclass(eq=False)
 class Reading:
-    """Without an `encoding` or a `delimiter`, each file's own is worked out.
+    """Without a `delimiter`, each file's own is worked out.
 
     The shards of a folder are only touched within `fetched`, which may download or refuse them.
     """

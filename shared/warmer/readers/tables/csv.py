@@ -15,7 +15,7 @@ from warmer.media.errors import MediaError
 from warmer.readers.reading import Place, Reading
 from warmer.readers.tables.cell_types import ColumnType
 from warmer.readers.tables.table import SAMPLE_ROWS, Row
-from warmer.readers.tables.text_files import TextFile
+from warmer.readers.tables.text_files import lines_of
 
 _NO_NAME = re.compile(r"^[-\[(]?[0-9]|\.\w{3,4}$")  # a number, a vector or a file's name
 
@@ -24,9 +24,9 @@ class CsvTable:
     """`names` is the first row, until `name_columns` says that the file has no header."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self._reading, self._text = path, reading, TextFile(path, reading)
+        self.path, self._reading = path, reading
         csv.field_size_limit(1 << 24)  # a cell may hold a whole vector
-        head = list(islice(self._text.lines(), 10 * SAMPLE_ROWS))
+        head = list(islice(lines_of(path, reading.encoding), 10 * SAMPLE_ROWS))
         self.delimiter = reading.delimiter or max(",;\t|", key=lambda each: _fit(head, each))
         self._head = list(islice(self._all_rows(), SAMPLE_ROWS))
         self._top, first = _first_row(self._head) if self._head else (Place(path, "line", 1), [])
@@ -85,7 +85,8 @@ class CsvTable:
                 yield place, row
 
     def _all_rows(self) -> Iterator[tuple[Place, list[str]]]:
-        reader, line = _reader(self._text.lines(), self.delimiter, strict=True), 1
+        lines = lines_of(self.path, self._reading.encoding)
+        reader, line = _reader(lines, self.delimiter, strict=True), 1
         try:
             for raw in reader:
                 if any(cells := [cell.strip() for cell in raw]):
@@ -99,6 +100,9 @@ class CsvTable:
 
 def _first_row(head: list[tuple[Place, list[str]]]) -> tuple[Place, list[str]]:
     """A title fills one cell. Details such as "Date,2024" may stand above a far wider header."""
+    match head:
+        case [(_, ["", _]), (_, [index, _]), *_] if index.isdecimal():
+            return head[0]  # pandas' index and one column
     filled = [sum(map(bool, cells)) for _, cells in head]
     first = next((at for at, count in enumerate(filled) if count > 1), 0)
     wider = next((at for at, count in enumerate(filled) if count > 2 * filled[first]), first)
@@ -106,7 +110,7 @@ def _first_row(head: list[tuple[Place, list[str]]]) -> tuple[Place, list[str]]:
 
 
 def _reader(lines: Iterable[str], delimiter: str, strict: bool = False) -> Any:
-    cleaned = (line.replace("\0", "").rstrip(" ") for line in lines)
+    cleaned = (line.rstrip(" ") for line in lines)
     return csv.reader(cleaned, delimiter=delimiter, skipinitialspace=True, strict=strict)
 
 

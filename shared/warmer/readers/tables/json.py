@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Collection, Iterator
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from warmer.media.errors import MediaError
 from warmer.readers.reading import Place, Reading, quoted
 from warmer.readers.tables.table import SAMPLE_ROWS, Row
-from warmer.readers.tables.text_files import TextFile
+from warmer.readers.tables.text_files import lines_of
 
 _ARRAY_OF_ROWS = re.compile(r"\s*\[\s*[{\[]")
 
@@ -19,14 +20,14 @@ class JsonTable:
     """`names` are those of the sample; later rows may have others."""
 
     def __init__(self, path: Path, reading: Reading) -> None:
-        self.path, self._text = path, TextFile(path, reading)
+        self.path, self._lines = path, partial(lines_of, path, reading.encoding)
         self._array: list[Any] | None = None
-        start = [*islice(filter(str.strip, self._text.lines()), 2)]
+        start = [*islice(filter(str.strip, self._lines()), 2)]
         # Unless each line is a matrix of one row, as a model gives it.
         if _ARRAY_OF_ROWS.match("".join(start)) and not all(
             len(start) > 1 and line.rstrip().endswith("]]") for line in start
         ):
-            self._array = _parse("".join(self._text.lines()), Place(path, "line", 1))
+            self._array = _parse("".join(self._lines()), Place(path, "line", 1))
         self.sample = [row for _, row in islice(self.rows(), SAMPLE_ROWS)]
         self.names = list(dict.fromkeys(name for row in self.sample for name in row))
 
@@ -42,7 +43,7 @@ class JsonTable:
         if self._array is not None:
             yield from ((Place(self.path, "row", at), each) for at, each in enumerate(self._array))
             return
-        for number, line in enumerate(self._text.lines(), 1):
+        for number, line in enumerate(self._lines(), 1):
             if line.strip():
                 yield (place := Place(self.path, "line", number)), _parse(line.rstrip(), place)
 
