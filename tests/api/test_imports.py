@@ -5,7 +5,7 @@ from io import BytesIO
 import numpy as np
 import pytest
 
-from tests.support.api import clusters, ids, names
+from tests.support.api import clusters, ids, item, names
 from warmer.cli import stores
 from warmer.cli.settings import Settings
 from warmer.storage.blobs import FolderBlobs
@@ -68,18 +68,40 @@ def test_files_in_the_blob_store(api, blobs):
     blobs.put(f"{folder}/zero.npy", as_npy(np.zeros((1, 16))))
     job = api.ended(api.post(f"{collection}/imports", path=f"{folder}/zero.npy"))
     assert job["error"].startswith("item '0': the vector of feature 'v'")
+    job = api.ended(api.post(f"{collection}/imports", path=f"{folder}/a b/v_1.npy"))
+    assert job["error"].startswith("the id '0' belongs") and "`id_prefix`" in job["error"]
+    blobs.put(f"{folder}/old.csv", "id,v0,v1\nné,1,2\n".encode("cp1252"))
+    old = {"path": f"{folder}/old.csv"}
+    assert "`encoding`" in api.refused(422, "POST", "/imports/inspect", old)
+    assert api.post("/imports/inspect", **old, encoding="cp1252")["features"] == {"default": 2}
     assert "holds no vectors" in api.refused(
         422, "POST", "/imports/inspect", {"path": f"{folder}/m.csv"}
     )
+
+
+def test_numbered_items_replace_only_themselves(api):
+    items = f"{api.collection(VECTORS[:2])}/items"
+    same, other = item(0, VECTORS[0], metadata={"n": 1}), item(1, VECTORS[5])
+    for dry_run in (True, False):
+        body = {"items": [same, other], "numbered": True, "dry_run": dry_run}
+        assert "the id '1'" in api.refused(409, "POST", items, body)
+    assert api.post(items, items=[same, other], dry_run=True)["count"] == 0
+    assert [each["metadata"] for each in api.get(items)["items"]] == [{}, {}]
+    assert api.post(items, items=[same, item(2, VECTORS[2])], numbered=True)["count"] == 2
+    assert api.get(f"{items}/0")["metadata"] == {"n": 1}
 
 
 def test_bad_requests_start_nothing(api, media_root):
     routes = f"{api.collection(dim=16)}/imports", "/imports/inspect"
     for status, body, cause in (
         (403, {"path": str(media_root.parent)}, "--media-root"),
+        (403, {"path": str(media_root)}, "--media-root"),
+        (403, {"path": str(media_root / "other")}, "--media-root"),
+        (403, {"path": "imports"}, f"nor under imports/{api.tenant}/"),
+        (403, {"path": "imports/other"}, f"nor under imports/{api.tenant}/"),
         (403, {"path": "exports/1"}, "nor under imports/"),
-        (403, {"path": "imports/../segments"}, "nor under imports/"),
-        (403, {"path": "imports/" + "x" * 2000}, "is not under"),
+        (403, {"path": f"imports/{api.tenant}/../other"}, "nor under imports/"),
+        (403, {"path": f"imports/{api.tenant}/" + "x" * 2000}, "is not under"),
         (422, {"path": f"imports/{api.tenant}"}, "has no file"),
         (422, {"path": str(media_root / api.tenant)}, "has no file"),
         (422, {"path": "/\0"}, "NUL"),

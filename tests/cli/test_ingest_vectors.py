@@ -127,15 +127,55 @@ def test_a_collection_that_does_not_fit_is_refused(run, warmer, tmp_path):
     assert "uses cosine" in run("ingest", "other", path, "--distance", "euclidean", code=1)
 
 
+def as_pandas_writes(path, vectors):
+    rows = (f'{at},"{vector}"\n' for at, vector in enumerate(vectors.tolist()))
+    path.write_text(",vector\n" + "".join(rows))
+
+
+@pytest.mark.parametrize("command", ["ingest", "import"])
+@pytest.mark.parametrize(("name", "save"), [("v.npy", np.save), ("v.csv", as_pandas_writes)])
+def test_row_numbers_replace_no_other_item(run, warmer, folder, monkeypatch, command, name, save):
+    monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 2)
+    collection, vectors = warmer.collection("c"), blobs(12)
+
+    def load(rows, *options, code=0):
+        save(folder / name, vectors[rows])
+        return run(command, "c", folder / name, *options, code=code)
+
+    load([0, 1, 2, 3])
+    load([0, 1, 2, 3, 4])  # the same file, grown
+    collection.delete_items([0, 1])
+    revision = collection.info().revision
+    for rows, first in (([7, 8, 9], "'2'"), ([0, 1, 2, 3, 9, 10], "'4'")):
+        said = load(rows, code=1)
+        assert f"the id {first}" in said and "--id-prefix" in said
+    assert collection.info().revision == revision
+    load([7, 8], "--id-prefix", "b/")
+    stored = {each.id: collection.item(each.id).vectors["default"] for each in collection.items()}
+    assert stored == dict(
+        zip(["2", "3", "4", "b/0", "b/1"], vectors[[2, 3, 4, 7, 8]].tolist(), strict=True)
+    )
+
+
+def test_row_numbers_go_on_after_an_interruption(run, warmer, relay, tmp_path, monkeypatch):
+    monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 2)
+    np.save(tmp_path / "v.npy", vectors := blobs(5))
+    relay.spoil("POST", "/items", None, (500, {}))
+    command = "ingest", "c", tmp_path / "v.npy", "--url", relay.url
+    run(*command, code=1)
+    assert "Resuming after row 2." in run(*command)
+    assert warmer.collection("c").item(4).vectors["default"] == vectors[4].tolist()
+
+
 class TestResuming:
     """A load of 100 rows, ten to a request, is cut off after the third request."""
 
     @pytest.fixture(autouse=True)
     def interrupted(self, run, warmer, relay, tmp_path, monkeypatch):
         monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 10)
-        self.path, self.vectors = tmp_path / "v.npy", blobs(100)
+        self.path, self.vectors = tmp_path / "v.npz", blobs(100)
         self.collection = warmer.collection("c")
-        np.save(self.path, self.vectors)
+        self.save()
         relay.spoil("POST", "/items", None, None, None, (500, {}))
         assert "first 30 rows are in" in run("ingest", "c", self.path, "--url", relay.url, code=1)
 
@@ -148,6 +188,9 @@ class TestResuming:
 
         self.finish = finish
 
+    def save(self):
+        np.savez(self.path, ids=range(100), vectors=self.vectors)
+
     def test_only_the_rest_is_sent(self):
         assert self.finish() == 70
 
@@ -158,7 +201,7 @@ class TestResuming:
     def test_a_file_changed_under_its_old_size_and_date(self):
         before = self.path.stat()
         self.vectors[5] += 1
-        np.save(self.path, self.vectors)
+        self.save()
         os.utime(self.path, ns=(before.st_atime_ns, before.st_mtime_ns))
         assert self.finish() == 100
 

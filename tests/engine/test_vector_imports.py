@@ -225,6 +225,27 @@ def test_files_that_do_not_fit_are_refused_before_any_row_is_in(engine, folder, 
     assert not stored(engine)
 
 
+def test_of_two_numbered_files_at_once_only_one_gets_in(engine, folder):
+    for name in (1, 2):
+        np.save(folder / f"{name}.npy", np.full((3, 3), name))
+    jobs = [start(engine, folder / f"{name}.npy") for name in (1, 2)]
+    for attempt in [engine.take("imports") for _ in jobs]:  # both find the collection empty
+        engine.run(attempt)
+    assert [finish(engine, job).status for job in jobs] == ["succeeded", "failed"]
+    assert "--id-prefix" in jobs[1]().error
+    assert [item["v"] for item in stored(engine)] == [[1, 1, 1]] * 3
+
+
+def test_a_taken_number_in_the_last_shard_stops_the_import_before_the_first(engine, folder):
+    expected = numbered(folder, 3, 3)
+    engine.put({"8": [5, 5, 5]})
+    assert "the id '8' belongs" in finish(engine, start(engine, folder)).error
+    assert len(stored(engine)) == 1
+    engine.put({"8": [8, 0, 1]})
+    assert finish(engine, start(engine, folder)).result.replaced == 1
+    assert stored(engine) == [expected[8], *expected[:8]]
+
+
 def test_a_file_that_changes_stops_the_import(engine, folder):
     expected, job = numbered(folder, 2, 2), planned(engine, folder)
     os.utime(folder / "1.jsonl", (1, 1))
@@ -253,21 +274,27 @@ def test_cancelling_keeps_what_is_in_and_writes_no_more(engine, folder):
 
 def test_only_the_roots_and_the_imports_folder_can_be_read(engine, folder, tmp_path):
     data = folder.parent / "data"
-    for place in (tmp_path, data / "blobs/segments/1", data / "blobs/imports"):
+    for place in (tmp_path, data / "blobs/segments/1", data / "blobs/imports/default"):
         place.mkdir(parents=True, exist_ok=True)
         np.save(place / "v.npy", np.ones((1, 3)))
     (folder / "out.npy").symlink_to(tmp_path / "v.npy")
     (folder / "own.npy").symlink_to(data / "blobs/segments/1/v.npy")
-    (data / "blobs/imports/own").symlink_to(data / "blobs/segments")
+    (data / "blobs/imports/default/own").symlink_to(data / "blobs/segments")
     for path in (
         *(tmp_path / "v.npy", tmp_path / "missing.npy", folder / "../../v.npy"),
         *(folder / "out.npy", folder / "own.npy", folder.parent, data / "catalog.sqlite"),
-        *("segments/1/v.npy", "imports/../segments/1", "imports/own/1/v.npy", "importsx", "v.npy"),
+        *(
+            "segments/1/v.npy",
+            "imports/../segments/1",
+            "imports/default/own/1/v.npy",
+            "importsx",
+            "v.npy",
+        ),
     ):
         with pytest.raises(Forbidden):
             start(engine, path)
         with pytest.raises(Forbidden):
-            start(engine, "imports/v.npy", metadata=str(path))
+            start(engine, "imports/default/v.npy", metadata=str(path))
     with pytest.raises(Invalid, match="has no file"):
         start(engine, folder / "missing.npy")
     assert "out.npy' is not under a folder" in finish(engine, start(engine, folder)).error

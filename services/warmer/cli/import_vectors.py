@@ -63,7 +63,7 @@ def import_vectors(
     collection: Annotated[str, Argument(help="It is created if need be.")],
     path: Annotated[
         str,
-        Argument(help="A file or folder under a media root, or imports/NAME in the blob store."),
+        Argument(help="A file or folder under a media root, or the key imports/TENANT/NAME."),
     ],
     url: Url = None,
     api_key: ApiKey = None,

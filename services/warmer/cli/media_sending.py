@@ -81,7 +81,7 @@ class Sender:
                 return self._collection.index_in_place(paths, details)
             self._upload = True
             say(
-                f"Uploading, since {batch[0].path} is not under one of the server's media roots. "
+                f"Uploading, since {batch[0].path} is not under one of your media roots. "
                 "`warmer serve --media-root FOLDER` indexes in place."
             )
         return self._collection.upload(paths, details)

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from itertools import chain
 from pathlib import Path
 from typing import Any
@@ -104,6 +105,7 @@ class _Loader:
             Bookmark(warmer.url, name, load.path),
         )
         self.load, self.inputs, self.file = load, load.inputs(), load.open()
+        self.upsert = partial(self.collection.upsert_stream, numbered=self.file.is_numbered())
 
     def chunks(self, names: Sequence[str], skip: int) -> Iterator[Chunk]:
         for chunk in self.file.chunks(CHUNK_ROWS, skip):
@@ -123,13 +125,22 @@ class _Loader:
                     next(items)
                     return place, items
             say("The file, the options or the collection have changed; starting from the top.")
+        if info.items and self.file.is_numbered():
+            self.rehearse(names)
         return Place(inputs=self.inputs, items_before=info.items), _items(self.chunks(names, 0))
+
+    def rehearse(self, names: Sequence[str]) -> None:
+        """So that a number which is taken stops the load before any row is in."""
+        done = 0
+        with progress("rows checked", self.file.rows) as show:
+            for rows, _ in self.upsert(_items(self.chunks(names, 0)), dry_run=True):
+                show(done := done + rows)
 
     def send(self) -> Place:
         place, items = self.remaining(self.collection.info())
         with progress("rows", self.file.rows, place.rows) as show:
             try:
-                for at, (rows, written) in enumerate(self.collection.upsert_stream(items)):
+                for at, (rows, written) in enumerate(self.upsert(items)):
                     for line in () if at else self.file.columns():
                         say(line)
                     place.rows, place.revision = place.rows + rows, written.revision

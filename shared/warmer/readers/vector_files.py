@@ -65,6 +65,13 @@ class VectorFile:
         self.has_ids = contents.layout.id is not None
         self.shards = contents.shards
 
+    def is_numbered(self) -> bool:
+        """Whether the ids are only row numbers: Warmer's, or those that pandas wrote unasked."""
+        name = self._contents.layout.id
+        if name not in PANDAS_INDEXES:
+            return name is None
+        return str(next(self._contents.rows(1, 0)).others[0].get(name)).isdecimal()
+
     def columns(self) -> list[str]:
         """What each column is taken for, in sentences."""
         layout = self._contents.layout

@@ -18,10 +18,12 @@ def _check_delimiter(text: str) -> str:
 
 class VectorFiles(Request):
     path: Location = Field(
-        description="A file or a folder of shards: an absolute path under one of the server's "
-        "media roots, or a key of its blob store under `imports/`."
+        description="A file or a folder of shards: an absolute path under one of your tenant's "
+        "media roots, or a key of the server's blob store under `imports/TENANT/`."
     )
-    id_column: ShortText | None = Field(None, description="Without one, ids are row numbers.")
+    id_column: ShortText | None = Field(
+        None, description="Without one, ids are row numbers, which replace no other item."
+    )
     vector_columns: (
         Annotated[list[ShortText], Field(min_length=1, max_length=limits.FEATURES)] | None
     ) = None
@@ -29,7 +31,9 @@ class VectorFiles(Request):
         None, description="A table whose rows are joined by id. It is named as `path` is."
     )
     metadata_key: ShortText | None = Field(None, description="That table's column of ids.")
-    encoding: ShortText | None = Field(None, description="Of text files, such as cp1251.")
+    encoding: ShortText | None = Field(
+        None, description="Of text files, such as cp1252. UTF-8 needs none."
+    )
     delimiter: Annotated[str, AfterValidator(_check_delimiter)] | None = None
 
     @model_validator(mode="after")

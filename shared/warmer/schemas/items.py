@@ -71,6 +71,10 @@ class NewItem(Request):
 
 class Upsert(Request):
     items: Annotated[list[NewItem], Field(max_length=limits.ITEMS_PER_WRITE)]
+    numbered: bool = Field(
+        False, description="The ids are only row numbers, and replace no item with other vectors."
+    )
+    dry_run: bool = Field(False, description="Check the items, and write nothing.")
 
 
 class MetadataChange(Request):
@@ -191,7 +195,6 @@ class FileDetails(Request):
     origin: ShortText | None = None
     step: Step | None = Field(None, description="Seconds between a recording's or video's parts.")
     sidecar: Sidecar | None = None
-    location: bool = Field(True, description="False leaves `gps` out of the file's metadata.")
 
 
 class LocalFile(FileDetails):
@@ -200,7 +203,7 @@ class LocalFile(FileDetails):
 
 
 class LocalFiles(Request):
-    """Files under one of the server's media roots. They are indexed where they lie."""
+    """Files under one of the tenant's media roots. They are indexed where they lie."""
 
     files: Annotated[list[LocalFile], Field(max_length=limits.FILES_PER_UPLOAD)]
 

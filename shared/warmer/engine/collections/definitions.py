@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from warmer.engine.access.roots import is_within
+from warmer.engine.access.roots import Roots
 from warmer.engine.collections.encoding import refusing_media_errors
 from warmer.media.encoders.presets import preset_encoders
 from warmer.media.encoders.specs import EncoderSpec, encoder_for
@@ -29,7 +29,7 @@ def check_one_sense(features: Sequence[Feature]) -> None:
 @dataclass(frozen=True)
 class FeatureDefiner:
     media: MediaPool
-    model_roots: Sequence[Path]
+    model_roots: Roots
     photos_model: str | None
 
     def define(
@@ -76,8 +76,14 @@ class FeatureDefiner:
         folder = os.path.expanduser(model)  # noqa: PTH111 - pathlib's raises for an unknown user
         is_path = model.startswith(("/", ".", "~")) or model.count("/") > 1 or ".." in model
         is_there = os.path.exists(folder)  # noqa: PTH110 - pathlib's raises for a long name
-        if (is_path or is_there) and not is_within(Path(folder), self.model_roots):
-            raise Forbidden(f"the model {model!r} is not under one of WARMER_MODEL_ROOTS")
+        # Within a root, the reply may not tell which models another tenant has.
+        path, top = Path(folder), Path(folder.partition("/")[0])
+        is_in_root = os.path.exists(top) and self.model_roots.cover(path)  # noqa: PTH110
+        if (is_path or is_there or is_in_root) and not self.model_roots.admit(caller.tenant, path):
+            raise Forbidden(
+                f"the model {model!r} is not under a folder that WARMER_MODEL_ROOTS gives to the "
+                f"tenant {caller.tenant!r}"
+            )
 
     def _with_encoder(self, number: int, name: str, spec: EncoderSpec, dtype: str) -> Feature:
         with refusing_media_errors():

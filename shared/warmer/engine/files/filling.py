@@ -137,12 +137,12 @@ class Fills:
                 yield name, [Failure("No file is stored for this item; send its vector instead.")]
             wanted = []
             for source in sources:
-                path = in_place(source.path, self.originals.media_roots)
+                path = in_place(source, collection.tenant, self.originals.media_roots)
                 if digest_of(path) in (None, source.sha256):
                     spans = {item.span for item in files[source.id].values()}
                     wanted.append((source, Sampling(spans=sorted(spans, key=lambda s: s[0] or 0))))
                 else:
                     yield source.id, [Failure(CHANGED)]
-            with closing(self.originals.encode(wanted, [feature])) as outcomes:
+            with closing(self.originals.encode(collection.tenant, wanted, [feature])) as outcomes:
                 for (source, _), outcome in zip(wanted, outcomes, strict=True):
                     yield source.id, [outcome] if isinstance(outcome, Failure) else outcome[1]

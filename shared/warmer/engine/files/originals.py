@@ -1,16 +1,19 @@
 """Reading ingested files, which are blobs or lie in place, through the encoders."""
 
+import os
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from functools import lru_cache
 from hashlib import file_digest
 from pathlib import Path
 from typing import Protocol
 
 import numpy as np
 
-from warmer.engine.access.roots import is_within
+from warmer.engine.access.lookup import living_collection
+from warmer.engine.access.roots import Roots
 from warmer.engine.collections.encoding import encoder_specs
 from warmer.engine.documents import ingested_id
 from warmer.engine.workspaces import workspace
@@ -25,6 +28,7 @@ from warmer.storage.catalog.statements import chunks
 from warmer.storage.features import Feature
 
 FILES_FETCHED = 256
+DIGESTS_KEPT = 4096
 
 Pieces = Iterator[EncodedFile | Failure]
 
@@ -37,6 +41,9 @@ class StoredFile(Protocol):
 
     @property
     def path(self) -> str | None: ...
+
+    @property
+    def sha256(self) -> str | None: ...
 
 
 def part_id(file_id: str, part: Part) -> str:
@@ -64,27 +71,44 @@ def digest_of(path: Path | None) -> str | None:
         return None
 
 
-def in_place(path: str | None, media_roots: Sequence[Path]) -> Path | None:
-    """Checked at each use, since a link may have taken the file's place."""
-    if path and is_within(Path(path), media_roots) and Path(path).is_file():
-        return Path(path)
-    return None
+@lru_cache(DIGESTS_KEPT)
+def _digest_while(path: Path, *unchanged: int) -> str | None:
+    """A player asks for many ranges of one long file."""
+    return digest_of(path)
+
+
+def in_place(file: StoredFile, tenant: str, roots: Roots) -> Path | None:
+    """Checked at each use, since a link may have taken the file's place.
+
+    In a root that is no longer the tenant's, only the bytes that it has indexed stay its own.
+    """
+    if not (file.path and os.path.isfile(path := Path(file.path))):  # noqa: PTH113 - never raises
+        return None
+    if file.sha256 is None:  # a job has yet to read it
+        return path if roots.keep(tenant, path) else None
+    if tenant in roots.owners(path):
+        return path
+    if not roots.cover(path):
+        return None
+    status = path.stat()
+    digest = _digest_while(path, status.st_dev, status.st_ino, status.st_size, status.st_ctime_ns)
+    return path if digest == file.sha256 else None
 
 
 @dataclass(frozen=True)
 class Originals:
     blobs: Blobs
     media: MediaPool
-    media_roots: Sequence[Path]
+    media_roots: Roots
     scratch: Path
 
     def encode(
-        self, files: Sequence[tuple[StoredFile, Sampling]], features: Sequence[Feature]
+        self, tenant: str, files: Sequence[tuple[StoredFile, Sampling]], features: Sequence[Feature]
     ) -> Generator[tuple[Path, Pieces] | Failure]:
         """Each file's path and pieces, in order. Asking for the next file drops any not taken."""
         for chunk in chunks(files, FILES_FETCHED):
             with workspace(self.scratch) as folder:
-                places = [(self._locate(file, folder), sampling) for file, sampling in chunk]
+                places = [(self._locate(tenant, file, folder), each) for file, each in chunk]
                 found = [(place, sampling) for place, sampling in places if isinstance(place, Path)]
                 with closing(self.media.stream_files(found, encoder_specs(features))) as stream:
                     for place, _ in places:
@@ -97,17 +121,20 @@ class Originals:
     @contextmanager
     def fetched(self, catalog: Catalog, collection_id: int, file_id: str) -> Iterator[Path]:
         with catalog.read() as connection:
+            tenant = living_collection(connection, collection_id).tenant
             sources = source_table.by_ids(connection, collection_id, [file_id])
+        if not sources:
+            raise Invalid("The file is gone.")
         with workspace(self.scratch) as folder:
-            place = self._locate(sources[0], folder) if sources else Failure("The file is gone.")
+            place = self._locate(tenant, sources[0], folder)
             if isinstance(place, Failure):
                 raise Invalid(place.reason)
             yield place
 
-    def _locate(self, file: StoredFile, folder: Path) -> Path | Failure:
+    def _locate(self, tenant: str, file: StoredFile, folder: Path) -> Path | Failure:
         if not file.blob:
-            gone = "The file is missing, is no regular file, or lies outside the media roots."
-            return in_place(file.path, self.media_roots) or Failure(gone)
+            gone = "The file is missing, is no regular file, or lies outside your media roots."
+            return in_place(file, tenant, self.media_roots) or Failure(gone)
         try:
             return self.blobs.fetch(file.blob, folder)
         except FileNotFoundError:

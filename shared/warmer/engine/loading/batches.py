@@ -33,6 +33,7 @@ class Batch:
     documents: list[bytes] = field(default_factory=list)
     vectors: dict[int, list[bytes]] = field(default_factory=dict)
     size_bytes: int = 0
+    is_numbered: bool = False
     is_last: bool = False
     noted: dict[str, Note] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)

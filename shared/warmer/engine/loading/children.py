@@ -45,12 +45,12 @@ def batches(
     chunk_rows = min(CHUNK_ROWS, BATCH_BYTES // item_bytes(features))
     try:
         with reading.opened(locations, request, piece, mirror) as (file, read):
-            noted = read.noted
+            noted, batch.is_numbered = read.noted, file.is_numbered()
             for chunk in file.chunks(chunk_rows):
                 if skip < len(chunk.ids):
                     if batch.is_full:
                         yield batch
-                        batch = Batch()
+                        batch = Batch(is_numbered=batch.is_numbered)
                     batch.add(chunk.prefixed(request.id_prefix), features, skip)
                 skip = max(0, skip - len(chunk.ids))
             batch.notes = [unjoined_sentence(file.unjoined)] if file.unjoined else []
@@ -58,3 +58,20 @@ def batches(
         batch.refusal = str(error)
     batch.is_last, batch.noted = True, noted
     yield batch
+
+
+def all_batches(
+    locations: Locations,
+    request: NewImport,
+    pieces: Sequence[Piece],
+    features: Sequence[Feature],
+    mirror: Path,
+) -> Generator[Batch]:
+    """Those of each piece in turn. Only the very last `is_last`, or the one with a refusal."""
+    rows = 0
+    for piece in pieces:
+        placed = piece.model_copy(update={"first_row": rows})
+        for batch in batches(locations, request, placed, features, 0, mirror):
+            rows += len(batch.ids)
+            batch.is_last &= piece is pieces[-1] or bool(batch.refusal)
+            yield batch

@@ -1,4 +1,4 @@
-"""The files that an import may read: those under the media roots, and blobs under `imports/`.
+"""The files that a tenant may import: those under its media roots, and under `imports/TENANT/`.
 
 A file is named as the API names it, by its absolute path or by its key.
 """
@@ -9,9 +9,9 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from warmer.engine.access.roots import is_within
+from warmer.engine.access.roots import EACH_TENANT, Root, Roots, has_no_link, without_dots
 from warmer.schemas.problems import Forbidden, Invalid
-from warmer.storage.blob_keys import IMPORTS, OWN_BLOBS
+from warmer.storage.blob_keys import IMPORTS
 from warmer.storage.blobs import Blobs, FolderBlobs
 
 KEY_BYTES = 900  # S3 takes 1,024, with the bucket's prefix
@@ -52,33 +52,46 @@ def changed(name: str) -> Invalid:
 
 @dataclass(frozen=True)
 class Locations:
-    """`private` has Warmer's own files besides its blobs. A media root may well hold them."""
-
-    media_roots: Sequence[Path]
+    tenant: str
+    roots: Roots
     blobs: Blobs
-    private: Sequence[Path]
 
     def _on_disk(self, name: str) -> Path | None:
         if name.startswith("/"):
-            return Path(name)
+            return without_dots(name)
         return self.blobs.root / name if isinstance(self.blobs, FolderBlobs) else None
 
-    def _own_paths(self) -> list[Path]:
-        return [*self.private, *filter(None, map(self._on_disk, OWN_BLOBS))]
+    def _refusal(self, name: str) -> Forbidden:
+        """The same whether or not there is such a file."""
+        return Forbidden(
+            f"{name!r} is not under a folder that the server's operator has given to the tenant "
+            f"{self.tenant!r} with --media-root or WARMER_MEDIA_ROOTS, nor under "
+            f"{IMPORTS}/{self.tenant}/ in the blob store; send it with `warmer ingest` instead"
+        )
+
+    def admit(self, name: str) -> None:
+        """Refuses a request for what is not the tenant's own, or is not there."""
+        if not name.startswith("/"):
+            if name.split("/")[1:2] != [self.tenant]:
+                raise self._refusal(name)
+        elif not self.roots.admit(self.tenant, without_dots(name)):
+            raise self._refusal(name)
+        elif self.roots.has_others_in(self.tenant, without_dots(name)):
+            raise Forbidden(f"{name!r} holds Warmer's own data or another tenant's root")
+        self.stamps(name)
 
     def check(self, name: str) -> None:
-        """Also just before each read, since a link may have taken a file's place."""
-        path, is_absolute = self._on_disk(name), name.startswith("/")
-        roots = self.media_roots if is_absolute else filter(None, [self._on_disk(IMPORTS)])
-        if not (is_absolute or _is_key(name)) or (path and not is_within(path, roots)):
-            raise Forbidden(
-                f"{name!r} is not under a folder that the server's operator has named with "
-                f"--media-root or WARMER_MEDIA_ROOTS, nor under {IMPORTS}/ in the blob store; "
-                "send it with `warmer ingest` instead"
+        """Just before each read of an admitted name, since a link may have taken a file's place."""
+        if name.startswith("/"):
+            is_open = self.roots.keep(self.tenant, without_dots(name))
+        elif (is_open := _is_key(name)) and isinstance(self.blobs, FolderBlobs):
+            imports = Path(os.path.realpath(self.blobs.root / IMPORTS))
+            path = imports.joinpath(*name.split("/")[1:])
+            is_open = has_no_link(path) or Roots([Root(EACH_TENANT, imports)]).admit(
+                self.tenant, path
             )
-        own = self._own_paths()
-        if path and (is_within(path, own) or any(is_within(each, [path]) for each in own)):
-            raise Forbidden(f"{name!r} is, or holds, Warmer's own data, which no import may read")
+        if not is_open:
+            raise self._refusal(name)
 
     def stamps(self, name: str) -> dict[str, str]:
         """Of the file, or of all files in the folder. Refuses a name that has none."""

@@ -22,6 +22,7 @@ class Plan(BaseModel):
     pieces: list[Piece]
     columns: list[str]
     notes: list[str]
+    is_numbered: bool
 
     @property
     def total_rows(self) -> int | None:

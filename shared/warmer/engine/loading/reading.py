@@ -92,6 +92,7 @@ def plan(locations: Locations, request: VectorFiles, mirror: Path) -> Plan:
             **dict(_layout_of(file)),
             pieces=list(_pieces(request, file, stamps)),
             notes=_passed_over(files, request, stamps),
+            is_numbered=file.is_numbered(),
         )
 
 

@@ -12,6 +12,8 @@ from functools import partial
 from pathlib import Path, PurePosixPath
 
 from warmer.engine.access.lookup import living_collection, lock_collection
+from warmer.engine.access.roots import Roots
+from warmer.engine.collections.numbered_rows import check_no_clash
 from warmer.engine.collections.spaces import learn_space_now
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
@@ -28,6 +30,7 @@ from warmer.media.child_pool import ChildPool
 from warmer.media.child_process import ChildLostError
 from warmer.readers.reading import joined_notes
 from warmer.schemas.problems import Busy, Conflict
+from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import job_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
@@ -39,14 +42,14 @@ INDEX_POLL_SECONDS = 0.1
 CANCEL_POLL_SECONDS = 0.5
 
 
-def _features(collection: Collection, ids: Sequence[int]) -> list[Feature]:
+def features_of(collection: Collection, ids: Sequence[int]) -> list[Feature]:
     known = {feature.id: feature for feature in collection.all_features}
     if not {feature.id for feature in collection.features} <= set(ids) <= known.keys():
         raise Conflict("the collection's features have changed since the import began")
     return [known[each] for each in ids]
 
 
-def _entries(batch: Batch) -> list[Entry]:
+def entries_of(batch: Batch) -> list[Entry]:
     """Of rows with one id, the last."""
     rows = zip(*batch.vectors.values(), strict=True)
     stored = (dict(zip(batch.vectors, row, strict=True)) for row in rows)
@@ -81,7 +84,8 @@ class ShardJobs:
     catalog: Catalog
     jobs: JobQueue
     sizes: IndexSizes
-    locations: Locations
+    roots: Roots
+    blobs: Blobs
     readers: ChildPool
     scratch: Path
 
@@ -103,8 +107,9 @@ class ShardJobs:
             done = _so_far(connection, attempt)
             collection = living_collection(connection, attempt.job.collection_id)
         skip = done.shard_rows if done.shards_done == number else 0
-        features = _features(collection, work.features)
-        produce = partial(children.batches, self.locations, work.request, piece, features, skip)
+        features = features_of(collection, work.features)
+        locations = Locations(collection.tenant, self.roots, self.blobs)
+        produce = partial(children.batches, locations, work.request, piece, features, skip)
         with spooled(self.readers, self.scratch, produce) as spool:
             self._wait_for_turn(attempt, number)
             name = PurePosixPath(piece.shard.files[0] if piece.shard else work.request.path).name
@@ -156,14 +161,16 @@ class ShardJobs:
                 time.sleep(INDEX_POLL_SECONDS)
 
     def _commit(self, attempt: Attempt, work: ImportInput, batch: Batch) -> None:
-        entries = _entries(batch)
+        entries = entries_of(batch)
         ids, import_id = [entry.id for entry in entries], whole_id(attempt.job.id)
         self._wait_for_room(attempt)
         with self.catalog.write() as tx:
             collection = lock_collection(tx, attempt.job.collection_id)
             if not attempt.renew(tx, error=None, failures=0):
                 raise InterruptedAttempt
-            _features(collection, work.features)
+            features_of(collection, work.features)
+            if batch.is_numbered:
+                check_no_clash(tx, collection, entries)
             write = Write(tx, collection, self.jobs, self.sizes)
             write.release_claims(ids)
             new = write.put(entries, ids)
