@@ -72,6 +72,17 @@ def test_files_of_one_moment_get_one_time(run, warmer, folder):
         _, facts = ingest(*options)
         assert [place for _, place in facts.values()] == [None] * 6
         assert facts["clip.mp4"][0] == facts["new.jpg"][0] == LOCAL
+    quarters().save(folder / "later.jpg", exif=exif())
+    warmer.collection("c").upload({"sent.jpg": folder / "later.jpg"}).wait()
+    facts = ingest()[1]
+    assert facts["later.jpg"] == facts["sent.jpg"] == (LOCAL, None)
+
+
+def test_a_new_collection_without_location(run, warmer, folder):
+    quarters().save(folder / "a.jpg", exif=exif())
+    run("ingest", "c", folder, "--preset", "classic", "--no-location")
+    collection = warmer.collection("c")
+    assert not collection.info().location and "gps" not in collection.item("a.jpg").metadata
 
 
 def test_one_file_has_its_sidecar_too(run, warmer, tmp_path):

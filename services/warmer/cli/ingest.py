@@ -72,7 +72,11 @@ def ingest(
     ] = False,
     no_location: Annotated[
         bool,
-        Option("--no-location", help="Leave GPS positions out.", rich_help_panel=MEDIA),
+        Option(
+            "--no-location",
+            help="Keep GPS out of the collection.",
+            rich_help_panel=MEDIA,
+        ),
     ] = False,
     list_passed_over: Annotated[
         bool,

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from warmer.cli.media_metadata import Rows, join_metadata
@@ -110,6 +110,7 @@ def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Col
         dtype=load.dtype,
         regions=load.regions,
         precision=load.precision,
+        location=load.location,
     )
 
 
@@ -136,6 +137,9 @@ def _open(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Colle
         )
     check_dtype(info, load.dtype)
     check_precision(info, load.precision)
+    if info.location and not load.location:
+        collection.change(location=False)
+        say(f"{name!r} keeps no positions from now on. Those that it read from files are removed.")
     return collection
 
 
@@ -167,6 +171,7 @@ def _with_labels(collection: Collection, ids: Sequence[str]) -> str:
 def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Outcome:
     rows = _with_metadata(load, listing)
     collection = _open(warmer, name, load, listing)
+    load = replace(load, location=collection.info().location)
     sources = {source.id: source for source in collection.sources()}
     survey = survey_files(load, listing)
     moves = find_moves(load, survey, sources)

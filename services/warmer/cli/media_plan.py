@@ -8,7 +8,7 @@ from typing import Any
 
 from warmer.cli.media_metadata import Rows
 from warmer.cli.media_options import MediaLoad, short_digest
-from warmer.cli.media_stamps import MOVED, NO_LOCATION, Stamp, folder_stamp
+from warmer.cli.media_stamps import MOVED, Stamp, folder_stamp
 from warmer.cli.media_survey import Present, Survey
 from warmer.cli.terminal import warn
 from warmer.client.packing import dumps
@@ -78,22 +78,17 @@ def make_plan(
     for file_id, names in _photos(load, listing, survey, sources):
         file, source = survey.files[file_id], sources.get(file_id)
         old = Stamp.parse(source.stamp if source else None)
-        flags = NO_LOCATION if old.flags == NO_LOCATION or not load.location else ""
         if source and source.origin != origin:
             plan.foreign, source, old = plan.foreign + 1, None, Stamp()
         row, row_stamp = _metadata(load, file, rows.get(names[0], {}), old)
-        sidecar = {k: v for k, v in sidecars.read(*names).items() if k != "gps" or not flags}
-        stamp = Stamp(file.stamp, row_stamp, _digest(sidecar), flags, here.machine, here.place)
-        if source and stamp[:4] == old[:4] and source.complete and load.step in (None, source.step):
+        sidecar = {k: v for k, v in sidecars.read(*names).items() if k != "gps" or load.location}
+        stamp = here._replace(file=file.stamp, row=row_stamp, sidecar=_digest(sidecar))
+        if source and stamp[:3] == old[:3] and source.complete and load.step in (None, source.step):
             plan.unchanged += 1
             plan.left_out += source.left_out
             continue
         details = {"metadata": row, "stamp": str(stamp), "origin": origin}
-        extras = {
-            "step": load.step,
-            "sidecar": sidecar or None,
-            "location": False if flags else None,
-        }
+        extras = {"step": load.step, "sidecar": sidecar or None}
         wanted = {key: value for key, value in extras.items() if value is not None}
         plan.files.append(File(file_id, file.path, file.size, details | wanted))
     for name, reason in sorted(sidecars.failed.items()):

@@ -11,7 +11,6 @@ from warmer.cli.media_options import MediaLoad, short_digest
 
 MAX_CHARACTERS = 1024  # of a stamp, in the API
 MOVED = ":moved"  # ends `Stamp.file` until the server has been told the file's new path
-NO_LOCATION = "no-location"
 
 
 class Stamp(NamedTuple):
@@ -20,7 +19,7 @@ class Stamp(NamedTuple):
     file: str = ""
     row: str = ""  # a digest of its row of metadata
     sidecar: str = ""  # a digest of what its sidecars say
-    flags: str = ""
+    spare: str = ""  # stored stamps may have a word here
     machine: str = ""
     place: str = ""  # the folder and the prefix of its id, as JSON
 
@@ -30,7 +29,7 @@ class Stamp(NamedTuple):
 
     def __str__(self) -> str:
         whole = " ".join(self)
-        return whole if len(whole) <= MAX_CHARACTERS else " ".join(self[:4])
+        return whole if len(whole) <= MAX_CHARACTERS else " ".join(self[:3])
 
     @property
     def size(self) -> str:

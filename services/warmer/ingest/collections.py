@@ -1,7 +1,8 @@
-"""Routes that create and delete collections, and change their features."""
+"""Routes that create, change and delete collections, and change their features."""
 
 from warmer.schemas.collections import (
     Collection,
+    CollectionChange,
     FeatureSwitch,
     FeatureVectors,
     NewCollection,
@@ -21,6 +22,12 @@ featuring = router("Features", "write")
 async def create_collection(call: Call, body: NewCollection) -> Collection:
     """A model that the server lacks is downloaded first. Naming one needs scope admin."""
     return await call("slow", call.engine.collections.create, body)
+
+
+@writes.patch("/collections/{collection}")
+async def change_collection(call: Call, collection: str, body: CollectionChange) -> Collection:
+    """Turning `location` off removes files' positions. Turning it on again needs scope admin."""
+    return await call("writes", call.engine.collections.change, collection, body)
 
 
 @admin.delete("/collections/{collection}", status_code=204)

@@ -68,6 +68,11 @@ class Collection:
     def _features(self) -> Iterable[str]:
         return self.info().features
 
+    def change(self, *, location: bool) -> collections.Collection:
+        """With `location` off, files' positions are gone once `indexing` is false."""
+        body = {"location": location}
+        return self._connection.call(collections.Collection, "PATCH", self._path, body)
+
     def delete(self) -> None:
         """The whole collection, with its items, sessions and concepts."""
         self._connection.send("DELETE", self._path)
@@ -112,19 +117,23 @@ class Collection:
         rows = zip(*fields.values(), strict=True)
         return bulk.total(self.upsert_stream(dict(zip(fields, row, strict=True)) for row in rows))
 
-    def upsert_stream(self, items: Iterable[dict[str, Any]]) -> Iterator[tuple[int, Written]]:
+    def upsert_stream(
+        self, items: Iterable[dict[str, Any]], *, numbered: bool = False, dry_run: bool = False
+    ) -> Iterator[tuple[int, Written]]:
         """Items in the API's own form, from a stream of any length.
 
         Yields how many more have been acknowledged, with the reply, after each request.
+        Ids that are `numbered` replace no item with other vectors. A `dry_run` writes nothing.
         """
-        return bulk.write(self._connection, "POST", self._items, "items", items)
+        options = {"numbered": numbered, "dry_run": dry_run}
+        return bulk.write(self._connection, "POST", self._items, "items", items, **options)
 
     def import_vectors(
         self, path: FilePath, *, id_prefix: str = "", **options: Unpack[VectorOptions]
     ) -> Job[ImportResult]:
         """The server reads a file or a folder of shards itself.
 
-        `path` is an absolute path under one of its media roots, or a blob's key under `imports/`.
+        `path` is an absolute path under a media root, or a blob's key under `imports/TENANT/`.
         """
         body = files_body(path, options) | {"id_prefix": id_prefix}
         return Job.start(self._connection, f"{self._path}/imports", body)
@@ -190,7 +199,7 @@ class Collection:
     def index_in_place(
         self, files: Files, details: Mapping[str, Metadata] | None = None
     ) -> Job[MediaResult]:
-        """The paths must lie under one of the server's media roots."""
+        """The paths must lie under one of the tenant's media roots."""
         entries = [
             {"id": name, "path": str(path.absolute()), **(details or {}).get(name, {})}
             for name, path in _by_id(files).items()

@@ -11,6 +11,7 @@ DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
 NumberType = Literal["float32", "float16"]
 Precision = Literal["float32", "bfloat16", "int8"]
 PresetName = Literal["classic", "photos", "sounds"]
+Location = Annotated[bool, Field(description="Whether files' positions become their `gps`.")]
 
 
 class FeatureDefinition(Request):
@@ -48,6 +49,7 @@ class NewCollection(Request):
     regions: bool = Field(False, description="Also index each picture and frame by its regions.")
     dtype: NumberType = Field("float32", description="For each feature of the preset.")
     precision: Precision | None = Field(None, description="For the preset's neural model.")
+    location: Location = True
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -64,6 +66,10 @@ class NewCollection(Request):
                 "regions are made by a model; your own items may have a region without this"
             )
         return self
+
+
+class CollectionChange(Request):
+    location: Location
 
 
 class Feature(Reply):
@@ -87,6 +93,7 @@ class Collection(Reply):
     revision: int
     indexing: bool
     regions: bool = False
+    location: Location = True
     tuned_on: int = Field(0, description="How many finished searches it has been tuned on.")
 
 

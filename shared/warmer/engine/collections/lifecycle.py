@@ -1,13 +1,16 @@
-"""Creating, describing and deleting collections."""
+"""Creating, describing, changing and deleting collections."""
 
 from dataclasses import dataclass, replace
 
-from warmer.engine.access.lookup import find_collection, read_collection
+from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import once
 from warmer.engine.collections.definitions import FeatureDefiner, check_one_sense, describe_features
+from warmer.engine.collections.positions import PositionsInput, remove_some_positions
 from warmer.engine.collections.spaces import is_space_due
+from warmer.engine.collections.writes import Write, check_room
 from warmer.engine.index.replica import Replica
 from warmer.engine.index.sizes import IndexSizes
+from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import IndexInput, PurgeInput, SpaceInput, SwitchInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.schemas import collections as schemas
@@ -35,7 +38,8 @@ class Collections:
         def insert() -> None:
             number = installation_table.next_collection_id(tx)
             named = number, caller.tenant, request.name, request.preset
-            if not collection_table.insert(tx, Collection(*named, features, len(features))):
+            collection = Collection(*named, features, len(features), location=request.location)
+            if not collection_table.insert(tx, collection):
                 raise Conflict(f"there is a collection {request.name!r} already")
 
         with self.catalog.write() as tx:
@@ -50,6 +54,32 @@ class Collections:
             found = collection_table.of_tenant(connection, caller.tenant)
         described = [self._describe(caller, each) for each in found if caller.may_use(each.name)]
         return schemas.Collections(collections=sorted(described, key=lambda each: each.name))
+
+    def change(
+        self, caller: Caller, name: str, request: schemas.CollectionChange
+    ) -> schemas.Collection:
+        """The first files lose their positions at once, and a job sees to any others."""
+        with self.catalog.write() as tx:
+            before = find_collection(tx, caller, name, lock=True)
+            if request.location and not before.location:
+                caller.require("admin")
+            now = collection_table.save(tx, replace(before, location=request.location))
+            if not now.location and remove_some_positions(Write(tx, now, self.jobs, self.sizes)):
+                self.jobs.ensure(tx, now.id, PositionsInput())
+        return self.get(caller, name)
+
+    def remove_positions(self, attempt: Attempt, _: PositionsInput) -> None:
+        after: str | None = ""
+        while after is not None:
+            with self.catalog.write() as tx:
+                collection = lock_collection(tx, attempt.job.collection_id)
+                check_room(self.catalog, self.sizes, collection)
+                write = Write(tx, collection, self.jobs, self.sizes)
+                after = None if collection.location else remove_some_positions(write, after)
+                if after is None:
+                    attempt.succeed(tx)
+                else:
+                    attempt.checkpoint(tx, 0)
 
     def delete(self, caller: Caller, name: str) -> None:
         """The name is free at once; a job removes the contents."""
@@ -75,6 +105,7 @@ class Collections:
             revision=collection.revision,
             indexing=self._is_indexing(collection),
             regions=collection.has_regions,
+            location=collection.location,
             tuned_on=collection.tuned_on,
         )
 
@@ -85,7 +116,8 @@ class Collections:
             SpaceInput.kind: is_space_due(collection),
         }
         with self.catalog.read() as connection:
-            if active_jobs(connection, collection.id, IndexInput, SpaceInput, SwitchInput):
+            kinds = IndexInput, SpaceInput, SwitchInput, PositionsInput
+            if active_jobs(connection, collection.id, *kinds):
                 return True
             return any(
                 is_due and not job_table.ids(connection, collection.id, [kind], ["failed"])

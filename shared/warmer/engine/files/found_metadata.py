@@ -8,6 +8,7 @@ from typing import Any
 import orjson
 
 from warmer.engine import documents
+from warmer.engine.collections.positions import without_position
 from warmer.engine.files.uploads import QueuedFile
 from warmer.media.decoders.places import clock
 
@@ -32,7 +33,7 @@ def _overrules(noted: datetime, found: Found) -> bool:
     return knew_only_utc or abs(ahead) > CORRECTION
 
 
-def with_details(found: Found, file: QueuedFile) -> dict[str, Any]:
+def with_details(found: Found, file: QueuedFile, location: bool) -> dict[str, Any]:
     """With what the file's sidecar says, and without its position if that is not wanted."""
     known = dict(found)
     if sidecar := file.sidecar:
@@ -42,9 +43,7 @@ def with_details(found: Found, file: QueuedFile) -> dict[str, Any]:
             known["captured"] = clock(noted)
         if sidecar.gps:
             known["gps"] = sidecar.gps.model_dump()
-    if not file.location:
-        known.pop("gps", None)
-    return known
+    return known if location else without_position(known)
 
 
 def with_found(document: bytes, before: Found, after: Found) -> bytes:

@@ -71,7 +71,7 @@ def with_metadata(write: Write, outcome: Outcome, changes: Sequence[MetadataEdit
         return document
 
     try:
-        if outcome.known and (edits or outcome.file.amends_found_metadata):
+        if outcome.known and (edits or outcome.file.sidecar):
             amended = _amended(write, outcome.source)
             write.revise([(item, edited(document, edits)) for item, document in amended])
         entries = [

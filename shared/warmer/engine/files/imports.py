@@ -16,6 +16,7 @@ import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.lookup import lock_collection
+from warmer.engine.collections.positions import remove_positions
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.files import coverage
 from warmer.engine.files.found_metadata import folder_of, with_details
@@ -72,6 +73,9 @@ class Imports:
     def run(self, attempt: Attempt, work: MediaInput) -> None:
         with self.catalog.write() as tx:
             collection = lock_collection(tx, attempt.job.collection_id)
+            if not collection.location:  # the job that removes positions may not have come so far
+                sources = source_table.by_ids(tx, collection.id, [file.id for file in work.files])
+                remove_positions(Write(tx, collection, self.jobs, self.sizes), sources)
         check_encoded(collection)
         self.catalog.check_room()
         result = MediaResult.model_validate(attempt.job.result or no_files_yet())
@@ -113,11 +117,13 @@ class Imports:
         for file in files:
             source = sources.get(file.id)
             step = file.step or (source.step if source else None)
-            if source and (file.sha256 or digest_of(in_place(file.path, roots))) == source.sha256:
+            if source and source.sha256 == (
+                file.sha256 or digest_of(in_place(file, collection.tenant, roots))
+            ):
                 moved = source._replace(
                     blob=file.blob,
                     path=file.path,
-                    found_metadata=with_details(source.found_metadata, file),
+                    found_metadata=with_details(source.found_metadata, file, collection.location),
                     stamp=file.stamp,
                     origin=file.origin,
                 )
@@ -130,13 +136,14 @@ class Imports:
     ) -> Generator[Outcome]:
         tasks = list(self._tasks(collection, files))
         wanted = [(task.file, task.sampling) for task in tasks if task.sampling]
-        with closing(self.originals.encode(wanted, collection.all_features)) as encodings:
+        encodings = self.originals.encode(collection.tenant, wanted, collection.all_features)
+        with closing(encodings):
             for task in tasks:
                 file, known, metadata = task.file, task.known, None
                 if known and not task.sampling:
                     yield Outcome(file, known._replace(step=file.step or known.step), known=True)
                     continue
-                is_amended = file.metadata or file.amends_found_metadata
+                is_amended = file.metadata or file.sidecar
                 if known and is_amended and not (begun and task is tasks[0]):
                     yield Outcome(file, known, share=BEGUN, known=True)
                     metadata = given_metadata(file, known)
@@ -199,8 +206,8 @@ class Imports:
             collection_id=collection.id,
             sha256=digest,
             content_type=encoded.content_type,
-            found_metadata=with_details(found | encoded.metadata, file),
-            **file.model_dump(exclude={"sha256", "metadata", "sidecar", "location"}),
+            found_metadata=with_details(found | encoded.metadata, file, collection.location),
+            **file.model_dump(exclude={"sha256", "metadata", "sidecar"}),
         )
 
     def _prepare(
@@ -243,8 +250,8 @@ class Imports:
         """Write the files that the job still has a claim on, and count them in `result`."""
         with self.catalog.write() as tx:
             now = lock_collection(tx, collection.id)
-            if now.all_features != collection.all_features:
-                raise Unavailable("the collection's features have changed, so the job starts again")
+            if (now.all_features, now.location) != (collection.all_features, collection.location):
+                raise Unavailable("the collection has been changed, so the job starts again")
             check_room(self.catalog, self.sizes, now)
             addresses = [now.address(outcome.file.id) for outcome in outcomes]
             claims = {

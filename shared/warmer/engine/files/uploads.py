@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from hashlib import file_digest
-from pathlib import Path
 from typing import Any, BinaryIO
 
 from pydantic import BaseModel
 
 from warmer.engine.access.lookup import lock_collection, read_collection
 from warmer.engine.access.receipts import once
-from warmer.engine.access.roots import is_within
+from warmer.engine.access.roots import Roots, without_dots
 from warmer.engine.collections.items import check_distinct
 from warmer.engine.collections.writes import SWEEP_SECONDS
 from warmer.engine.jobs.inputs import JobInput, SweepInput
@@ -49,11 +48,6 @@ class QueuedFile(BaseModel):
     origin: str | None = None
     step: float | None = None
     sidecar: Sidecar | None = None
-    location: bool = True
-
-    @property
-    def amends_found_metadata(self) -> bool:
-        return self.sidecar is not None or not self.location
 
 
 class MediaInput(JobInput):
@@ -84,7 +78,7 @@ class Uploads:
     catalog: Catalog
     blobs: Blobs
     jobs: JobQueue
-    media_roots: Sequence[Path]
+    media_roots: Roots
 
     def accept(self, caller: Caller, name: str, uploads: Sequence[Upload]) -> Job:
         collection, job_id, files = read_collection(self.catalog, caller, name), new_id(), []
@@ -106,14 +100,16 @@ class Uploads:
         collection = read_collection(self.catalog, caller, name)
         check_encoded(collection)
         check_file_ids([file.id for file in request.files])
+        files = []
         for file in request.files:
-            path = Path(file.path)
-            if not (path.is_absolute() and is_within(path, self.media_roots)):
+            path = without_dots(file.path)
+            if not (path.is_absolute() and self.media_roots.admit(caller.tenant, path)):
                 raise Forbidden(
-                    f"{file.path!r} is not under a folder that the server's operator has named "
-                    "with --media-root or WARMER_MEDIA_ROOTS; upload the file instead"
+                    f"{file.path!r} is not under a folder that the server's operator has given to "
+                    f"the tenant {caller.tenant!r} with --media-root or WARMER_MEDIA_ROOTS; "
+                    "upload the file instead"
                 )
-        files = [QueuedFile(**file.model_dump()) for file in request.files]
+            files.append(QueuedFile(**file.model_dump() | {"path": str(path)}))
         return self._queue(caller, collection, new_id(), files)
 
     def _queue(

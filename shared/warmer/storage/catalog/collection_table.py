@@ -47,6 +47,7 @@ class Collection:
     space: int = 0  # the number of the current space; 0 until a job has learned one
     space_profile: int = 0  # the `profile_revision` at which it was last learned from the items
     tuned_on: int = 0  # how many searches the space has been tuned on
+    location: bool = True  # whether the positions of files go into their metadata
 
     @cached_property
     def features(self) -> list[Feature]:
@@ -98,6 +99,7 @@ TABLE = sa.Table(
     sa.Column("preset", sa.Text),
     required("definitions", sa.JSON()),
     *(sa.Column(counter, Whole, nullable=False, server_default="0") for counter in _COUNTERS),
+    sa.Column("location", sa.Boolean, nullable=False, server_default=sa.true()),
     sa.UniqueConstraint("tenant", "name", name="collections_by_name"),
 )
 _HAS_ID = TABLE.c.id == sa.bindparam("collection")
@@ -111,14 +113,15 @@ _SAVE = TABLE.update().where(_HAS_ID)
 
 def from_row(row: Sequence[Any]) -> Collection:
     """From a row that starts with the table's columns."""
-    collection_id, tenant, name, preset, definitions, *counters = row[: len(TABLE.c)]
-    return Collection(collection_id, tenant, name, preset, features_from(definitions), *counters)
+    collection_id, tenant, name, preset, definitions, *rest = row[: len(TABLE.c)]
+    return Collection(collection_id, tenant, name, preset, features_from(definitions), *rest)
 
 
 def _changeable(collection: Collection) -> dict[str, Any]:
     counters = {counter: getattr(collection, counter) for counter in _COUNTERS}
     definitions = [asdict(feature) for feature in collection.all_features]
-    return counters | {"name": collection.name, "definitions": definitions}
+    named = {"name": collection.name, "definitions": definitions, "location": collection.location}
+    return counters | named
 
 
 def insert(tx: sa.Connection, collection: Collection) -> bool:

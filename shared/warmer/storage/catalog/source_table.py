@@ -67,10 +67,13 @@ def by_ids(connection: sa.Connection, collection_id: int, ids: Sequence[str]) ->
 
 
 def page(
-    connection: sa.Connection, collection_id: int, after: str, limit: int
+    connection: sa.Connection, collection_id: int, after: str, limit: int, having: str = ""
 ) -> list[SourceRecord]:
-    """In the order of their ids."""
+    """In the order of their ids, and only those `having` this field in their found metadata."""
     statement = sa.select(TABLE).where(_of(collection_id), TABLE.c.id > after)
+    if having:  # as text, since PostgreSQL's JSON operators fail on a tag that holds NUL
+        text = sa.cast(TABLE.c.found_metadata, sa.Text)
+        statement = statement.where(text.contains(f'"{having}":', autoescape=True))
     rows = connection.execute(statement.order_by(TABLE.c.id).limit(limit))
     return [SourceRecord(*row) for row in rows]
 
