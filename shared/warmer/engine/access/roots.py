@@ -48,7 +48,7 @@ def _identity(path: Path) -> object:
     try:
         status = path.stat()
     except OSError:
-        return os.path.realpath(path)
+        return path.absolute()
     return status.st_dev, status.st_ino
 
 

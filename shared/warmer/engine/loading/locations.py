@@ -87,9 +87,8 @@ class Locations:
         elif (is_open := _is_key(name)) and isinstance(self.blobs, FolderBlobs):
             imports = Path(os.path.realpath(self.blobs.root / IMPORTS))
             path = imports.joinpath(*name.split("/")[1:])
-            is_open = has_no_link(path) or Roots([Root(EACH_TENANT, imports)]).admit(
-                self.tenant, path
-            )
+            folders = Roots([Root(EACH_TENANT, imports)])
+            is_open = has_no_link(path) or folders.admit(self.tenant, path)
         if not is_open:
             raise self._refusal(name)
 
