@@ -38,7 +38,7 @@ def pytest_collection_finish():
 
 @pytest.fixture(scope="session")
 def media_root(tmp_path_factory):
-    """The folder that both shared deployments may index in place."""
+    """In both shared deployments, a tenant's media and models lie in the subfolder of its name."""
     return tmp_path_factory.mktemp("media-root")
 
 
@@ -46,8 +46,8 @@ def media_root(tmp_path_factory):
 def embedded(tmp_path_factory, media_root):
     with Embedded(
         tmp_path_factory.mktemp("embedded"),
-        media_roots=media_root,
-        model_roots=media_root,
+        media_roots=media_root / "{tenant}",
+        model_roots=media_root / "{tenant}",
         **SETTINGS,
     ) as server:
         server.key()
@@ -102,8 +102,8 @@ def cluster(services, postgres, redis_server, s3, tmp_path_factory, media_root):
     postgres.new_database("warmer")
     backing, folder = [postgres, redis_server, s3], tmp_path_factory.mktemp("cluster")
     settings = SETTINGS | {
-        "media_roots": media_root,
-        "model_roots": media_root,
+        "media_roots": media_root / "{tenant}",
+        "model_roots": media_root / "{tenant}",
         "upkeep_seconds": 5,
     }
     with ClusterDeployment(services, backing, folder, **settings) as made:

@@ -115,7 +115,8 @@ def test_stalled_downloads_hold_up_only_their_own_link(bulky, peers):
 def test_one_tenants_imports_and_waits_delay_nobody_else(api, bystander, peers, media_root):
     def start(owner, count, folder):
         return owner.post(
-            "/collections/m/media/local", files=local_files(media_root, count, folder)
+            "/collections/m/media/local",
+            files=local_files(media_root / owner.tenant, count, folder),
         )
 
     colleague = api.colleague("write")

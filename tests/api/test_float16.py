@@ -1,7 +1,6 @@
 """Features that store half the bytes."""
 
 import json
-import uuid
 
 import numpy as np
 
@@ -45,7 +44,7 @@ def test_numbers_that_float16_would_spoil_are_refused(api):
 
 
 def test_a_file_fails_alone_if_its_encoder_gives_such_numbers(api, media_root):
-    model = write_tone_detector(media_root / uuid.uuid4().hex / "a.onnx", [300, 700], 4000, 3)
+    model = write_tone_detector(media_root / api.tenant / "a.onnx", [300, 700], 4000, 3)
     description = {"sense": "audio", "sample_rate": 4000, "distance": "euclidean"}
     model.with_suffix(".json").write_text(json.dumps(description))
     api.post("/collections", name="c", preset="sounds", model=str(model), dtype="float16")

@@ -76,7 +76,12 @@ def test_a_files_details_give_its_time_and_place(api, photos):
     sidecar = {"captured": "2024-01-15T18:30:05+11:00", "gps": {"lat": -33, "lon": 151.2}}
     found = metadata(sidecar=sidecar)
     assert (found["captured"], found["gps"]) == ("2024-01-15T18:30:05", sidecar["gps"])
-    assert metadata(location=False) == {key: found[key] for key in found if key != "gps"}
+    bare = {key: found[key] for key in found if key != "gps"}
+    assert api.call("PATCH", photos, {"location": False})["location"] is False
+    assert api.get(f"{photos}/items/a")["metadata"] == metadata(sidecar=sidecar) == bare
+    api.colleague("write").refused(403, "PATCH", photos, {"location": True})
+    api.call("PATCH", photos, {"location": True})
+    assert metadata(sidecar=sidecar) == found
     for wrong in ({"captured": "Monday"}, {"gps": {"lat": 91, "lon": 0}}):
         form = {"details": json.dumps({"a": {"sidecar": wrong}})}
         reason = api.refused(

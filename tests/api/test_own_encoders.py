@@ -1,11 +1,9 @@
-import uuid
-
 from tests.api.test_media import recording, send
 from tests.media.onnx_models import write_tone_detector
 
 
 def test_an_onnx_file_encodes_a_recording_in_windows_of_its_own_length(api, media_root):
-    model = write_tone_detector(media_root / uuid.uuid4().hex / "a.onnx", [300, 700], 4000, 3)
+    model = write_tone_detector(media_root / api.tenant / "a.onnx", [300, 700], 4000, 3)
     made = api.post("/collections", name="c", preset="sounds", model=str(model))
     feature = made["features"]["audio"]
     assert (feature["encoder"], feature["dim"], feature["sense"]) == ("onnx", 2, "audio")

@@ -34,7 +34,7 @@ def scene(*things, grey=128):
 
 
 @pytest.fixture(scope="module")
-def tiny_model(models_extra, media_root, tmp_path_factory, worker_id):  # noqa: F811
+def tiny_model(models_extra, tmp_path_factory, worker_id):  # noqa: F811
     """Its weights are random, so a patch's token says little but the patch's colour.
 
     PyTorch is slow to start, so the processes of one run write it only once.
@@ -44,13 +44,16 @@ def tiny_model(models_extra, media_root, tmp_path_factory, worker_id):  # noqa: 
     with FileLock(folder.with_suffix(".lock")), closing(ChildProcess()) as child:
         if not folder.exists():
             child.run(300, tiny_models.write_cropping_dinov2, folder)
-    return str(shutil.copytree(folder, media_root / folder.name, dirs_exist_ok=True))
+    return folder
 
 
 @pytest.mark.models
-def test_a_box_finds_the_same_thing_in_other_pictures_and_frames(api, tiny_model, tmp_path):
+def test_a_box_finds_the_same_thing_in_other_pictures_and_frames(
+    api, tiny_model, media_root, tmp_path
+):
+    own = str(shutil.copytree(tiny_model, media_root / api.tenant / tiny_model.name))
     api.http.timeout = 300  # PyTorch is slow to start
-    model = {"model": tiny_model, "precision": "bfloat16"}  # float32 on a CPU that lacks it
+    model = {"model": own, "precision": "bfloat16"}  # float32 on a CPU that lacks it
     made = api.post("/collections", name="c", preset="photos", regions=True, **model)
     assert made["features"]["image"]["precision"] == "bfloat16"
     collection = "/collections/c"

@@ -1,3 +1,3 @@
-from tests.client.conftest import folder, key, relay, run, warmer
+from tests.client.conftest import folder, key, relay, run, tenant, warmer
 
-__all__ = ["folder", "key", "relay", "run", "warmer"]
+__all__ = ["folder", "key", "relay", "run", "tenant", "warmer"]

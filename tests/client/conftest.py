@@ -12,8 +12,13 @@ from warmer.client import Warmer
 
 
 @pytest.fixture
-def key(embedded):
-    return embedded.key()
+def tenant():
+    return uuid.uuid4().hex
+
+
+@pytest.fixture
+def key(embedded, tenant):
+    return embedded.key(tenant)
 
 
 @pytest.fixture
@@ -43,7 +48,7 @@ def run(embedded, key, tmp_path_factory):
 
 
 @pytest.fixture
-def folder(media_root):
+def folder(media_root, tenant):
     """An empty folder that the server may index in place."""
-    (path := media_root / uuid.uuid4().hex).mkdir()
+    (path := media_root / tenant).mkdir()
     return path

@@ -14,8 +14,9 @@ def picture(seed, side=32):
     return content.getvalue()
 
 
-def local_files(media_root, count, prefix=""):
+def local_files(folder, count, prefix=""):
     """The body of a long import, which is quick to make."""
-    path = media_root / f"{uuid.uuid4().hex}.png"
+    folder.mkdir(exist_ok=True)
+    path = folder / f"{uuid.uuid4().hex}.png"
     path.write_bytes(picture(0, side=128))
     return [{"id": f"{prefix}{i}.png", "path": str(path)} for i in range(count)]

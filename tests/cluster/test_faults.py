@@ -51,7 +51,8 @@ def kill_a_worker_in_mid_batch(cluster):
 
 
 def kill_a_worker_in_mid_import(cluster, media_root):
-    api, files = Api(cluster), local_files(media_root, 120)
+    api = Api(cluster)
+    files = local_files(media_root / api.tenant, 120)
     api.post("/collections", name="c", preset="classic")
     with trap(cluster, api.tenant, AFTER_A_CHECKPOINT) as held:
         job = api.post("/collections/c/media/local", files=files)

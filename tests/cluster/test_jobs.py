@@ -45,7 +45,9 @@ def test_workers_read_vectors_through_redis(cluster, api, session):
 def test_a_batch_is_served_while_imports_fill_every_worker(cluster, api, media_root):
     api.post("/collections", name="c", preset="classic")
     imports = [
-        api.post("/collections/c/media/local", files=local_files(media_root, 1000, f"{n}/"))
+        api.post(
+            "/collections/c/media/local", files=local_files(media_root / api.tenant, 1000, f"{n}/")
+        )
         for n in range(8)
     ]
     eventually(lambda: api.get("/collections/c")["items"] > 20)
@@ -68,7 +70,9 @@ def test_an_import_can_be_cancelled_in_the_middle_of_a_commit(cluster, api, medi
     api.post("/collections", name="c", preset="classic")
     blocked = "SELECT 1 FROM pg_stat_activity WHERE wait_event = 'transactionid'"
     with ThreadPoolExecutor(1) as thread, trap(cluster, api.tenant, WHILE_WRITING_ITEMS) as held:
-        job = api.post("/collections/c/media/local", files=local_files(media_root, 1000))
+        job = api.post(
+            "/collections/c/media/local", files=local_files(media_root / api.tenant, 1000)
+        )
         held.caught()
         cancelling = thread.submit(api.post, f"/jobs/{job['id']}/cancel")
         eventually(lambda: sql(cluster, blocked))
@@ -109,7 +113,9 @@ def test_a_job_that_kills_every_worker_fails_with_its_reason(cluster, api, sessi
 def test_a_stopping_worker_hands_its_job_on(cluster, api, media_root):
     api.post("/collections", name="c", preset="classic")
     with trap(cluster, api.tenant, AFTER_A_CHECKPOINT) as held:
-        job = api.post("/collections/c/media/local", files=local_files(media_root, 200))
+        job = api.post(
+            "/collections/c/media/local", files=local_files(media_root / api.tenant, 200)
+        )
         worker = held.caught()
         worker.child.terminate()
         eventually(lambda: not worker.is_ready())

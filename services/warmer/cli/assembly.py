@@ -7,6 +7,7 @@ from functools import partial
 
 from warmer.cli import stores
 from warmer.cli.settings import Settings
+from warmer.engine.access.roots import Roots, own_places
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections import encoding
 from warmer.engine.collections.browsing import Browsing
@@ -30,7 +31,6 @@ from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.inputs import Queue
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.runner import Runner
-from warmer.engine.loading.locations import Locations
 from warmer.engine.loading.shard_jobs import ShardJobs
 from warmer.engine.loading.vector_imports import VectorImports
 from warmer.engine.maintenance.checking import Checker
@@ -98,7 +98,8 @@ def assembled(
     media = MediaPool(
         settings.threads, settings.seconds_per_file, settings.decoder_memory_bytes, settings.device
     )
-    originals = Originals(blobs, media, settings.media_roots, scratch)
+    roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch))
+    originals = Originals(blobs, media, roots, scratch)
     encode = remote_encoder or partial(encoding.encode, media, partial(originals.fetched, catalog))
 
     jobs = JobQueue(catalog, signer, transport, JobEndings(catalog), settings.max_queued_jobs)
@@ -107,7 +108,7 @@ def assembled(
     feature_cache = cache_for(installation.id)
     opener = SegmentOpener(catalog, blobs, index, jobs, scratch, feature_cache)
     replica = Replica(catalog, opener, jobs, sizes)
-    definer = FeatureDefiner(media, settings.model_roots, settings.photos_model)
+    definer = FeatureDefiner(media, Roots(settings.model_roots), settings.photos_model)
     collections = Collections(catalog, jobs, definer, replica, sizes)
     large_fits = Turns(Places(max(1, settings.threads // 2), spare=2))
     fitter = Fitter(catalog, feature_cache, results, large_fits)
@@ -118,7 +119,6 @@ def assembled(
     cutters = ChildPool(Places(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
     previews = Previews(blobs, cutters, scratch, settings.seconds_per_file, settings.preview_bytes)
     retention = settings.job_retention_seconds, settings.session_idle_seconds
-    locations = Locations(settings.media_roots, blobs, [scratch, *catalog.files])
     # A shard that waits for its turn keeps its child, so every running job must be able to get one.
     readers = ChildPool(Places(IMPORTS.total + 1))
     repeat(settings.upkeep_seconds, readers.rest, stopping)
@@ -157,12 +157,12 @@ def assembled(
             project_assessor=ProjectAssessor(log),
             project_exports=ProjectExports(catalog, blobs, jobs, log, fitter, scratch, signer),
             tuner=Tuner(catalog, jobs, fitter),
-            uploads=Uploads(catalog, blobs, jobs, settings.media_roots),
+            uploads=Uploads(catalog, blobs, jobs, roots),
             imports=Imports(catalog, blobs, jobs, sizes, originals),
-            vector_imports=VectorImports(catalog, jobs, locations, readers, scratch),
-            shard_jobs=ShardJobs(catalog, jobs, sizes, locations, readers, scratch),
+            vector_imports=VectorImports(catalog, jobs, roots, blobs, readers, scratch),
+            shard_jobs=ShardJobs(catalog, jobs, sizes, roots, blobs, readers, scratch),
             fills=Fills(catalog, jobs, originals),
-            downloads=Downloads(catalog, blobs, signer, settings.media_roots, previews),
+            downloads=Downloads(catalog, blobs, signer, roots, previews),
             purging=Purging(catalog, blobs, jobs, indexer),
             upkeep=Upkeep(catalog, blobs, jobs, indexer, *retention, stopping),
             checker=Checker(catalog, blobs, jobs, opener, sizes),

@@ -25,6 +25,9 @@ def run(form: str, **options: Any) -> None:
     from warmer.service import observing, serving
 
     settings = configuration.load(**options)
+    for root in settings.media_roots if options.get("media_roots") else ():
+        if not root.path.is_dir():
+            raise typer.BadParameter(f"{root.path} is no folder", param_hint="--media-root")
     observing.configure_logs(settings.log_level)
     with (
         getattr(wiring, form)(settings) as process,
@@ -41,8 +44,8 @@ def serve(
     host: Host = None,
     port: Port = None,
     media_root: Annotated[
-        list[Path] | None,
-        Option(exists=True, file_okay=False, help="A folder that may be indexed in place."),
+        list[str] | None,
+        Option(metavar="[TENANT=]FOLDER", help="A folder that one tenant may index in place."),
     ] = None,
 ) -> None:
     """Run all of Warmer in one process, with no other server."""

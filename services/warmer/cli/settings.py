@@ -1,5 +1,6 @@
 """Settings, read from WARMER_* variables. docs/deployment.md explains each."""
 
+import re
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -18,7 +19,9 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
+from warmer.engine.access.roots import EACH_TENANT, Root
 from warmer.engine.jobs.inputs import Queue
+from warmer.schemas.keys import DEFAULT_TENANT
 from warmer.schemas.problems import Invalid
 
 MEBIBYTE = 2**20
@@ -44,7 +47,24 @@ def _at_home(path: Path) -> Path:
         raise ValueError(f"there is no home folder for {path.parts[0]}") from None
 
 
+def _root(entry: str | Path) -> Root:
+    """`PATH`, `TENANT=PATH` or `PATH/{tenant}`. No tenant's name holds a slash, as `./a=b` does."""
+    named = re.fullmatch(r"(\w[\w .+-]*)=(.*)", entry, re.S) if isinstance(entry, str) else None
+    tenant, text = named.groups() if named else (DEFAULT_TENANT, str(entry))
+    path = _at_home(Path(text))
+    if path.name == EACH_TENANT and not named:
+        tenant, path = EACH_TENANT, path.parent
+    if not text or EACH_TENANT in str(path):
+        raise ValueError(f"{entry!r} must be PATH, TENANT=PATH or PATH/{EACH_TENANT}")
+    return Root(tenant, path)
+
+
+def _roots(value: Any) -> list[Root]:
+    return [each if isinstance(each, Root) else _root(each) for each in _split(value)]
+
+
 Commas = BeforeValidator(_split)
+RootList = Annotated[list[Root], NoDecode, BeforeValidator(_roots)]
 Folder = Annotated[Path, AfterValidator(_at_home)]
 
 
@@ -94,9 +114,9 @@ class Settings(BaseSettings):
     segment_items: PositiveInt = 2_500_000
     tail_bytes: PositiveInt = 128 * MEBIBYTE
 
-    media_roots: Annotated[list[Folder], NoDecode, Commas] = []
+    media_roots: RootList = []
     photos_model: str | None = None
-    model_roots: Annotated[list[Folder], NoDecode, Commas] = []
+    model_roots: RootList = []
     device: Annotated[str, Field(pattern=r"^(auto|cpu|(cuda|mps|xpu)(:[0-9]+)?)$")] = "auto"
     seconds_per_file: PositiveFloat = 120
     decoder_memory_bytes: PositiveInt = 2048 * MEBIBYTE

@@ -17,7 +17,9 @@ from warmer.cli.media_options import MediaLoad
 from warmer.cli.settings import Settings
 from warmer.cli.terminal import say
 from warmer.client import Invalid, Unavailable, Warmer
+from warmer.engine.access.roots import Root
 from warmer.schemas.collections import PresetName
+from warmer.schemas.keys import DEFAULT_TENANT
 from warmer.service import observing, serving
 
 PORTS_TRIED = 20
@@ -71,7 +73,8 @@ def show(
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     data = settings.data.resolve()
     root = folder or data / "digits"
-    settings = settings.model_copy(update={"media_roots": [*settings.media_roots, root]})
+    roots = [*settings.media_roots, Root(DEFAULT_TENANT, root)]
+    settings = settings.model_copy(update={"media_roots": roots})
     with wiring.embedded(settings) as process, _listen(settings) as listener:
         if folder is None:
             write_digits(root)

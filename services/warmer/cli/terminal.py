@@ -51,9 +51,7 @@ def delimiter_of(typed: str | None) -> str | None:
     return delimiter
 
 
-Encoding = Annotated[
-    str | None, Option(help="Of a text table, such as cp1251. UTF-8 and UTF-16 need none.")
-]
+Encoding = Annotated[str | None, Option(help="Of a text table, such as cp1252. UTF-8 needs none.")]
 Delimiter = Annotated[
     str | None,
     Option(callback=delimiter_of, help="Between the cells of a CSV file, such as ';' or tab."),

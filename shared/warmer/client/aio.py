@@ -178,6 +178,7 @@ class AsyncCollection(_Face[Collection]):
     delete = _awaited(Collection.delete)
     wait_until_indexed = _awaited(Collection.wait_until_indexed)
     tune = _awaited(Collection.tune)
+    change = _awaited(Collection.change)
     undo_tuning = _awaited(Collection.undo_tuning)
     upsert = _awaited(Collection.upsert)
     upsert_stream = _iterated(Collection.upsert_stream)

@@ -73,6 +73,7 @@ class Warmer:
         regions: bool = False,
         dtype: NumberType | None = None,
         precision: collections.Precision | None = None,
+        location: bool = True,
     ) -> Collection:
         """Give `dim` for one feature of your own vectors, `features` for several, or a `preset`."""
         if [dim, features, preset].count(None) != 2 or (distance and dim is None):
@@ -86,6 +87,7 @@ class Warmer:
             "features": features,
             "preset": preset,
             "model": model,
+            "location": location,
         }
         body |= {"regions": True} if regions else {}
         body |= {"dtype": dtype} if dtype and preset else {}

@@ -8,6 +8,7 @@ from warmer.engine.collections.browsing import Browsing
 from warmer.engine.collections.features import PendingFeatures
 from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
+from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import SpaceLearner
 from warmer.engine.collections.switching import FeatureSwitches
 from warmer.engine.files.downloads import Downloads
@@ -117,6 +118,7 @@ class Engine:
             Handler(IndexInput, self.indexer.run),
             Handler(SpaceInput, self.space_learner.run),
             Handler(TuneInput, self.tuner.run),
+            Handler(PositionsInput, self.collections.remove_positions),
             Handler(PurgeInput, self.purging.purge_collection),
             Handler(DropFeatureInput, self.purging.drop_features),
             Handler(SweepInput, self.purging.sweep_media),

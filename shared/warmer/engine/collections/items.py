@@ -12,6 +12,7 @@ from warmer.engine.access.lookup import find_collection, lock_collection, read_c
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
 from warmer.engine.collections.absent_fields import absence
+from warmer.engine.collections.numbered_rows import check_no_clash
 from warmer.engine.collections.typed_ids import in_catalog
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
@@ -108,11 +109,17 @@ class Items:
                 data[index][feature.id] = vector
         parents = [item.parent for item in request.items]
         entries = list(map(Entry, ids, parents, map(documents.of_new_item, request.items), data))
+        if request.dry_run:
+            with self.catalog.read() as connection:
+                check_no_clash(connection, collection, entries if request.numbered else [])
+            return Written(count=0, revision=collection.revision)
 
         def change(write: Write) -> int:
             if write.collection.all_features != collection.all_features:
                 raise Unavailable("the collection's features have just changed; send this again")
             check_room(self.catalog, self.sizes, write.collection)
+            if request.numbered:
+                check_no_clash(write.tx, write.collection, entries)
             write.release_claims(ids)
             write.put(entries, ids)
             return len(entries)

@@ -1,11 +1,13 @@
 """The file that a signed link stands for."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PurePosixPath
 
 from warmer.engine.access import links
+from warmer.engine.access.lookup import living_collection
+from warmer.engine.access.roots import Roots
 from warmer.engine.access.signing import Signer
 from warmer.engine.files.originals import in_place
 from warmer.engine.files.previews import Previews, Wanted
@@ -32,7 +34,7 @@ class Downloads:
     catalog: Catalog
     blobs: Blobs
     signer: Signer
-    media_roots: Sequence[Path]
+    media_roots: Roots
     previews: Previews
 
     def resolve(self, token: str) -> Download:
@@ -60,7 +62,9 @@ class Downloads:
         return source
 
     def _path(self, source: SourceRecord) -> Path:
-        if (path := in_place(source.path, self.media_roots)) is None:
+        with self.catalog.read() as connection:
+            tenant = living_collection(connection, source.collection_id).tenant
+        if (path := in_place(source, tenant, self.media_roots)) is None:
             raise FileNotFoundError
         return path
 

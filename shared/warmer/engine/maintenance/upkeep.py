@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from warmer.engine import workspaces
 from warmer.engine.access.lookup import lock_collection
+from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import is_space_due
 from warmer.engine.index.building import BUILD_SECONDS, RETIRED_SECONDS, Indexer
 from warmer.engine.jobs.inputs import (
@@ -111,7 +112,7 @@ class Upkeep:
         """Whatever the catalog calls for, also if an earlier job for it has failed or is lost."""
         with self.catalog.read() as connection:
             failed = job_table.failed_collections(
-                connection, [DropFeatureInput.kind, SweepInput.kind]
+                connection, [DropFeatureInput.kind, SweepInput.kind, PositionsInput.kind]
             )
             due = [
                 collection.id
@@ -143,6 +144,8 @@ class Upkeep:
             yield SpaceInput(profile_revision=collection.profile_revision)
         if job_table.delete_failed(tx, collection.id, SweepInput.kind):
             yield SweepInput()
+        if job_table.delete_failed(tx, collection.id, PositionsInput.kind):
+            yield PositionsInput()
         waiting = active_jobs(tx, collection.id, DropFeatureInput)
         if not waiting and job_table.delete_failed(tx, collection.id, DropFeatureInput.kind):
             kept = {feature.id for feature in collection.all_features}
