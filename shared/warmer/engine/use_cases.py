@@ -9,6 +9,7 @@ from warmer.engine.collections.features import PendingFeatures
 from warmer.engine.collections.grants import Grants
 from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
+from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import SpaceLearner
 from warmer.engine.collections.switching import FeatureSwitches
 from warmer.engine.files.downloads import Downloads
@@ -119,6 +120,7 @@ class Engine:
             Handler(IndexInput, self.indexer.run),
             Handler(SpaceInput, self.space_learner.run),
             Handler(TuneInput, self.tuner.run),
+            Handler(PositionsInput, self.collections.remove_positions),
             Handler(PurgeInput, self.purging.purge_collection),
             Handler(DropFeatureInput, self.purging.drop_features),
             Handler(SweepInput, self.purging.sweep_media),

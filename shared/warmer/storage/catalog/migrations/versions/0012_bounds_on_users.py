@@ -4,7 +4,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0012"
-down_revision = "0009"
+down_revision = "0011"
 
 Whole = sa.BigInteger().with_variant(sa.Integer(), "sqlite")
 SESSIONS = sa.table("sessions", sa.column("id"), sa.column("labelled", sa.Boolean()))
