@@ -84,6 +84,13 @@ def test_adjacent_parts_become_events(export, calls):
     assert events(merge_gap=3) == [(0, 3, ["b0"]), (3, 15, ["a3", "a6", "a12"])]
 
 
+def test_a_click_does_not_lengthen_the_event_of_an_answer(api, export, calls):
+    api.post(f"{calls}/labels", positive=["a3", "a9"], weights={"a9": 0.1})
+    rows = rows_of(export(calls, content="labels", format="jsonl", merge=True)[0])
+    found = [(row["parts"], row["weight"]) for row in rows if row["label"] == "positive"]
+    assert found == [(["a3", "a6"], 1), (["a9"], 0.1)]
+
+
 def test_crowsetta_reads_the_raven_table(export, calls):
     import crowsetta
 
@@ -201,3 +208,90 @@ def test_a_format_that_fits_nothing_says_why(api, calls):
     assert job["status"] == "failed" and "COCO holds pictures" in job["error"]
     body = {"format": "raven", "include": ["vectors"]}
     assert "only in csv" in api.refused(422, "POST", f"{calls}/exports", body)
+
+
+def test_labels_of_deleted_items_are_counted_but_not_hidden_ones(api, small, export):
+    session = api.session(small, shared=True, positive=["0", "5", "95"], negative=["1", "96"])
+    bound = api.colleague("search", {"n": {"$lt": 90}})
+    bound.post(f"{session}/labels", positive=["10"])
+    assert export(session, content="labels")[1]["note"] is None
+    api.post(f"{small}/items/delete", ids=["10", "96"])
+    _, result = export(session, content="labels")
+    assert (result["rows"], result["left_out"]) == (4, 2)
+    assert result["note"] == "labels of deleted items (2)"
+    result = bound.result(bound.post(f"{session}/exports", content="labels"))
+    assert (result["rows"], result["left_out"]) == (3, 1)
+
+
+def test_a_csv_holds_every_field_or_is_refused(api, export):
+    metadata = [{f"{side}{i}": i for i in range(500)} for side in "ab"] + [{"last": 1}]
+    collection = api.collection([NEAR, FAR, NEAR], metadata.__getitem__)
+    session = api.session(collection, positive=["0", "1"])
+    assert export(session, content="labels")[0].read_text().count("metadata.") == 1000
+    api.post(f"{session}/labels", positive=["2"])
+    error = api.ended(api.post(f"{session}/exports", content="labels"))["error"]
+    assert "1,001 metadata fields" in error and "jsonl" in error
+    rows = rows_of(export(session, content="labels", format="jsonl")[0])
+    assert [row["metadata"] for row in rows] == metadata
+
+
+def test_skipped_items_that_would_match_are_counted(api, export, calls):
+    def counts():
+        _, result = export(calls)
+        return result["rows"], result["left_out"], result["note"]
+
+    api.post(f"{calls}/labels", skip=["a3", "b0", "b6"])
+    assert counts() == (2, 2, "skipped items that reach the cut-off (2)")
+    api.call("PATCH", calls, {"group_by": "parent"})
+    assert counts()[:2] == (1, 1)
+    api.post(f"{calls}/labels", clear=["b0"], skip=["day/b.wav"])
+    assert counts()[:2] == (1, 1)
+    api.call("PATCH", calls, {"filter": {"$parent": "day/a.wav"}})
+    assert counts() == (1, 0, None)
+
+
+@pytest.fixture
+def debated(api, small):
+    """Items 0, 5, 10 and so on match. 20 and 25 are tied, and 30, 35 and 6 only have clicks."""
+    session = api.session(small, shared=True, positive=["0", "5", "10"], negative=["1", "2", "3"])
+    ann, bob = api.colleague("search"), api.colleague("search")
+    ann.post(f"{session}/labels", positive=["20", "10"], negative=["25"])
+    bob.post(f"{session}/labels", positive=["25"], negative=["20", "10"])
+    clicks = dict.fromkeys(["5", "30", "6", "35"], 0.1)
+    bob.post(f"{session}/labels", positive=["5", "30", "6"], negative=["35"], weights=clicks)
+    return session
+
+
+def test_a_tie_or_a_click_is_a_match_only_by_its_score(api, export, debated):
+    everything = rows_of(export(debated, format="jsonl", cutoff=-1e9)[0])
+    assert {row["id"] for row in everything if row["confirmed"]} == {"0", "5", "10"}
+    rest = [row for row in everything if not row["confirmed"]]
+    assert len(rest) == 94 and max(row["probability"] for row in rest) < 1
+    assert (np.diff([row["probability"] for row in rest]) <= 0).all()
+    assert api.get(f"{debated}/progress")["expected"] == api.get(f"{debated}/cutoff")["expected"]
+
+    above_6 = next(row["score"] for row in rest if row["id"] == "6") + 1e-4
+    for asked in ({}, {"recall": 0.9}, {"cutoff": above_6}):
+        counted = api.get(f"{debated}/cutoff", **asked)
+        found = [row["id"] for row in rows_of(export(debated, format="jsonl", **asked)[0])]
+        assert (counted["confirmed"], counted["predicted"]) == (3, len(found) - 3)
+        assert found[3:] == [row["id"] for row in rest if row["score"] >= counted["cutoff"]]
+        assert counted["expected"]["recall"] >= asked.get("recall", 0)
+    assert "30" in found and "6" not in found
+
+    api.post(f"{debated}/labels", positive=["20"], settle=True)
+    assert api.get(f"{debated}/cutoff")["confirmed"] == 4
+
+
+def test_labels_show_weights_and_disputes_if_there_are_any(api, small, export, debated):
+    rows = rows_of(export(debated, content="labels", format="jsonl")[0])
+    assert {row["id"] for row in rows if row["disputed"]} == {"10", "20", "25"}
+    weights = {row["id"]: row["weight"] for row in rows if row["weight"] != 1}
+    assert weights == dict.fromkeys(["5", "30", "6", "35"], 0.1)
+    path, _ = export(debated, content="labels", format="label_studio", files_url="/files/")
+    tasks = {task["data"]["file"]: task["annotations"][0] for task in json.loads(path.read_text())}
+    assert tasks["30"]["result"][0]["meta"] == {"weight": 0.1, "disputed": False}
+    (plain,) = rows_of(
+        export(api.session(small, positive=["0"]), content="labels", format="jsonl")[0]
+    )
+    assert list(plain) == ["id", "label", "parent", "time", "metadata"]

@@ -154,11 +154,31 @@ def test_matching_files_are_copied_or_linked(run, pictures, folder, tmp_path):
     assert all(files_in(tmp_path / each) == reds for each in ("fetched", "copied", "linked"))
     assert (tmp_path / "linked/reds/a.png").readlink() == folder / "reds/a.png"
 
-    (mine := tmp_path / "fetched/reds/a.png").write_text("my edit")
-    assert "1 name there already" in run(
-        "export", session, "--labels", "--copy-to", mine.parents[1]
-    )
-    assert mine.read_text() == "my edit"
+    for option, name in (("--copy-to", "copied"), ("--link-to", "linked")):
+        again = run("export", session, option, tmp_path / name, "--originals", folder)
+        assert "It held 2 files already" in again
+
+
+@pytest.mark.parametrize("option", ["--copy-to", "--link-to"])
+def test_a_name_that_is_taken_is_a_failure(run, pictures, folder, tmp_path, option):
+    (out := tmp_path / "out").mkdir()
+    (out / "c.png").write_bytes(mine := (folder / "c.png").read_bytes()[::-1])
+    (out / "d.png").symlink_to(folder / "c.png")
+    session = pictures.start(["c.png", "d.png", "reds/a.png"]).id
+    output = run("export", session, "--labels", option, out, "--originals", folder, code=1)
+    assert "1 file into" in output and output.count("is taken by another file or link") == 2
+    assert (out / "c.png").read_bytes() == mine and (out / "d.png").readlink() == folder / "c.png"
+    assert (out / "reds/a.png").read_bytes() == (folder / "reds/a.png").read_bytes()
+
+
+def test_the_command_says_what_it_left_out(run, pictures, tmp_path):
+    session = pictures.start(["reds/a.png", "c.png", "d.png"], weights={"c.png": 0.1}).id
+    pictures.delete_items(["d.png"])
+    note = "Left out 1 row: labels of deleted items (1)."
+    assert note in run("export", session, tmp_path / "l.csv", "--labels")
+    output = run("export", session, "--labels", "--copy-to", tmp_path / "out")
+    assert note in output and "Left out 1 label with a dispute or a weight below 1" in output
+    assert list(files_in(tmp_path / "out")) == ["reds/a.png"]
 
 
 def test_an_id_never_leads_outside_the_folder(run, pictures, folder, tmp_path):

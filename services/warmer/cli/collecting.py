@@ -1,7 +1,9 @@
 """Gathering a session's matching files in a folder: whole or as clips, and perhaps by class."""
 
+import filecmp
 import os
 import shutil
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +14,14 @@ from typing import Any, Literal
 
 import orjson
 
-from warmer.cli.terminal import counted, progress, say
+from warmer.cli.terminal import counted, progress, say, warn
 from warmer.client import Collection, Invalid, NotFound, Session, Warmer
 from warmer.media.errors import MediaError
 from warmer.schemas.items import Item
+from warmer.schemas.jobs import ExportResult
 
 Row = dict[str, Any]
+Outcome = Literal["brought", "present"]
 _UNSAFE = {ord(each): f"%{ord(each):02X}" for each in '%~/\\:*?"<>|' + bytes(range(32)).decode()}
 
 
@@ -58,21 +62,27 @@ class Destination:
         return place
 
 
+def warn_of_left_out(result: ExportResult) -> None:
+    if result.left_out:
+        warn(f"Left out {counted(result.left_out, 'row')}: {result.note}.")
+
+
 def exported_rows(
     session: Session,
     content: Literal["matches", "labels"],
     cutoff: float | None,
     class_name: str | None,
     merging: Any,
-) -> list[Row]:
+) -> tuple[list[Row], ExportResult]:
     """The matches. With a class's name each has a `class`, and the negatives come too."""
     with TemporaryDirectory() as scratch:
-        session.export(table := Path(scratch, "export.jsonl"), content, cutoff=cutoff, **merging)
+        table = Path(scratch, "export.jsonl")
+        result = session.export(table, content, cutoff=cutoff, **merging)
         with table.open("rb") as lines:
             rows = list(map(orjson.loads, lines))
     classes = {"positive": class_name} | ({"negative": f"not {class_name}"} if class_name else {})
     labelled = ((row, row.get("label", "positive")) for row in rows)
-    return [row | {"class": classes[label]} for row, label in labelled if label in classes]
+    return [row | {"class": classes[label]} for row, label in labelled if label in classes], result
 
 
 def _is_cut(row: Row, destination: Destination) -> bool:
@@ -108,73 +118,83 @@ def _source(
         yield path
 
 
-def _clip_names(place: Path, row: Row) -> dict[str, Path]:
-    """By content type, as in dawn.wav_12.5-20.wav."""
-    from warmer.media.clips import SUFFIXES
-
+def _clip_place(place: Path, row: Row, suffix: str) -> Path:
+    """As in dawn.wav_12.5-20.wav."""
     start, end = (f"{row[each]:.3f}".rstrip("0").rstrip(".") for each in ("time", "end"))
-    return {
-        kind: place.with_name(f"{place.name}_{start}-{end}{suffix}")
-        for kind, suffix in SUFFIXES.items()
-    }
+    return place.with_name(f"{place.name}_{start}-{end}{suffix}")
 
 
-def _put(source: Path, row: Row, names: dict[str, Path], destination: Destination) -> None:
-    place = next(iter(names.values()))
+def _holds(place: Path, content: Path, destination: Destination) -> bool:
+    """A link is no copy: it breaks when the original goes."""
+    if place.is_symlink():
+        return destination.link and os.path.realpath(place) == os.path.realpath(content)
+    return filecmp.cmp(place, content, shallow=False)
+
+
+def _put(source: Path, row: Row, place: Path, destination: Destination) -> Outcome:
     place.parent.mkdir(parents=True, exist_ok=True)
-    if destination.link:
-        place.symlink_to(source)
-        return
     with TemporaryDirectory(dir=place.parent, prefix=".") as scratch:  # no half copy is left
-        draft = Path(scratch, "draft")
+        content, draft = source, Path(scratch, "draft")
         if _is_cut(row, destination):
-            from warmer.media.clips import cut_clip
+            from warmer.media.clips import SUFFIXES, cut_clip
 
             with source.open("rb") as file, draft.open("w+b") as target:
-                place = names[cut_clip(file, target, row["time"], row["end"])]
+                kind = cut_clip(file, target, row["time"], row["end"])
+            content, place = draft, _clip_place(place, row, SUFFIXES[kind])
+        if os.path.lexists(place):
+            if _holds(place, content, destination):
+                return "present"
+            raise FileExistsError(f"{place} is taken by another file or link; move that away")
+        if destination.link:
+            place.symlink_to(source)
         else:
-            shutil.copy2(source, draft)
-        draft.rename(place)
+            if content is source:
+                shutil.copy2(source, draft)
+            draft.rename(place)
+    return "brought"
 
 
-def _wanted(
-    file_id: str, rows: Sequence[Row], destination: Destination
-) -> list[tuple[Row, dict[str, Path]]]:
-    """Each copy to make of one file, with the names that it may get."""
+def _wanted(file_id: str, rows: Sequence[Row], destination: Destination) -> list[tuple[Row, Path]]:
+    """Each copy to make of one file, with the whole file's place."""
     wanted = {}
     for row in rows:
         place = destination.place_for(file_id, row["class"])
-        names = _clip_names(place, row) if _is_cut(row, destination) else {"": place}
-        wanted[tuple(names.values())] = row, names
+        wanted[_clip_place(place, row, "") if _is_cut(row, destination) else place] = row, place
     return list(wanted.values())
+
+
+@contextmanager
+def _listing_failure(file_id: str, failed: list[str]) -> Iterator[None]:
+    try:
+        yield
+    except (Invalid, NotFound, MediaError, OSError) as error:
+        failed.append(f"  {file_id}: {getattr(error, 'strerror', None) or error}")
 
 
 def collect(warmer: Warmer, name: str, rows: Sequence[Row], destination: Destination) -> bool:
     """Nothing is overwritten. Returns whether every file has its place."""
     files: dict[str, list[Row]] = {}
-    for row in filter(lambda row: _is_certain(row, destination), rows):
+    firm = [row for row in rows if row.get("weight", 1) >= 1 and not row.get("disputed")]
+    for row in filter(lambda row: _is_certain(row, destination), firm):
         files.setdefault(row["parent"] or row["id"], []).append(row)
     collection = warmer.collection(name)
     destination.folder.mkdir(parents=True, exist_ok=True)
-    brought, present, failed = 0, 0, []
+    done, failed = Counter[Outcome](), list[str]()
     with progress("files", len(files)) as show:
         for count, (file_id, parts) in enumerate(files.items(), 1):
-            try:
+            with _listing_failure(file_id, failed):
                 wanted = _wanted(file_id, parts, destination)
-                new = [each for each in wanted if not any(map(os.path.lexists, each[1].values()))]
-                present += len(wanted) - len(new)
-                if new:
-                    with _source(warmer, collection, parts[0], destination) as source:
-                        for row, names in new:
-                            _put(source, row, names, destination)
-                            brought += 1
-            except (Invalid, NotFound, MediaError, OSError) as error:
-                failed.append(f"  {file_id}: {getattr(error, 'strerror', None) or error}")
+                with _source(warmer, collection, parts[0], destination) as source:
+                    for row, place in wanted:
+                        with _listing_failure(file_id, failed):  # its other clips are still cut
+                            done[_put(source, row, place, destination)] += 1
             show(count)
-    left = f" {counted(present, 'name')} there already stayed untouched." if present else ""
+    left = f" It held {counted(done['present'], 'file')} already." if done["present"] else ""
     verb = "Linked" if destination.link else "Copied"
-    say(f"{verb} {counted(brought, 'file')} into {destination.folder}.{left}")
-    if unsure := len(rows) - sum(map(len, files.values())):
+    say(f"{verb} {counted(done['brought'], 'file')} into {destination.folder}.{left}")
+    if weak := len(rows) - len(firm):
+        say(f"Left out {counted(weak, 'label')} with a dispute or a weight below 1.")
+    if unsure := len(firm) - sum(map(len, files.values())):
         say(f"Left out {counted(unsure, 'negative part')}, since the rest of a file may match.")
     if failed:
         for line in ["Failed:", *failed]:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal, get_args
 import typer
 from typer import Argument, Option
 
-from warmer.cli.terminal import ApiKey, Cutoff, Precision, Recall, Url, counted, say, warn
+from warmer.cli.terminal import ApiKey, Cutoff, Precision, Recall, Url, counted, say
 from warmer.schemas.outcomes import DEFAULT_CLASS, ExportExtra, ExportFormat
 from warmer.schemas.problems import Invalid
 
@@ -61,7 +61,7 @@ def export(
     api_key: ApiKey = None,
 ) -> None:
     """Write a session's matches or labels to a file, or gather the matching files in a folder."""
-    from warmer.cli.collecting import Destination, collect, exported_rows
+    from warmer.cli.collecting import Destination, collect, exported_rows, warn_of_left_out
     from warmer.client import Warmer
 
     folder = copy_to or link_to
@@ -100,14 +100,15 @@ def export(
                 output, content, format=file_format, cutoff=cutoff, link_days=link_days, **options
             )
             say(f"Wrote {counted(result.rows, 'row')} to {output}.")
-            if result.left_out:
-                warn(f"Left out {counted(result.left_out, 'row')}: {result.note}.")
+            warn_of_left_out(result)
             if result.links_expire_at:
                 say(f"Its links work until {result.links_expire_at}; --link-days changes that.")
         if folder:
             info = current.info()
             name = (class_name or info.name or DEFAULT_CLASS) if by_class else None
-            rows = exported_rows(current, content, cutoff, name, merging if clips else {})
+            rows, result = exported_rows(current, content, cutoff, name, merging if clips else {})
+            if not output:
+                warn_of_left_out(result)
             destination = Destination(folder, originals, link=bool(link_to), clips=clips)
             if not collect(warmer, info.collection, rows, destination):
                 raise typer.Exit(1)

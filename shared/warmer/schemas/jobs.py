@@ -64,7 +64,7 @@ class ImportResult(Reply):
 
 
 class ExportResult(Reply):
-    """`url` is signed and needs no key. `note` says why rows were `left_out`."""
+    """`url` is signed and needs no key. `note` says why rows were `left_out`, and how many."""
 
     url: str
     format: str

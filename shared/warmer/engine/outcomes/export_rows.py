@@ -2,7 +2,7 @@
 
 import time
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
@@ -62,10 +62,19 @@ class ExportWriter:
     key_filter: Filter | None
 
     def write(
-        self, stem: str, name: str, options: ExportOptions, columns: Columns, rows: Sequence[Row]
+        self,
+        stem: str,
+        name: str,
+        options: ExportOptions,
+        columns: Columns,
+        rows: Sequence[Row],
+        left_out: Mapping[str, int] | None = None,
     ) -> StoredExport:
-        """Stores the rows, which come best first, in a blob. The result's `version` stays 0."""
-        form = FORMATS[name]
+        """Stores the rows, which come best first, in a blob. The result's `version` stays 0.
+
+        `left_out` counts the rows that are already missing, by the reason.
+        """
+        form, left_out = FORMATS[name], dict(left_out or {})
         extras = {*options.include, *form.includes, *(["ends", "regions"] if options.merge else [])}
         for extra, more in EXTRA_COLUMNS.items():
             columns = columns | more if extra in extras else columns
@@ -79,10 +88,11 @@ class ExportWriter:
             result.links_expire_at = self._add_links(rows, options)
         if form.takes:
             rows = list(filter(form.takes, rows))
-            result.rows, result.left_out = len(rows), result.rows - len(rows)
-            result.note = form.limit if result.left_out else None
-            if result.left_out and not rows:
-                raise Invalid(f"none of the {result.left_out} rows fits the format: {form.limit}")
+            if result.rows and not rows:
+                raise Invalid(f"none of the {result.rows} rows fits the format: {form.limit}")
+            result.rows, left_out[form.limit] = len(rows), result.rows - len(rows)
+        result.left_out = sum(left_out.values())
+        result.note = "; ".join(f"{why} ({n:,})" for why, n in left_out.items() if n) or None
         features = [key for key in (rows[0] if rows else ()) if key.startswith(VECTORS)]
         with workspace(self.scratch) as folder:
             form.write(folder / "export", columns | dict.fromkeys(features, "float32[]"), rows)

@@ -19,8 +19,10 @@ from warmer.engine.outcomes.export_rows import ExportWriter, with_class
 from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import with_verdicts
 from warmer.engine.ranking.grouping import block_groups, first_of_each
+from warmer.engine.ranking.opinions import is_disputed
 from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
+from warmer.engine.sessions.lifecycle import shown_to_caller
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Ints
@@ -47,6 +49,8 @@ MATCH_COLUMNS = {
     "probability": "float64",
 }
 LABEL_COLUMNS = {"id": "string", "label": "string", **_ITEM}
+DELETED = "labels of deleted items"
+SKIPPED = "skipped items that reach the cut-off"
 
 
 class ExportInput(JobInput):
@@ -59,6 +63,7 @@ class ExportInput(JobInput):
     version: int
     generation: int
     labels: dict[str, Label] = {}
+    disputed: list[str] = []
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
     candidates: list[str] | None = None
@@ -132,7 +137,6 @@ class Exports:
             format=request.format,
             version=state.version,
             generation=collection.generation,
-            labels=state.labels,
             key_filter=caller.filter,
             filter=state.settings.filter,
             candidates=state.settings.candidates,
@@ -148,13 +152,22 @@ class Exports:
         if request.content == "matches":
             work.labels, work.ignores_regions = decided.state.labels, view.ignores_regions
             work.cutoff, work.recipe = cutoff_of(view, request), view.recipe
+        else:
+            work.labels, _ = shown_to_caller(session)  # the count of the missing ones is shown too
+            work.disputed = [key for key, each in state.opinions.items() if is_disputed(each)]
         return self.jobs.submit(caller, collection.id, work)
 
     def run(self, attempt: Attempt, work: ExportInput) -> None:
         if work.recipe and work.cutoff is not None:
-            columns, rows = MATCH_COLUMNS, self._matches(attempt, work, work.recipe, work.cutoff)
+            rows, skipped = self._matches(attempt, work, work.recipe, work.cutoff)
+            columns, left_out = MATCH_COLUMNS, {SKIPPED: skipped}
         else:
-            columns, rows = LABEL_COLUMNS, self._labels(attempt, work)
+            rows = self._labels(attempt, work)
+            columns, left_out = dict(LABEL_COLUMNS), {DELETED: len(work.labels) - len(rows)}
+            if any(row["weight"] != 1 for row in rows):
+                columns["weight"] = "float64"
+            if any(row["disputed"] for row in rows):
+                columns["disputed"] = "bool"
         job = attempt.job
         rows = [with_class(row, work.class_name) for row in rows]
         for row in rows if "authors" in work.options.include else ():
@@ -165,14 +178,14 @@ class Exports:
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/{work.content}"
         writer = ExportWriter(*stores, job, work.key_filter)
-        result = writer.write(stem, work.format, work.options, columns, rows)
+        result = writer.write(stem, work.format, work.options, columns, rows, left_out)
         result.version, result.cutoff = work.version, work.cutoff
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
 
     def _labels(self, attempt: Attempt, work: ExportInput) -> list[Row]:
         """In the order of labelling."""
-        labelled = id_hashes(list(work.labels))
+        labelled, disputed = id_hashes(list(work.labels)), set(work.disputed)
         found: dict[str, Row] = {}
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, work.features
@@ -185,43 +198,50 @@ class Exports:
                 for row in rows_at(block, parts[first_of_each(files[parts])], work.features):
                     found.setdefault(row["parent"], _as_file(row))
         return [
-            found[key] | {"label": each.kind} for key, each in work.labels.items() if key in found
+            found[key] | {"label": each.kind, "weight": each.weight, "disputed": key in disputed}
+            for key, each in work.labels.items()
+            if key in found
         ]
 
     def _matches(
         self, attempt: Attempt, work: ExportInput, recipe: Recipe, cutoff: float
-    ) -> list[Row]:
-        """The confirmed items, then the others; each best first."""
+    ) -> tuple[list[Row], int]:
+        """The confirmed items, then the others; each best first. And how many a skip keeps out."""
         fitted = self.fitter.fit(recipe)
         labelled, named = id_hashes(list(work.labels)), id_hashes(work.candidates or [])
         positive = id_hashes([key for key, each in work.labels.items() if each.kind == "positive"])
+        skips = id_hashes([key for key, each in work.labels.items() if each.kind == "skip"])
         closed = id_hashes(
             [key for key in work.files if work.by_file or work.labels[key].kind == "negative"]
         )
         # These are confirmed though none of their items is.
         whole = np.intersect1d(positive, id_hashes(work.files if work.by_file else work.itemless))
-        rows = []
+        rows, kept_out = [], set[int]()
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, recipe.features
         ):
             hashes = block.columns["id_hash"]
             confirmed = np.isin(hashes, positive)
-            undecided = _passing(block, work.filter) & ~np.isin(hashes, labelled)
+            eligible = _passing(block, work.filter)
             if work.candidates is not None:
-                undecided &= np.isin(hashes, named)
+                eligible = eligible & np.isin(hashes, named)
             files = block_groups(block, "parent") if work.by_file or work.files else hashes
-            undecided &= ~np.isin(files, closed)
             in_whole = np.isin(files, whole)
             if work.ignores_regions:
                 is_whole = block.passing(WHOLE)
-                undecided, in_whole = undecided & is_whole, in_whole & is_whole
-            positions = np.flatnonzero(visible & (confirmed | undecided | in_whole))
+                eligible, in_whole = eligible & is_whole, in_whole & is_whole
+            is_open = ~np.isin(files, closed)
+            undecided = eligible & is_open & ~np.isin(hashes, labelled)
+            skipped = eligible & np.isin(np.where(is_open, hashes, files), skips)
+            positions = np.flatnonzero(visible & (confirmed | undecided | in_whole | skipped))
             scores = np.zeros(len(block), np.float32)
             scores[positions] = stable_scores(fitted.model, block.vectors, positions)
             positions = positions[np.argsort(-scores[positions], kind="stable")]
             best = positions[first_of_each(files[positions])]
             sure, standing = positions[confirmed[positions]], best[in_whole[best]]
             likely = positions[(undecided & (scores >= cutoff))[positions]]
+            units = files if work.by_file else hashes
+            kept_out.update(units[visible & skipped & (scores >= cutoff)].tolist())
             if work.by_file:
                 likely = likely[first_of_each(files[likely])]
             for chosen, is_sure in ((sure, True), (standing, True), (likely, False)):
@@ -235,4 +255,4 @@ class Exports:
         best_rows: dict[str, Row] = {}
         for row in rows:
             best_rows.setdefault(file_id(row) if work.by_file else row["id"], row)
-        return list(best_rows.values())
+        return list(best_rows.values()), len(kept_out - set(id_hashes(list(best_rows)).tolist()))

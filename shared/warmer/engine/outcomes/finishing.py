@@ -8,7 +8,7 @@ from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.outcomes.advice import advise
 from warmer.engine.outcomes.timelines import timeline
-from warmer.engine.outcomes.verdicts import with_verdicts
+from warmer.engine.outcomes.verdicts import firm_view, with_verdicts
 from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
@@ -20,8 +20,9 @@ from warmer.schemas.sessions import Hit
 
 
 def score_unlabelled(view: View) -> tuple[Ints, Floats]:
+    """A label that decides nothing counts as none."""
     view.check_taught()
-    return by_file.scored(view, by_file.undecided(view))
+    return by_file.scored(view, by_file.undecided(firm_view(view)))
 
 
 def cutoff_of(view: View, asked: WithCutoff) -> float:
@@ -33,7 +34,7 @@ def cutoff_of(view: View, asked: WithCutoff) -> float:
     if asked.cutoff is not None:
         return float(np.float32(asked.cutoff))
     _, scores = score_unlabelled(view)
-    outlook = Outlook.of(view.fitted.calibration, len(by_file.confirmed(view)), scores)
+    outlook = Outlook.of(view.fitted.calibration, len(by_file.confirmed(firm_view(view))), scores)
     if asked.recall is not None:
         return outlook.for_recall(asked.recall)
     if asked.precision is not None:

@@ -17,11 +17,16 @@ def merged(rows: Sequence[Row], gap: float) -> list[Row]:
     places = {row["id"]: place for place, row in enumerate(rows)}
     joined = []
     for parts in by_file(rows).values():
-        for name in {row["class"] for row in parts}:
-            for group in _groups([row for row in parts if row["class"] == name], gap):
+        for said in set(map(_said_of, parts)):
+            for group in _groups([row for row in parts if _said_of(row) == said], gap):
                 best = min(group, key=lambda row: places[row["id"]])
                 joined.append(best | _span(group) | {"parts": [row["id"] for row in group]})
     return sorted(joined, key=lambda row: places[row["id"]])
+
+
+def _said_of(row: Row) -> tuple[object, ...]:
+    """A click or a disputed label may not pass for part of a full answer."""
+    return row["class"], row.get("weight", 1) < 1, row.get("disputed")
 
 
 def _span(group: Sequence[Row]) -> Row:

@@ -1,11 +1,36 @@
-"""What a user has said of items in audits. It teaches no model, but it corrects the result."""
+"""Which items people have decided. The others are matches only by their scores.
+
+The views made here say which items are confirmed and which undecided. They teach no model, so
+scores come from the session's own view.
+"""
 
 from dataclasses import replace
 
+from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import OpenSession
 from warmer.storage.catalog import audit_table
 from warmer.storage.catalog.event_table import Label, LabelChanges
+
+
+def _decides(state: State, item_id: str) -> bool:
+    """Whether the item's label has a majority, and someone gave it with a weight of 1 or more."""
+    kind = state.labels[item_id].kind
+    answers = [each for each in state.opinions_on(item_id) if each.kind != "skip"]
+    weights = [each.weight for each in answers if each.kind == kind]
+    return kind == "skip" or (2 * len(weights) > len(answers) and max(weights) >= 1)
+
+
+def _relabelled(view: View, changes: LabelChanges) -> View:
+    state = replace(view.state, rounds=[*view.state.rounds, changes])
+    return replace(view, state=state, judged=view) if changes else view
+
+
+def firm_view(view: View) -> View:
+    """The session's view without the labels that decide nothing, such as ties and clicks."""
+    state = view.state
+    in_doubt = (k for k, each in state.labels.items() if each.weight < 1 or k in state.opinions)
+    return _relabelled(view, {key: None for key in in_doubt if not _decides(state, key)})
 
 
 def with_verdicts(session: OpenSession) -> View:
@@ -13,10 +38,7 @@ def with_verdicts(session: OpenSession) -> View:
 
 
 def decided_view(session_id: str, view: View) -> View:
-    """The session's view with its audits' answers as labels. Of an item's, the latest counts.
-
-    It says which items are confirmed and which undecided. Scores come from the session's own view.
-    """
+    """The firm view with its audits' answers as labels. Of an item's, the latest counts."""
     state = view.state
     with view.source.catalog.read() as connection:
         answers = audit_table.answers_of_session(connection, session_id)
@@ -30,5 +52,4 @@ def decided_view(session_id: str, view: View) -> View:
         for item_id, answer in sorted(answers, key=lambda pair: pair[1].given_at)
         if answer.version >= labelled_at.get(item_id, 0)
     }
-    decided = replace(state, rounds=[*state.rounds, verdicts])
-    return replace(view, state=decided, judged=view) if verdicts else view
+    return _relabelled(firm_view(view), verdicts)

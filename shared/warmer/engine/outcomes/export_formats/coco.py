@@ -12,7 +12,7 @@ LIMIT = (
     "and no video, sound, skipped item or negative region"
 )
 _WHOLE = (0, 0, 1, 1)
-_KEPT = ("confirmed", "author", "labelled_at")
+_KEPT = ("confirmed", "weight", "disputed", "author", "labelled_at")
 
 
 def takes(row: Row) -> bool:

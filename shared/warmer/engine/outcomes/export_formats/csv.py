@@ -1,7 +1,6 @@
-"""CSV for spreadsheets, with a column for each of the commonest metadata fields."""
+"""CSV for spreadsheets, with a column for each metadata field."""
 
 import csv
-from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ import numpy as np
 import orjson
 
 from warmer.engine.outcomes.export_formats.rows import Columns, Row
+from warmer.schemas.problems import Invalid
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 METADATA_COLUMNS = 1000
@@ -25,8 +25,12 @@ def as_cell(value: Any) -> Any:
 
 
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
-    used = Counter(field for row in rows for field in row["metadata"])
-    fields = sorted(field for field, _ in used.most_common(METADATA_COLUMNS))
+    fields = sorted({field for row in rows for field in row["metadata"]})
+    if len(fields) > METADATA_COLUMNS:
+        raise Invalid(
+            f"these items have {len(fields):,} metadata fields, and a CSV file gets columns for "
+            f"at most {METADATA_COLUMNS:,}; the formats jsonl and parquet hold them all"
+        )
     names = list(columns)
     before, after = names[: names.index("metadata")], names[names.index("metadata") + 1 :]
     # Excel reads UTF-8 only after a byte order mark.

@@ -23,7 +23,7 @@ def takes(row: Row) -> bool:
 
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
     """What a person has judged is an annotation, and the rest a prediction."""
-    tasks = []
+    tasks, remarks = [], [name for name in ("weight", "disputed") if name in columns]
     for file_id, parts in by_file(rows).items():
         kind = _kind(file_id, parts[0])
         # Only a picture that browsers cannot show, such as a raw file, has a preview.
@@ -34,13 +34,18 @@ def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
             "data": {**links, "file": file_id, "metadata": parts[0]["metadata"]}
         }
         if judged := [row for row in parts if row.get("confirmed", True)]:
-            task["annotations"] = [{"result": [_result(row, kind) for row in judged]}]
+            results = [_result(row, kind) | _meta(row, remarks) for row in judged]
+            task["annotations"] = [{"result": results}]
         if found := [row for row in parts if not row.get("confirmed", True)]:
             results = [_result(row, kind) | {"score": row["probability"]} for row in found]
             best = max(row["probability"] for row in found)
             task["predictions"] = [{"model_version": "warmer", "score": best, "result": results}]
         tasks.append(task)
     path.write_bytes(orjson.dumps(tasks))
+
+
+def _meta(row: Row, names: Sequence[str]) -> dict[str, Any]:
+    return {"meta": {name: row[name] for name in names}} if names else {}
 
 
 def _kind(file_id: str, row: Row) -> str:

@@ -9,7 +9,13 @@ from warmer.engine.outcomes.export_formats.rows import Columns, Row, by_file, nu
 
 LIMIT = "a Raven table holds items with a time or a duration, and no skipped item"
 HIGHEST_HZ = 24_000  # Warmer finds times and no pitches, so a selection spans all that is audible
-_MORE = {"probability": "Probability", "author": "Author", "media_url": "URL"}
+_MORE = {
+    "probability": "Probability",
+    "weight": "Weight",
+    "disputed": "Disputed",
+    "author": "Author",
+    "media_url": "URL",
+}
 
 
 def takes(row: Row) -> bool:
