@@ -101,3 +101,26 @@ def test_a_concept_goes_to_another_collection_with_the_same_features(api, small,
     body = {"concept": "zeros", "concept_collection": "c"}
     assert "feature 'v'" in api.refused(409, "POST", f"{unlike}/sessions", body)
     assert "feature 'v'" in api.refused(409, "GET", f"{small}/concepts/zeros/matches?within=unlike")
+
+
+def test_a_revoked_keys_concepts_pass_to_the_shared_set(api, small, zeros):
+    leaver, other, long = api.colleague("search"), api.colleague("search"), "x" * 64
+    save(other, small, other.session(small, positive=["2"]))
+    api.post(f"{small}/concepts", name=long, session=zeros.split("/")[-1])
+    session = leaver.session(small, positive=["1"])
+    for name in ("zeros", "zeros-2", long):
+        leaver.post(f"{small}/concepts", name=name, session=session.split("/")[-1])
+    leaver.post(f"{session}/labels", positive=["6"])
+    save(leaver, small, session, new_version=True)
+
+    api.call("DELETE", f"/keys/{leaver.get('/whoami')['key_id']}")
+    listed = {each["name"]: each["positives"] for each in api.get(f"{small}/concepts")["concepts"]}
+    assert listed == {"zeros": 3, "zeros-2": 1, "zeros-3": 2, long: 3, f"{long[:62]}-2": 1}
+    versions = api.get(f"{small}/concepts/zeros-3/versions")["concepts"]
+    assert [(each["name"], each["version"]) for each in versions] == [
+        ("zeros-3", 2),
+        ("zeros-3", 1),
+    ]
+    assert api.get(api.session(small, concept="zeros-3", concept_version=1))["positive"] == ["1"]
+    api.call("DELETE", f"{small}/concepts/zeros-3")
+    assert other.get(f"{small}/concepts/zeros")["positives"] == 1

@@ -6,10 +6,11 @@ from hashlib import sha256
 
 from warmer.engine.access.open_conditions import Premise, check_all_met, premises, unmet_in
 from warmer.engine.stamps import timestamp
+from warmer.schemas import limits
 from warmer.schemas.keys import Caller, CreatedKey, Key, Keys, NewKey
 from warmer.schemas.problems import Forbidden, NotFound, Unauthorized
-from warmer.storage.catalog import collection_table, key_table
-from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog import collection_table, concept_table, key_table
+from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.key_table import KeyRecord
 from warmer.storage.segments.blocks import read_blocks
 
@@ -50,10 +51,29 @@ def list_keys(catalog: Catalog, tenant: str | None) -> Keys:
         return Keys(keys=[_describe(each) for each in key_table.of_tenant(connection, tenant)])
 
 
+def _share_concepts(tx: Connection, collection_id: int, key_id: str) -> None:
+    """Nobody else could list or delete a search key's own. A name that is taken gets a number."""
+    collection_table.by_id(tx, collection_id, lock=True)
+    shared, own = (
+        {concept.name for concept in concept_table.summaries(tx, collection_id, owner)}
+        for owner in (concept_table.SHARED, key_id)
+    )
+    for name in sorted(own):
+        free, number = name, 1
+        while free in shared or (free != name and free in own):
+            number += 1
+            suffix = f"-{number}"
+            free = name[: limits.NAME_CHARACTERS - len(suffix)] + suffix
+        concept_table.share(tx, collection_id, key_id, name, free)
+        shared.add(free)
+
+
 def revoke(catalog: Catalog, tenant: str | None, key_id: str) -> None:
     with catalog.write() as tx:
         if not key_table.revoke(tx, tenant, key_id):
             raise NotFound(f"there is no key with the id {key_id!r}")
+        for collection_id in concept_table.collections_of(tx, key_id):
+            _share_concepts(tx, collection_id, key_id)
 
 
 def configured(catalog: Catalog) -> bool:

@@ -1,4 +1,4 @@
-"""Saved concepts. `owner` is the id of a search key, or empty for those that a tenant shares.
+"""Saved concepts. `owner` is the id of a search key, or `SHARED` for those that a tenant shares.
 
 `TABLE` has each concept's latest version, and `EARLIER` the others.
 """
@@ -17,6 +17,7 @@ from warmer.storage.catalog.statements import (
 )
 from warmer.storage.features import Feature, features_from
 
+SHARED = ""
 TABLE = sa.Table(
     "concepts",
     metadata,
@@ -145,6 +146,23 @@ def rename_items(tx: sa.Connection, collection_id: int, names: Mapping[str, str]
         if renamed != labels:
             named = own, TABLE.c.owner == owner, TABLE.c.name == name
             tx.execute(TABLE.update().where(*named).values(labels=renamed))
+
+
+def collections_of(connection: sa.Connection, owner: str) -> list[int]:
+    """The ids of those in which this owner has concepts, rising."""
+    statement = sa.select(TABLE.c.collection_id).where(TABLE.c.owner == owner).distinct()
+    return sorted(connection.scalars(statement))
+
+
+def share(tx: sa.Connection, collection_id: int, owner: str, name: str, new_name: str) -> None:
+    """With all its versions. The caller holds the collection's lock."""
+    latest = _owned(TABLE, collection_id, owner, name)
+    for concept in versions(tx, collection_id, owner, name):
+        summary = concept.model_dump() | {"name": new_name}
+        values = {"owner": SHARED, "name": new_name, "summary": summary}
+        earlier = _owned(EARLIER, collection_id, owner, name), EARLIER.c.version == concept.version
+        if not tx.execute(EARLIER.update().where(*earlier).values(values)).rowcount:
+            tx.execute(TABLE.update().where(latest).values(values))
 
 
 def count(connection: sa.Connection, collection_id: int) -> int:
