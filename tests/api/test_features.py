@@ -12,6 +12,8 @@ def test_a_live_collection_moves_to_new_vectors_and_sessions_keep_their_labels(a
     )
     api.post(f"{collection}/concepts", name="old", session=session.split("/")[-1])
     before = api.get(f"{session}/ranking")
+    from_item, plain = api.session(collection, query={"item": "0"}), api.session(collection)
+    assert before["warnings"] == api.get(from_item)["warnings"] == []
 
     added = api.post(f"{collection}/features", name="w", dim=8, distance="euclidean")
     assert (list(added["features"]), list(added["pending_features"])) == (["v"], ["w"])
@@ -28,6 +30,10 @@ def test_a_live_collection_moves_to_new_vectors_and_sessions_keep_their_labels(a
     assert {int(i) % 7 for i in ids(api.get(f"{session}/ranking", limit=100))} == {0}
     state = api.get(session)
     assert (state["positive"], state["query"]["vectors"]) == (["0", "35"], False)
+    (warning,) = state["warnings"]
+    assert "no longer uses the vectors" in warning and api.get(plain)["warnings"] == []
+    assert "no longer uses the item" in api.get(f"{from_item}/ranking")["warnings"][0]
+    assert api.call("PATCH", from_item, {"query": {"item": "0"}})["warnings"] == []
     np.testing.assert_array_equal(api.get(f"{collection}/items/3")["vectors"]["w"], new[3])
     assert sorted(ids(api.pages(f"{session}/ranking", limit=1000))) == sorted(
         set(names(range(size))) - {"0", "35", "7"}
