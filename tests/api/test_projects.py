@@ -160,3 +160,15 @@ def test_a_team_answers_a_shared_project_without_repeats(api, small):
 
     api.call("PATCH", project, {"second_opinions": 1})
     assert len(batch(ann, project, size=100)) == 83
+
+
+def test_a_tied_answer_is_not_confirmed_and_the_export_of_labels_counts_it(api, small):
+    project = start(api, small, shared=True)
+    api.post(f"{project}/labels", answers={"5": "zero", "6": "one", "95": "zero"})
+    api.colleague("search").post(f"{project}/labels", answers={"5": "one"})
+    api.post(f"{small}/items/delete", ids=["6"])
+    confirmed = {row["id"] for row in exported(api, project) if row["confirmed"]}
+    assert confirmed == {"0", "1", "2", "95"}
+    for caller, counts in ((api, (4, 2)), (api.colleague("search", {"n": {"$lt": 90}}), (3, 1))):
+        result = caller.result(caller.post(f"{project}/exports", content="labels"))
+        assert (result["rows"], result["left_out"]) == counts

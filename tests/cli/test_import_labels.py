@@ -52,12 +52,13 @@ def test_each_table_gives_the_same_labels(run, warmer, points, tmp_path, name):
 
 @pytest.mark.parametrize("name", ["a.csv", "a.jsonl", "a.parquet"])
 def test_exported_labels_come_back_as_one_round(points, tmp_path, name):
-    first, second = points.start(IDS[:3], IDS[3:4]), points.start()
+    first, second = points.start(IDS[:3], IDS[3:4], weights={"007": 0.1}), points.start()
     first.label(skip=IDS[4:])
     first.export(tmp_path / name, "labels")
     assert second.import_labels(tmp_path / name).unknown == []
     info = second.info()
     assert (info.positive, info.negative, info.skip) == (IDS[:3], IDS[3:4], IDS[4:])
+    assert info.weights == {"007": 0.1}
     second.undo()
     assert second.info().positive == []
 
@@ -69,6 +70,7 @@ def test_exported_labels_come_back_as_one_round(points, tmp_path, name):
         ("id,label\n007,cat\n7,dog\n", ["--class", "owl"], "none is 'owl'"),
         ("id,label\n007,yes\n007,no\n", [], "'007' is labelled both 'no' and 'yes'"),
         ("id,label\nx,yes\n", [], "none of the 1 ids in cat.csv names an item, such as 'x'"),
+        ("id,label,parent,time,weight\n007,yes,,,low\n", [], "the weight is 'low'"),
         ("id,a,b\n007,1,0\n", [], "--label-column"),
     ],
 )

@@ -39,7 +39,7 @@ def test_events_are_cut_from_their_recording(run, warmer, folder, tmp_path, is_l
     assert names_in(tmp_path / "cut") == ["not owl/a.wav_0-5.wav", "owl/a.wav_10-20.wav"]
     clip = samples_of(tmp_path / "cut/owl/a.wav_10-20.wav")
     assert np.array_equal(clip, samples_of(folder / "a.wav")[80_000:160_000])
-    assert "2 names there" in run(
+    assert "held 2 files already" in run(
         "export", session, "--copy-to", tmp_path / "cut", "--clips", *options
     )
 

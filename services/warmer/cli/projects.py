@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
-from warmer.cli.terminal import ApiKey, UndoRound, Url, counted, print_table, say, warn
+from warmer.cli.terminal import ApiKey, UndoRound, Url, counted, print_table, say
 from warmer.schemas.outcomes import ExportFormat
 from warmer.schemas.problems import Invalid, NotFound
 
@@ -250,7 +250,7 @@ def export(
     api_key: ApiKey = None,
 ) -> None:
     """Write each item's class and probability to a table, or sort the files into folders."""
-    from warmer.cli.collecting import Destination, collect
+    from warmer.cli.collecting import Destination, collect, warn_of_left_out
     from warmer.client import Warmer
 
     if not (output or copy_to):
@@ -271,11 +271,12 @@ def export(
                 merge=merge,
             )
             say(f"Wrote {counted(result.rows, 'row')} to {output}.")
-            if result.left_out:
-                warn(f"Left out {counted(result.left_out, 'row')}: {result.note}.")
+            warn_of_left_out(result)
         if copy_to:
             table = Path(scratch, "classes.jsonl")
-            current.export(table, content, min_probability=min_probability, merge=clips)
+            result = current.export(table, content, min_probability=min_probability, merge=clips)
+            if not output:
+                warn_of_left_out(result)
             with table.open("rb") as lines:
                 rows = [row for row in map(json.loads, lines) if row["class"] is not None]
             if not collect(warmer, collection, rows, Destination(copy_to, originals, False, clips)):

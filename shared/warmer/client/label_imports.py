@@ -34,6 +34,7 @@ class ImportedLabels:
     skip: list[str] = field(default_factory=list)
     unknown: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    weights: dict[str, float] = field(default_factory=dict)
 
 
 @dataclass
@@ -74,14 +75,14 @@ def _by_content(connection: Connection, collection: str) -> Callable[[Path], str
 
 def _by_stored_id(
     connection: Connection, collection: str, path: Path, entries: Sequence["Entry"]
-) -> tuple[dict[str, set[str]], list[str]]:
-    """Each item's answers, and the unknown ids.
+) -> tuple[dict[str, dict[str, float]], list[str]]:
+    """Each item's answers with their weights, and the unknown ids.
 
     A file's bare name may be another file's too, so its content is asked first.
     """
     names = dict.fromkeys(name for each in entries for name in (*each.ids, each.bare_name or ""))
     found, by_content = look_up(connection, collection, list(names)).ids, None
-    answers: dict[str, set[str]] = {}
+    answers: dict[str, dict[str, float]] = {}
     unknown = []
     for entry in entries:
         stored = next((found[name] for name in entry.ids if name in found), None)
@@ -91,7 +92,7 @@ def _by_stored_id(
         if stored is None:
             unknown.append(entry.ids[0])
         else:
-            answers.setdefault(stored, set()).add(entry.answer)
+            answers.setdefault(stored, {})[entry.answer] = entry.weight
     unknown = list(dict.fromkeys(unknown))
     if not answers:
         example = f", such as {unknown[0]!r}" if unknown else ""
@@ -136,7 +137,10 @@ def read_for_session(
     answers, unknown = _by_stored_id(connection, collection, path, _usable(entries, kinds, notes))
     result = ImportedLabels(unknown=unknown, notes=notes)
     for item_id, given in answers.items():
-        getattr(result, _one_kind(item_id, given, kinds, other_classes)).append(item_id)
+        kind = _one_kind(item_id, set(given), kinds, other_classes)
+        getattr(result, kind).append(item_id)
+        if kind != "skip" and (weight := max(given.values())) != 1:
+            result.weights[item_id] = weight
     return result
 
 

@@ -125,7 +125,7 @@ class Session:
         info = self.info()
         collection, names = f"/collections/{segment(info.collection)}", (class_name, info.name)
         found = read_for_session(self._connection, collection, Path(path), names, options)
-        self.label(found.positive, found.negative, skip=found.skip, limit=0)
+        self.label(found.positive, found.negative, skip=found.skip, weights=found.weights, limit=0)
         return found
 
     def undo(

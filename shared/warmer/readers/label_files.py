@@ -29,6 +29,7 @@ class Entry:
     answer: str
     file: Path | None = None
     bare_name: str | None = None
+    weight: float = 1.0
 
 
 def read_labels(
@@ -69,6 +70,8 @@ def _column(
 
 
 def _of_table(table: Table, id_name: str, label_name: str, reading: Reading) -> Iterator[Entry]:
+    # Only as an export has it. In other tables, a weight is likelier to be the item's own.
+    is_export = {"id", "label", "parent", "time", "weight"} <= set(table.names)
     for place, row in table.rows(table.names):
         item_id, cell = id_text(row.get(id_name), place), row.get(label_name)
         # A CSV export puts an apostrophe before an id that a spreadsheet would run.
@@ -77,7 +80,15 @@ def _of_table(table: Table, id_name: str, label_name: str, reading: Reading) -> 
         answers = [answer for value in values if (answer := _answer(value, place))]
         if not answers:
             reading.note(f"Skipped, since {label_name!r} is empty", place, item_id)
-        yield from (Entry([each for each in ids if each], answer) for answer in answers)
+        weight = _weight(row.get("weight"), place) if is_export else 1.0
+        yield from (Entry([i for i in ids if i], answer, weight=weight) for answer in answers)
+
+
+def _weight(value: object, place: Place) -> float:
+    try:
+        return float(_answer(value, place) or 1)
+    except ValueError:
+        raise MediaError(f"{place}: the weight is {value!r}. Give a number.") from None
 
 
 def _answer(value: object, place: Place) -> str:

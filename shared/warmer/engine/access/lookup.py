@@ -36,7 +36,7 @@ def lock_collection(tx: Connection, collection_id: int) -> Collection:
 
 def concept_owner(caller: Caller) -> str:
     """A search key has concepts of its own; the tenant's other keys share theirs."""
-    return caller.owner or ""
+    return caller.owner or concept_table.SHARED
 
 
 def find_concept(

@@ -4,6 +4,7 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import View
@@ -81,7 +82,7 @@ def advise(view: View, decided: View) -> Progress:
     reply = _by_stability(view)
     room, aim = view.state.most_labels - len(view.state.labels), view.state.settings.target_recall
     if view.is_taught:
-        outlook = _outlook(view, view)
+        outlook = _outlook(view, firm_view(view))
         corrected = outlook if decided is view else _outlook(view, decided)
         expected = corrected.expected(outlook.by_default(aim))
         reply.expected = Expected(**asdict(expected))

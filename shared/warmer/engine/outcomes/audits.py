@@ -13,6 +13,7 @@ from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
+from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file
 from warmer.engine.ranking.ids import find_visible
 from warmer.engine.ranking.state import requested_labels
@@ -58,7 +59,7 @@ def _plan(view: View, request: NewAudit) -> AuditPlan:
         version=view.state.version,
         cutoff=cutoff,
         confidence=request.confidence,
-        confirmed=len(by_file.confirmed(view)),
+        confirmed=len(by_file.confirmed(firm_view(view))),
         strata=strata,
         order=order,
         shown=shown,

@@ -7,7 +7,7 @@ import numpy as np
 from warmer.engine.collections.facets import Wanted, summarise
 from warmer.engine.index.selections import Selection
 from warmer.engine.outcomes.finishing import cutoff_of
-from warmer.engine.outcomes.verdicts import with_verdicts
+from warmer.engine.outcomes.verdicts import firm_view, with_verdicts
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
@@ -28,7 +28,7 @@ def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     drawn = by_file.sample(view, rest, TAIL_SAMPLE, rng)
     tail = candidates.scan(view.snapshot, view.fitted.model, drawn)
     weights = np.repeat([1, others / max(len(tail), 1)], [len(head.scores), len(tail)])
-    scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(view))
+    scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(firm_view(view)))
     outlook = Outlook.of(view.fitted.calibration, confirmed, scores, weights)
     matching = head.scores >= np.float32(outlook.by_default(view.state.settings.target_recall))
     return head.positions[matching], bool(others and matching.all())

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +15,7 @@ from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.outcomes.export_formats.rows import Row
 from warmer.engine.outcomes.export_rows import ExportWriter
-from warmer.engine.outcomes.exports import rows_at, visible_blocks
+from warmer.engine.outcomes.exports import DELETED, rows_at, visible_blocks
 from warmer.engine.outcomes.verdicts import decided_view
 from warmer.engine.projects.joint_recipes import from_digits, to_digits
 from warmer.engine.projects.opening import OpenProject
@@ -22,7 +23,7 @@ from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
-from warmer.learning.arrays import Floats
+from warmer.learning.arrays import Bools, Floats
 from warmer.learning.estimates.classes import excluding
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
@@ -42,6 +43,7 @@ COLUMNS = {
     "time": "float64",
     "metadata": "string",
 }
+UNDECIDED = "answers that are tied, or weigh less than 1"
 
 
 class ProjectExportInput(JobInput):
@@ -58,6 +60,7 @@ class ProjectExportInput(JobInput):
     ids: list[str]
     matches: list[str]
     authors: dict[str, dict[str, str | None]] = {}
+    left_out: dict[str, int] = {}
     recipes: list[Recipe] = []
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
@@ -68,6 +71,25 @@ def _authors(project: OpenProject) -> dict[str, dict[str, str | None]]:
     every = (pair for view in project.views.values() for pair in view.state.labels.items())
     latest = dict(sorted(every, key=lambda pair: (pair[1].kind == "positive", pair[1].at or 0)))
     return {key: authorship(latest[key]) for key in project.sheet.ids}
+
+
+def _is_answered(known: Floats) -> Bools:
+    answered: Bools = (known == 1).any(axis=1) | (known == 0).all(axis=1)
+    return answered
+
+
+def _answered(project: OpenProject) -> set[str]:
+    return set(compress(project.sheet.ids, _is_answered(project.sheet.matches)))
+
+
+def _gone(project: OpenProject, caller: Caller) -> set[str]:
+    """Others' labels may name items that are hidden from a caller with a filter."""
+    return {
+        key
+        for view in project.views.values()
+        for key, label in compress(view.state.labels.items(), view.labelled < 0)
+        if not caller.filter or label.principal == caller.principal
+    }
 
 
 def _verdicts(
@@ -121,6 +143,9 @@ class ProjectExports:
         )
         if request.content == "items" and collection.item_count:
             work.recipes = [view.recipe for view in project.views.values()]
+        if request.content == "labels":
+            undecided = _answered(project) - _answered(decided)
+            work.left_out = {DELETED: len(_gone(project, caller)), UNDECIDED: len(undecided)}
         return self.jobs.submit(caller, collection.id, work)
 
     def run(self, attempt: Attempt, work: ProjectExportInput) -> None:
@@ -132,7 +157,7 @@ class ProjectExports:
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/classes"
         writer = ExportWriter(*stores, job, work.key_filter)
-        result = writer.write(stem, request.format, request, COLUMNS, rows)
+        result = writer.write(stem, request.format, request, COLUMNS, rows, work.left_out)
         result.version = work.version
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
@@ -148,7 +173,7 @@ class ProjectExports:
             self.catalog, attempt, work.generation, work.key_filter, read
         ):
             known = labels[[places.get(each, -1) for each in block.columns["id_hash"].tolist()]]
-            wanted = (known == 1).any(axis=1) | (known == 0).all(axis=1)
+            wanted = _is_answered(known)
             if fits:
                 wanted |= block.passing(work.filter) if work.filter else True
             positions = np.flatnonzero(visible & wanted)

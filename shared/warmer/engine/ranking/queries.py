@@ -53,6 +53,25 @@ def summarise(collection: Collection, stored: StoredQuery | None) -> QuerySummar
     )
 
 
+def lost_starts(collection: Collection, stored: StoredQuery | None) -> list[str]:
+    """A warning for each part of the query that a switch of features has left without effect."""
+    if stored is None or (now := summarise(collection, stored)) is None:
+        return []
+    reads_text = any(feature.reads_text for feature in collection.features)
+    is_lost = {
+        "file": stored.file and not now.file,
+        "vectors": stored.vectors and not now.vectors,
+        "item": stored.from_item and not now.item,
+        "text": stored.text and not reads_text,
+    }
+    return [
+        f"since a switch of features, this search no longer uses the {name} that it started from; "
+        "give it a query again"
+        for name, lost in is_lost.items()
+        if lost
+    ]
+
+
 @dataclass(frozen=True)
 class QueryEncoder:
     encode: Encode

@@ -17,7 +17,7 @@ from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.cursors import Moment
 from warmer.engine.ranking.ids import Named, check_known, in_files
-from warmer.engine.ranking.queries import QueryEncoder
+from warmer.engine.ranking.queries import QueryEncoder, lost_starts
 from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
 from warmer.engine.ranking.reopening import reopen
 from warmer.engine.ranking.scoring import remembered_scores
@@ -170,7 +170,8 @@ class View:
         if settings.group_by and settings.group_by != "parent":
             names.append(settings.group_by)
         seen = [name for name in names if name in OWN_FIELDS or may_see(self.caller, name)]
-        return absent_fields(self.caller, self.snapshot, seen)
+        lost = lost_starts(self.snapshot.collection, settings.query)
+        return [*lost, *absent_fields(self.caller, self.snapshot, seen)]
 
     def eligible(self) -> Selection:
         """What passes the search's and the key's filters, labelled or not."""
