@@ -16,7 +16,8 @@ RUN case "$EXTRAS" in *models*) \
 
 FROM $BASE
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/warmer warmer \
-    && install -d -o warmer -g warmer /var/lib/warmer /var/lib/warmer/models /var/lib/warmer/data
+    && install -d -o warmer -g warmer /var/lib/warmer /var/lib/warmer/models \
+    && install -d -o warmer -g warmer -m 700 /var/lib/warmer/data
 COPY --from=build /opt/warmer /opt/warmer
 ENV PATH=/opt/warmer/bin:$PATH \
     HF_HOME=/var/lib/warmer/models \

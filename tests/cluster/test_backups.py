@@ -1,3 +1,4 @@
+import io
 import uuid
 
 import pytest
@@ -8,6 +9,13 @@ from tests.cluster.pictures import picture
 from tests.support.api import Api, clusters, ids, item
 from tests.support.cluster import ClusterDeployment
 from tests.support.embedded import Embedded
+from tests.support.engine import ADMIN, Engine
+from warmer.engine.files.uploads import Upload
+from warmer.schemas.collections import NewCollection
+from warmer.schemas.items import FileDetails
+from warmer.schemas.outcomes import NewExport
+from warmer.storage.blob_keys import KEPT_BLOBS
+from warmer.storage.catalog import copying
 
 SETTINGS = {"exact_items": 2000}
 
@@ -111,3 +119,52 @@ def test_a_folder_of_other_files_is_left_alone(tmp_path, command, cause):
     (tmp_path / "notes.txt").touch()
     assert cause in warmer(command, tmp_path, "--data", tmp_path / "data", status=1)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def upload(engine, number):
+    file = Upload(f"{number}.png", io.BytesIO(picture(number)), FileDetails())
+    engine.uploads.accept(ADMIN, "c", [file])
+
+
+@pytest.fixture
+def engine(tmp_path):
+    with Engine(tmp_path / "data") as engine:
+        engine.collections.create(ADMIN, NewCollection(name="c", preset="classic"))
+        yield engine
+
+
+def test_a_backup_that_lacks_files_names_them_and_can_be_restored(engine, tmp_path):
+    data, backup = engine.settings.data, tmp_path / "backup"
+    upload(engine, 0)
+    engine.work("imports")
+    export = engine.exports.request(ADMIN, engine.session(positive=["0.png"]), NewExport())
+    engine.work("exports")
+    upload(engine, 1)  # which still waits for its job
+    keys = {key for prefix in KEPT_BLOBS for key, _ in engine.purging.blobs.list(prefix)}
+    (data / "blobs").rename(tmp_path / "elsewhere")
+
+    said = warmer("backup", backup, "--data", data, status=1)
+    assert all(each in said for each in ("4 stored files", "'0.png'", "'1.png'", export.id))
+    listed = (backup / "backup-incomplete").read_text().splitlines()
+    assert {line.split("\t")[0] for line in listed} == keys
+    assert not (backup / "backup-complete").exists()
+
+    said = warmer("restore", backup, "--data", tmp_path / "restored", with_stderr=True)
+    assert "Warning: the backup lacks 4 stored files" in said
+    with Engine(tmp_path / "restored") as restored:
+        assert restored.collections.get(ADMIN, "c") == engine.collections.get(ADMIN, "c")
+
+
+def test_a_file_that_comes_and_goes_during_a_backup_is_no_fault(engine, tmp_path, monkeypatch):
+    copy_catalog = copying.copy_catalog
+
+    def copy_between_changes(*catalogs):
+        upload(engine, 0)
+        copy_catalog(*catalogs)
+        engine.collections.delete(ADMIN, "c")
+        engine.work("upkeep")
+
+    monkeypatch.setattr(copying, "copy_catalog", copy_between_changes)
+    said = warmer("backup", tmp_path / "backup", "--data", engine.settings.data, with_stderr=True)
+    assert "before they could be copied: 1 stored file, of '0.png'" in said
+    assert (tmp_path / "backup" / "backup-complete").exists()

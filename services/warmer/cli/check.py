@@ -8,22 +8,20 @@ from warmer.cli.terminal import counted, say
 
 def check(data: Data = None) -> None:
     """Verify the catalog, the index and the stored files. The servers may keep running."""
-    from warmer.cli import settings as configuration
+    from warmer.cli import stores
     from warmer.cli.assembly import assembled
     from warmer.cli.installations import opened
     from warmer.storage.feature_cache import MemoryCache
 
     mended = left = 0
-    with (
-        opened(data) as (catalog, blobs),
+    with opened(data) as installation:
+        stores.prepare_scratch(installation.settings)
+        parts = installation.settings, installation.catalog, installation.blobs_to_change()
         # Workers find the jobs that this queues in the catalog, so it need not wake them.
-        assembled(
-            configuration.load(data=data), catalog, blobs(), lambda _: MemoryCache(), _tell_nobody
-        ) as engine,
-    ):
-        for finding in engine.checker.run():
-            say(f"{'Mended' if finding.mended else 'Not mended'}. {finding.text}")
-            mended, left = mended + finding.mended, left + (not finding.mended)
+        with assembled(*parts, lambda _: MemoryCache(), _tell_nobody) as engine:
+            for finding in engine.checker.run():
+                say(f"{'Mended' if finding.mended else 'Not mended'}. {finding.text}")
+                mended, left = mended + finding.mended, left + (not finding.mended)
     if left:
         say(f"Mended {counted(mended, 'fault')}, and could not mend {left:,}.")
         raise typer.Exit(1)

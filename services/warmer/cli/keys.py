@@ -39,8 +39,8 @@ def create(
     wanted = clause and parse_json(TypeAdapter(Filter), "--filter", clause)
     fields = json.dumps({"scope": scope, "name": name, "filter": wanted})
     request = parse_json(TypeAdapter(NewKey), "key", fields)
-    with opened(data, create=True) as (catalog, _):
-        typer.echo(keys.create(catalog, owner, request).key)
+    with opened(data, create=True) as installation:
+        typer.echo(keys.create(installation.catalog, owner, request).key)
 
 
 @app.command("list")
@@ -53,8 +53,8 @@ def list_keys(
 
     table = Table("id", "tenant", "scope", "state", "created", "name", "filter", box=None)
     table.columns[0].no_wrap = True
-    with opened(data) as (catalog, _):
-        for key in keys.list_keys(catalog, tenant).keys:
+    with opened(data) as installation:
+        for key in keys.list_keys(installation.catalog, tenant).keys:
             state = "revoked" if key.revoked else "active"
             clause = json.dumps(key.filter, ensure_ascii=False) if key.filter else ""
             cells = (
@@ -76,6 +76,6 @@ def revoke(key_id: Annotated[str, Argument(help="As `list` shows it.")], data: D
     from warmer.cli.installations import opened
     from warmer.engine.access import keys
 
-    with opened(data) as (catalog, _):
-        keys.revoke(catalog, None, key_id)
+    with opened(data) as installation:
+        keys.revoke(installation.catalog, None, key_id)
     typer.echo(f"Revoked {key_id}.")

@@ -7,6 +7,7 @@ from warmer.storage.blobs import Blobs
 
 KEPT_BLOBS = ("media", "exports")
 OWN_BLOBS = (*KEPT_BLOBS, "segments")
+OWNERS = "owners"  # see `blob_owner`
 IMPORTS = "imports"  # the operator puts files of vectors below it, and Warmer only reads them
 
 

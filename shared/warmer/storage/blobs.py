@@ -3,7 +3,7 @@
 import os
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
@@ -13,6 +13,12 @@ from warmer.schemas.problems import Unavailable
 
 CHUNK_BYTES = 2**20
 Content = bytes | BinaryIO | Path
+Guard = Callable[[], None]
+"""A store calls it before each put and delete, which it forbids by raising."""
+
+
+def unguarded() -> None:
+    pass
 
 
 class Blobs(Protocol):
@@ -79,8 +85,8 @@ def _fail_unless_missing(error: OSError) -> None:
 
 
 class FolderBlobs:
-    def __init__(self, root: Path) -> None:
-        self.root = root.resolve()
+    def __init__(self, root: Path, guard: Guard = unguarded) -> None:
+        self.root, self._guard = root.resolve(), guard
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
@@ -93,6 +99,7 @@ class FolderBlobs:
             raise Unavailable(f"the blob folder cannot be read: {error.strerror}") from error
 
     def put(self, key: str, content: Content) -> None:
+        self._guard()
         target = self.root / key
         changed = [target.parent, *(p.parent for p in target.parents if not p.exists())]
         try:
@@ -132,6 +139,7 @@ class FolderBlobs:
                         yield path.relative_to(self.root).as_posix(), path.stat().st_mtime
 
     def delete(self, key: str) -> None:
+        self._guard()
         (self.root / key).unlink(missing_ok=True)
         with suppress(OSError):  # unless it was the last in its folder
             (self.root / key).parent.rmdir()

@@ -13,7 +13,7 @@ from obstore.store import S3Store
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from warmer.schemas.problems import Unavailable
-from warmer.storage.blobs import CHUNK_BYTES, Content, replacing
+from warmer.storage.blobs import CHUNK_BYTES, Content, Guard, replacing
 
 T = TypeVar("T")
 PARTS_AT_ONCE = 4
@@ -54,8 +54,10 @@ def _outages() -> Iterator[None]:
 class S3Blobs:
     """`timeout_seconds` is how long the store may be silent. `config` is obstore's S3Config."""
 
-    def __init__(self, url: str, config: dict[str, str], timeout_seconds: float) -> None:
-        self._arguments = url, config, timeout_seconds
+    def __init__(
+        self, url: str, config: dict[str, str], timeout_seconds: float, guard: Guard
+    ) -> None:
+        self._arguments, self._guard = (url, config, timeout_seconds, guard), guard
         timeout = timedelta(seconds=timeout_seconds)
 
         def client(silence: timedelta, retries: int, retry_timeout: timedelta) -> S3Store:
@@ -111,6 +113,7 @@ class S3Blobs:
             self._while_throttled(obstore.head, self._brief, key)
 
     def put(self, key: str, content: Content) -> None:
+        self._guard()
         self._check_that_it_answers(key)
         with _outages():
             obstore.put(self._patient, key, content, max_concurrency=PARTS_AT_ONCE)
@@ -121,8 +124,10 @@ class S3Blobs:
             chunks = self._call(obstore.get, key).stream(CHUNK_BYTES)
             with _outages():
                 try:
-                    with replacing(target) as partial, partial.open("wb") as file:
-                        file.writelines(chunks)
+                    with replacing(target) as partial:
+                        partial.touch(0o600)  # others may be able to enter the scratch folder
+                        with partial.open("wb") as file:
+                            file.writelines(chunks)
                 except OSError as error:
                     cause = f"the scratch folder cannot be written: {error.strerror}"
                     raise Unavailable(cause) from error
@@ -147,5 +152,6 @@ class S3Blobs:
                 yield from ((blob["path"], blob["last_modified"].timestamp()) for blob in page)
 
     def delete(self, key: str) -> None:
+        self._guard()
         with suppress(FileNotFoundError):  # which Google reports, and Amazon does not
             self._call(obstore.delete, key)

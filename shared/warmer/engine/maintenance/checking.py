@@ -14,10 +14,11 @@ from warmer.engine.index.layouts import rebuild_from, recount_tail
 from warmer.engine.index.opening import SegmentOpener
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.maintenance import named_blobs
 from warmer.engine.workspaces import workspace
 from warmer.learning.models import saving
 from warmer.schemas.problems import NotFound
-from warmer.storage.blob_keys import media_prefix
+from warmer.storage.blob_keys import OWN_BLOBS, media_prefix
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import (
     collection_table,
@@ -25,16 +26,13 @@ from warmer.storage.catalog import (
     installation_table,
     item_table,
     segment_table,
-    source_table,
     sqlite_file,
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.segments.blocks import read_blocks
 from warmer.storage.segments.manifests import DamagedSegment
 
 NAMED = 5
-SOURCES_PER_READ = 5000
 
 
 @dataclass(frozen=True)
@@ -127,17 +125,10 @@ class Checker:
 
     def _check_files(self, collection: Collection) -> Iterator[Finding]:
         """The catalog is read before the blobs are listed, since a blob is stored first."""
-        blobs: list[tuple[str, str]] = []
-        moved, after = [], ""
         with self.catalog.frozen() as connection:
-            while sources := source_table.page(connection, collection.id, after, SOURCES_PER_READ):
-                blobs += [(each.blob, each.id) for each in sources if each.blob]
-                moved += [
-                    each.id for each in sources if each.path and not Path(each.path).is_file()
-                ]
-                after = sources[-1].id
-            for block in read_blocks(connection, collection.id, [], 0, collection.revision):
-                blobs += documents.thumbnails(block.documents)
+            blobs = list(named_blobs.media(connection, collection))
+            sources = named_blobs.sources(connection, collection.id)
+            moved = [each.id for each in sources if each.path and not Path(each.path).is_file()]
         stored = {key for key, _ in self.blobs.list(media_prefix(collection.id))}
         if lost := {file_id for key, file_id in blobs if key not in stored}:
             yield Finding(
@@ -149,8 +140,8 @@ class Checker:
 
     def _remove_strays(self) -> Iterator[Finding]:
         """Blobs of collections and segments that are gone, which a crash or a race can leave."""
-        kinds, old = ("media", "exports", "segments"), time.time() - SWEEP_SECONDS
-        keys = [key for kind in kinds for key, at in self.blobs.list(kind) if at < old]
+        old = time.time() - SWEEP_SECONDS
+        keys = [key for kind in OWN_BLOBS for key, at in self.blobs.list(kind) if at < old]
         with self.catalog.frozen() as connection:
             made = installation_table.read(connection).collections_created
             living = {each.id for each in collection_table.every(connection)}
