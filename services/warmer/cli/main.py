@@ -98,7 +98,7 @@ app.add_typer(projects.app, name="projects")
 app.add_typer(concepts.app, name="concepts")
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Operations")
-for command in (backups.backup, backups.restore, check.check):
+for command in (backups.backup, backups.restore, backups.take_over_blobs, check.check):
     app.command(rich_help_panel="Operations")(command)
 for service in (servers.gateway, servers.ingest_service, servers.query_service, servers.worker):
     app.command(rich_help_panel="Cluster")(service)

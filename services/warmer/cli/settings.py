@@ -1,5 +1,6 @@
 """Settings, read from WARMER_* variables. docs/deployment.md explains each."""
 
+import os
 import tempfile
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -70,7 +71,7 @@ class Settings(BaseSettings):
     s3_access_key_id: str | None = None
     s3_secret_access_key: SecretStr | None = None
     s3_timeout_seconds: PositiveFloat = 10
-    scratch: Folder = Path(tempfile.gettempdir()) / "warmer"
+    scratch: Folder = Path(tempfile.gettempdir()) / f"warmer-{os.geteuid()}"
     cluster_secret: Annotated[SecretStr, Field(min_length=16)] | None = None
     ingest_urls: Annotated[list[str], NoDecode, Commas] = []
     query_urls: Annotated[list[str], NoDecode, Commas] = []

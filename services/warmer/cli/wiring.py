@@ -117,7 +117,8 @@ def _gateway(settings: Settings, catalog: Catalog, ingest: ASGIApp, query: ASGIA
 @contextmanager
 def embedded_engine(settings: Settings) -> Iterator[Engine]:
     """The embedded form without its HTTP: stores in `data`, and jobs run in this process."""
-    settings = settings.model_copy(update={"scratch": settings.data.resolve() / "scratch"})
+    # It is emptied below, and `data` may be a home with a `scratch` of the user's own.
+    settings = settings.model_copy(update={"scratch": settings.data.resolve() / "warmer-scratch"})
     _share_cores()
 
     def wake(queue: str, job_id: str) -> None:
@@ -164,12 +165,14 @@ def _cluster_catalog(settings: Settings) -> Catalog:
 def _cluster_engine(
     settings: Settings, remote_encoder: Encode | None = None
 ) -> AbstractContextManager[Engine]:
-    redis_url, blobs = required(settings, "redis_url"), stores.shared_blobs(settings)
+    redis_url = required(settings, "redis_url")
+    stores.prepare_scratch(settings)
     cache = partial(
         RedisCache, required(settings, "cache_url") if settings.cache_url else redis_url
     )
     _share_cores()
     catalog, transport = _cluster_catalog(settings), CeleryTransport(redis_url)
+    blobs = stores.blobs_of_service(settings, catalog)
     child = partial(_ranking_child, settings, is_embedded=False)
     return assembled(settings, catalog, blobs, cache, transport, remote_encoder, child)
 
