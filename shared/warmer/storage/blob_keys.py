@@ -8,6 +8,7 @@ from warmer.storage.blobs import Blobs
 KEPT_BLOBS = ("media", "exports")
 COPIES = "copies"
 OWN_BLOBS = (*KEPT_BLOBS, "segments", COPIES)
+OWNERS = "owners"  # see `blob_owner`
 IMPORTS = "imports"  # the operator puts files of vectors below it, and Warmer only reads them
 
 
