@@ -41,7 +41,7 @@ help:
 	@echo "make buildah-smoke [EXTRAS=milvus]                the same without Docker, as root"
 	@echo "make lock [ARGS=--upgrade]                        write $(LOCK) from pyproject.toml"
 	@echo "make vendor                                       copy the page's libraries from package.json"
-	@echo "make release COMMIT=hash                          record a release for tests/releases"
+	@echo "make release                                      record a release for tests/releases"
 
 install: .venv/.compiled
 
@@ -94,8 +94,8 @@ storefront: .venv/.run
 cluster: .venv/.test
 	@exec $(BIN)/python -m deploy.local $(PORT:%=--port %) $(ARGS)
 
-release: .venv/.test
-	$(BIN)/python -m releases $(COMMIT)
+release: .venv/.test .venv/.models
+	$(BIN)/python -m tests.releases.recorder
 
 .env:
 	@umask 077; for name in CLUSTER_SECRET POSTGRES_PASSWORD REDIS_PASSWORD S3_SECRET; do \

@@ -1,4 +1,7 @@
-"""The manual's examples run, each page from nothing, and its links lead somewhere."""
+"""The manual's examples run, each page from nothing, and its links lead somewhere.
+
+So do the last release's examples, on the pages where they differ from today's.
+"""
 
 import os
 import re
@@ -8,22 +11,27 @@ from pathlib import Path
 
 import pytest
 
+from tests.releases import examples
+from tests.releases.records import RELEASES
 from tests.support.embedded import Embedded
 from tests.support.shell import run_script
 
-ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-# These show a server that has no key yet. The others get a tenant of a shared one.
-KEYLESS = [ROOT / "docs/quick-start.md", ROOT / "docs/training-set.md"]
+PAGES = [*examples.pages(examples.ROOT), examples.ROOT / "CHANGELOG.md"]
+CURRENT = examples.current()
+RELEASED = [page for page in examples.released() if page not in CURRENT]
+# These show a server that has just started. The others get a tenant of a shared one.
+ON_A_NEW_SERVER = [
+    page
+    for page in CURRENT + RELEASED
+    if page.server or page.name in ("quick-start.md", "training-set.md")
+]
 # These use most of the client and of the commands, so they also run against the cluster.
-TOURS = [ROOT / "docs/client.md", ROOT / "docs/commands.md"]
+TOURS = [page for page in CURRENT if page.name in ("client.md", "commands.md")]
+OTHERS = [page for page in CURRENT + RELEASED if page not in ON_A_NEW_SERVER + TOURS]
 
 
-def examples(page):
-    return re.findall(r"^```(bash|python)\n(.*?)^```$", page.read_text(), re.M | re.S)
-
-
-OTHERS = [page for page in PAGES if examples(page) and page not in KEYLESS + TOURS]
+def title(page):
+    return page.name if page in CURRENT else f"{page.name}-{RELEASES[-1]}"
 
 
 @pytest.fixture
@@ -40,8 +48,7 @@ def run_examples(page, tmp_path, monkeypatch):
         for name, value in settings.items():
             monkeypatch.setenv(f"WARMER_{name.upper()}", str(value))
         namespace = {}
-        assert examples(page)
-        for language, blocks in groupby(examples(page), key=lambda example: example[0]):
+        for language, blocks in groupby(page.blocks, key=lambda example: example[0]):
             code = "\n".join(text for _, text in blocks)
             if language == "python":
                 exec(compile(code, page.name, "exec"), namespace)
@@ -51,18 +58,18 @@ def run_examples(page, tmp_path, monkeypatch):
     return run
 
 
-@pytest.mark.parametrize("page", KEYLESS, ids=lambda page: page.name)
-def test_the_examples_run_on_a_new_server(run_examples, tmp_path):
-    with Embedded(tmp_path / "server") as server:
+@pytest.mark.parametrize("page", ON_A_NEW_SERVER, ids=title)
+def test_the_examples_run_on_a_new_server(run_examples, page, tmp_path):
+    with Embedded(tmp_path / "server", **page.server) as server:
         run_examples(url=server.url, data=server.data)
 
 
-@pytest.mark.parametrize("page", TOURS, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", TOURS, ids=title)
 def test_the_client_and_the_commands_work_with_a_key(run_examples, deployment):
     run_examples(url=deployment.url, api_key=deployment.key())
 
 
-@pytest.mark.parametrize("page", OTHERS, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", OTHERS, ids=title)
 def test_the_other_examples_run(run_examples, embedded):
     run_examples(url=embedded.url, api_key=embedded.key())
 

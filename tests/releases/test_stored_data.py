@@ -15,18 +15,17 @@ from dataclasses import dataclass
 import numpy as np
 import psycopg
 import pytest
-import sqlalchemy as sa
 
 from deploy.local.cluster import SERVICES
-from releases.installation import EXACT_ITEMS, MANY
-from releases.questions import KEEP_EVERYTHING, Question, Server, differences
-from releases.record import Contents
 from tests.cluster.commands import warmer
+from tests.releases.installation import IMPORTED, SETTINGS, TUNED
+from tests.releases.questions import Question, Server, differences
+from tests.releases.records import RELEASES, Contents, unpack
 from tests.support.cluster import ClusterDeployment
 from tests.support.embedded import Embedded
-from tests.support.watching import eventually
+from warmer.engine.jobs.queue import census
+from warmer.storage.catalog.database import Catalog
 
-SETTINGS = {"exact_items": EXACT_ITEMS, **KEEP_EVERYTHING}
 JOB_KINDS = {
     "batch",
     "media",
@@ -38,19 +37,23 @@ JOB_KINDS = {
     "drop_feature",
     "sweep",
 }
+LATER_JOB_KINDS = {"import", "shard", "project_batch", "project_export", "space", "tune"}
 # Receipts last a day, and no setting changes that.
 RENEW_RECEIPTS = f"UPDATE receipts SET created_at = {time.time()}"
+FIND_RECEIPTS = """
+    SELECT set_config('search_path', schemaname, true) FROM pg_tables WHERE tablename = 'receipts'
+"""
+FIRST = RELEASES[0]
 
 
 @dataclass
 class Opened:
     server: Server
     contents: Contents
-    catalog_url: str
+    catalog: Catalog
 
     def sql(self, statement):
-        url = self.catalog_url.replace("postgresql:", "postgresql+psycopg:")
-        with sa.create_engine(url, poolclass=sa.NullPool).connect() as connection:
+        with self.catalog.read() as connection:
             return connection.exec_driver_sql(statement).all()
 
     def result(self, path, body=None, **fields):
@@ -83,12 +86,19 @@ def copy_of(recorded, folder):
     return folder
 
 
+def supply_imported_files(release, blobs):
+    """They are the user's own, so no backup holds them."""
+    if (shards := release / "data/blobs" / IMPORTED).exists():
+        shutil.copytree(shards, blobs / IMPORTED, dirs_exist_ok=True)
+
+
 def embedded_form(release, restored, folder):
     if restored:
         backup = copy_of(release / "backup", folder / "backup")
         warmer("restore", backup, "--data", folder / "data")
     else:
         copy_of(release / "data", folder / "data")
+    supply_imported_files(release, folder / "data/blobs")
     return Embedded(folder, **SETTINGS)
 
 
@@ -105,10 +115,18 @@ def cluster_form(release, restored, folder, services, postgres, redis_server):
         warmer("restore", backup, env=cluster.replicas["ingest"][0].environment)
     else:
         shutil.copytree(release / "cluster/blobs", folder / "blobs")
-        for statements in ((release / "cluster/catalog.sql").read_bytes(), RENEW_RECEIPTS):
-            with psycopg.connect(stores["database_url"]) as catalog:
-                catalog.execute(statements)
+        with psycopg.connect(stores["database_url"]) as catalog:
+            catalog.execute((release / "cluster/catalog.sql").read_bytes())
+            catalog.execute(FIND_RECEIPTS)
+            catalog.execute(RENEW_RECEIPTS)
+    supply_imported_files(release, folder / "blobs")
     return cluster
+
+
+@pytest.fixture(scope="session", params=RELEASES)
+def release(request, tmp_path_factory):
+    """The folder of one release's record. Tests copy what they would change."""
+    return unpack(request.param, tmp_path_factory.mktemp("record"))
 
 
 def pytest_generate_tests(metafunc):
@@ -127,11 +145,17 @@ def opened(release, deployment, origin, request, tmp_path_factory):
     else:
         backing = map(request.getfixturevalue, ("services", "postgres", "redis_server"))
         form = cluster_form(*arguments, *backing)
-    with form, closing(Server(form.url, contents.keys, release / "samples")) as server:
-        # After a restore, upkeep has yet to queue the jobs that build the indexes again.
-        eventually(lambda: not server.call("GET", MANY)["indexing"])
-        server.wait_until_idle()
-        yield Opened(server, contents, form.catalog_url)
+    with form, closing(Catalog(form.catalog_url)) as catalog:
+
+        def is_idle():
+            # After a restore, upkeep has yet to queue the jobs that build the indexes again.
+            collections = server.call("GET", "/collections")["collections"]
+            return not any([*census(catalog).values(), *(c["indexing"] for c in collections)])
+
+        callers = contents.keys, contents.tokens
+        with closing(Server(form.url, *callers, release / "samples", is_idle)) as server:
+            server.wait_until_idle()
+            yield Opened(server, contents, catalog)
 
 
 def test_every_read_gets_the_answer_that_the_release_gave(opened):
@@ -143,12 +167,16 @@ def test_a_repeated_write_gets_its_first_reply(opened):
     assert departures(opened.server, opened.contents.receipts) == []
 
 
-def test_queued_jobs_of_every_kind_have_succeeded(opened, release):
+def test_queued_and_half_done_jobs_of_every_kind_have_succeeded(opened, release):
     """The server's own jobs, such as a purge, show nowhere but in the catalog."""
     as_left = f"{(release / 'backup/catalog.sqlite').as_uri()}?immutable=1"
     with closing(sqlite3.connect(as_left, uri=True)) as catalog:
-        queued = dict(catalog.execute("SELECT id, kind FROM jobs WHERE status = 'queued'"))
+        queued = dict(catalog.execute("SELECT id, kind FROM jobs WHERE ended_at IS NULL"))
+        begun = catalog.execute("SELECT kind FROM jobs WHERE progress > 0 AND ended_at IS NULL")
+        half_done = {kind for (kind,) in begun}
     assert set(queued.values()) >= JOB_KINDS
+    if release.name != FIRST:
+        assert set(queued.values()) >= LATER_JOB_KINDS and half_done == {"media", "import"}
     jobs = opened.sql("SELECT id, kind, status, error FROM jobs")
     assert [job for job in jobs if job.id in queued and job.status != "succeeded"] == []
     assert queued.keys() <= {job.id for job in jobs}
@@ -158,10 +186,10 @@ def test_a_queued_batch_or_export_gives_what_a_new_one_gives(opened):
     compared = set()
     for job_id, asked in opened.contents.queued.items():
         job = opened.server.call("GET", f"/jobs/{job_id}")
-        if job["kind"] not in ("batch", "export"):
+        if (kind := job["kind"].removeprefix("project_")) not in ("batch", "export"):
             continue
         old, new = job["result"], opened.result(asked.path, asked.body, key=asked.key)
-        if job["kind"] == "export":
+        if kind == "export":
             assert opened.rows(old).keys() == opened.rows(new).keys() != set()
             assert_same(opened.rows(new), opened.rows(old))
         elif (asked.body or {}).get("strategy") == "top":
@@ -172,7 +200,7 @@ def test_a_queued_batch_or_export_gives_what_a_new_one_gives(opened):
             assert_same(*({hit["id"]: hit["score"] for hit in r["items"]} for r in (old, new)))
         else:  # other strategies depend on the pool, which the release drew
             assert len(old["items"]) == len(new["items"])
-        compared.add(job["kind"])
+        compared.add(kind)
     assert compared == {"batch", "export"}
 
 
@@ -206,17 +234,30 @@ def test_a_concept_scores_in_onnx_as_the_release_scored(opened, monkeypatch):
         np.testing.assert_allclose(scores, expected, rtol=2e-3, atol=2e-3, err_msg=concept)
 
 
-def test_a_concept_says_why_it_cannot_be_reopened_but_its_session_can_be_saved_again(opened):
-    concept, session = next(iter(opened.contents.concepts.items()))
-    collection, name = concept.split("/concepts/")
-    call, described = opened.server.call, opened.server.call("GET", concept)
-    assert not described["can_reopen"] and "cannot be reopened" in described["note"]
-    start = Question(path=f"{collection}/sessions", method="POST", body={"concept": name})
-    refusal = opened.server.send(start)
-    assert (refusal.status_code, refusal.json()["detail"]) == (409, described["note"])
-    call("POST", f"{collection}/concepts", {"name": "again", "session": session})
-    labels = call("GET", f"/sessions/{session}")["positive"]
-    assert call("POST", start.path, {"concept": "again"})["positive"] == labels
+def test_a_concept_reopens_with_its_labels_or_says_why_it_cannot(opened, release):
+    call = opened.server.call
+    for concept, session in opened.contents.concepts.items():
+        collection, name = concept.split("/concepts/")
+        start = Question(path=f"{collection}/search", method="POST", body={"concept": name})
+        reply, described = opened.server.send(start), call("GET", concept)
+        if release.name == FIRST:
+            assert not described["can_reopen"] and "cannot be reopened" in described["note"]
+            assert (reply.status_code, reply.json()["detail"]) == (409, described["note"])
+            continue
+        reopened = call("POST", f"{collection}/sessions", start.body)
+        saved = call("GET", f"/sessions/{session}")
+        call("DELETE", f"/sessions/{reopened['id']}")
+        for field in ("positive", "negative", "ranker", "parameters", "filter", "group_by"):
+            assert reopened[field] == saved[field], (concept, field)
+
+
+def test_a_tuning_still_counts_in_rankings(opened, release):
+    search = Question(method="POST", path=f"{TUNED}/search", body={"positive": ["0"]})
+    tuned = opened.server.answer(search)
+    assert tuned["status"] == (404 if release.name == FIRST else 200)
+    if release.name != FIRST:
+        opened.server.call("DELETE", f"{TUNED}/tune")
+        assert list(differences(tuned, opened.server.answer(search), 1e-4))
 
 
 def test_a_new_concept_names_its_classes_as_the_release_did(opened):

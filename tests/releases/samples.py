@@ -1,11 +1,13 @@
 """Small media files. Their formats are lossless, so they decode alike on every processor."""
 
+import os
 import wave
 from pathlib import Path
 
 import av
 import numpy as np
 from PIL import Image
+from PIL.ExifTags import GPS, IFD, Base
 
 PICTURES = 8
 SOUND_RATE = 8000
@@ -36,6 +38,23 @@ def _write_sound(path: Path, seconds: int, seed: int) -> None:
         file.writeframes(np.tile(burst, 10 * seconds).astype("<i2").tobytes())
 
 
+def _write_located_picture(path: Path) -> None:
+    exif = Image.Exif()
+    exif[IFD.Exif] = {Base.DateTimeOriginal: "2020:06:11 18:30:00"}
+    latitude = {GPS.GPSLatitudeRef: "N", GPS.GPSLatitude: (48.0, 30.0, 0.0)}
+    longitude = {GPS.GPSLongitudeRef: "E", GPS.GPSLongitude: (2.0, 15.0, 0.0)}
+    exif[IFD.GPSInfo] = latitude | longitude
+    picture(50).save(path, exif=exif)
+
+
+def write_shards(folder: Path) -> None:
+    """Three files of ten vectors. An import notes their times, so those must survive an archive."""
+    folder.mkdir(parents=True)
+    for number, rows in enumerate(np.arange(1, 61, dtype=np.float32).reshape(3, 10, 2)):
+        np.savez(path := folder / f"{number}.npz", ids=[f"row {n:.0f}" for n, _ in rows], v=rows)
+        os.utime(path, (1_600_000_000,) * 2)
+
+
 def write_all(folder: Path) -> None:
     folder.mkdir()
     for number in range(PICTURES):
@@ -43,4 +62,6 @@ def write_all(folder: Path) -> None:
     _write_video(folder / "clip.mkv")
     _write_sound(folder / "short.wav", seconds=1, seed=0)
     _write_sound(folder / "long.wav", seconds=11, seed=1)  # long enough to be cut into parts
+    _write_sound(folder / "longer.wav", seconds=18, seed=2)
+    _write_located_picture(folder / "located.png")
     (folder / "broken.png").write_text("not a picture")

@@ -2,8 +2,7 @@
 
 import hashlib
 import math
-import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,18 +10,17 @@ from typing import Any
 import httpx
 from pydantic import BaseModel
 
-PATIENCE_SECONDS = 240
-# Long enough that nothing in a record expires, whenever it is opened.
-KEEP_EVERYTHING = {"session_idle_seconds": 1e12, "job_retention_seconds": 1e12}
+from tests.support.watching import PATIENCE_SECONDS, eventually
 
-# Text for people, which may be reworded; and cursors, which last only minutes.
-_PRESENT_OR_NOT = ("detail", "reason", "error", "next_cursor")
+# Text for people, which may be reworded; cursors, which last only minutes; and previews, which are
+# not stored.
+_PRESENT_OR_NOT = ("detail", "reason", "error", "next_cursor", "preview_url")
 # Their keys are the user's own, so an extra one is a difference and not a new field of the API.
 _USERS_OWN = ("metadata", "vectors", "filter", "features", "pending_features")
 
 
 class Question(BaseModel):
-    """One request, made with the key that the record calls `key`.
+    """One request, made with the key or token that the record calls `key`.
 
     `files` maps ids to the names of sample files. `tolerance` applies to floats, as a share of
     their size or as a difference. `ignored` names fields that may differ between two right answers.
@@ -43,12 +41,26 @@ class Question(BaseModel):
 
 
 class Server:
-    def __init__(self, url: str, keys: Mapping[str, str], samples: Path) -> None:
-        self.keys, self._samples = dict(keys), samples
+    """`is_idle` looks in the catalog, since the server's own jobs show nowhere else."""
+
+    def __init__(
+        self,
+        url: str,
+        keys: Mapping[str, str],
+        tokens: Mapping[str, Question],
+        samples: Path,
+        is_idle: Callable[[], bool],
+    ) -> None:
+        self._keys, self._tokens, self._samples, self._is_idle = keys, tokens, samples, is_idle
         self.http = httpx.Client(base_url=url, timeout=PATIENCE_SECONDS, trust_env=False)
 
     def close(self) -> None:
         self.http.close()
+
+    def _credential(self, name: str) -> str:
+        if name in self._tokens:
+            return self.send(self._tokens[name]).raise_for_status().json()["token"]
+        return self._keys[name]
 
     def send(self, question: Question) -> httpx.Response:
         files = question.files.items()
@@ -59,7 +71,10 @@ class Server:
             json=question.body,
             data=question.form,
             files=[("files", (name, (self._samples / file).read_bytes())) for name, file in files],
-            headers={"Authorization": f"Bearer {self.keys[question.key]}", **question.headers},
+            headers={
+                "Authorization": f"Bearer {self._credential(question.key)}",
+                **question.headers,
+            },
         )
 
     def call(self, method: str, path: str, body: Any = None, **fields: Any) -> Any:
@@ -75,16 +90,7 @@ class Server:
         return job
 
     def wait_until_idle(self) -> None:
-        """Until no job is due or running, the server's own jobs included."""
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while busy := [
-            line
-            for line in self.http.get("/metrics").raise_for_status().text.splitlines()
-            if line.startswith("warmer_jobs{") and float(line.split()[-1])
-        ]:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"jobs are still waiting: {busy}")
-            time.sleep(0.1)
+        eventually(self._is_idle)
 
     def answer(self, question: Question) -> dict[str, Any]:
         """The reply, in a form that does not depend on the moment or the processor."""

@@ -1,4 +1,4 @@
-"""What a release's archive holds, and how it is packed and unpacked."""
+"""What a release's record holds, and how it is packed and unpacked."""
 
 import tarfile
 from pathlib import Path
@@ -6,16 +6,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from releases.questions import Question
+from tests.releases.questions import Question
 
-FOLDER = Path(__file__).with_name("recorded")
-SUFFIX = ".tar.xz"
+# Their commits, oldest first.
+RELEASES = ("1dd5380", "3f52e42")
 
 
 class Contents(BaseModel):
     """contents.json: what the recorded installation holds, and what the release said of it."""
 
     keys: dict[str, str] = {}
+    # A token lasts a day at most, so these are the requests that make them, by the token's name.
+    tokens: dict[str, Question] = {}
     # Writes that carried an Idempotency-Key, with their replies.
     receipts: list[Question] = []
     # To be asked in this order, once the queued jobs have ended. The last ones write.
@@ -32,23 +34,27 @@ class Contents(BaseModel):
     vectors: dict[str, list[dict[str, Any]]] = {}
 
 
-def names() -> list[str]:
-    return sorted(path.name.removesuffix(SUFFIX) for path in FOLDER.glob(f"*{SUFFIX}"))
+def archive_of(release: str) -> Path:
+    return Path(__file__).with_name("recorded") / f"{release}.tar.xz"
 
 
-def pack(folder: Path, name: str) -> Path:
+def pack(folder: Path, release: str) -> None:
     def unowned(entry: tarfile.TarInfo) -> tarfile.TarInfo:
         return entry.replace(uid=0, gid=0, uname="", gname="", deep=False)
 
-    path = FOLDER / f"{name}{SUFFIX}"
-    with tarfile.open(path, "w:xz", preset=9) as archive:
+    with tarfile.open(archive_of(release), "w:xz", preset=9) as archive:
         archive.add(folder, ".", filter=unowned)
-    return path
 
 
-def unpack(name: str, folder: Path) -> Path:
-    with tarfile.open(FOLDER / f"{name}{SUFFIX}") as archive:
+def unpack(release: str, parent: Path) -> Path:
+    folder = parent / release
+    with tarfile.open(archive_of(release)) as archive:
         # Debian's Python 3.11.2 has no filters, and later Pythons warn unless one is named.
         archive.extraction_filter = getattr(tarfile, "data_filter", None)
         archive.extractall(folder)
     return folder
+
+
+def read(release: str, name: str) -> bytes:
+    with tarfile.open(archive_of(release)) as archive:
+        return archive.extractfile(f"./{name}").read()
