@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +12,12 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
-from alembic.util import CommandError
 from psycopg.pq import Format
 
 from warmer.schemas.problems import Conflict, Invalid, Unavailable
 from warmer.sharing.turns import FairLock
-from warmer.storage.catalog.faults import DATABASE_ERRORS, DISK_FULL, as_outage
+from warmer.storage.catalog import postgres_schema
+from warmer.storage.catalog.faults import DATABASE_ERRORS, DISK_FULL, as_outage, is_busy
 from warmer.storage.catalog.reserve import DiskReserve
 from warmer.storage.catalog.watchdog import Watchdog
 
@@ -27,6 +28,7 @@ SQLITE_FILE = "catalog.sqlite"
 MIGRATION_LOCK = 0x7761726D
 SQLITE_WAIT_SECONDS = 30
 READERS_MILLISECONDS = 200
+LEAVING_MILLISECONDS = 2000  # for the children of a server that has just stopped
 # PostgreSQL ends a write whose process is silent for this long, so a frozen one keeps no lock.
 SILENCE_SECONDS = 15
 _SQLITE_PRAGMAS = (
@@ -52,20 +54,42 @@ def _choose_format(
         cursor.format = Format.BINARY
 
 
+@contextmanager
+def _waiting_at_most(connection: sa.Connection, milliseconds: int) -> Iterator[None]:
+    connection.exec_driver_sql(f"PRAGMA busy_timeout={milliseconds}")
+    try:
+        yield
+    finally:
+        connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * SQLITE_WAIT_SECONDS}")
+
+
 def empty_log(connection: sa.Connection) -> None:
     """Copy SQLite's write-ahead log into the database. Only for the one writer."""
     # A long read, as by an export, must not hold up the writers.
-    connection.exec_driver_sql(f"PRAGMA busy_timeout={READERS_MILLISECONDS}")
-    try:
+    with _waiting_at_most(connection, READERS_MILLISECONDS):
         connection.exec_driver_sql("PRAGMA wal_checkpoint(TRUNCATE)").all()
-    finally:
-        connection.exec_driver_sql(f"PRAGMA busy_timeout={1000 * SQLITE_WAIT_SECONDS}")
 
 
 def _migrations() -> Config:
     config = Config()
     config.set_main_option("script_location", "warmer.storage.catalog:migrations")
     return config
+
+
+@cache
+def revisions() -> list[str]:
+    """Those that this version of Warmer knows, its own last."""
+    scripts = ScriptDirectory.from_config(_migrations()).walk_revisions()
+    return [script.revision for script in scripts][::-1]
+
+
+def _revision(connection: sa.Connection) -> str | None:
+    """None for a new catalog."""
+    options = {"version_table_schema": postgres_schema.home_of(connection)}
+    reached = MigrationContext.configure(connection, opts=options).get_current_revision()
+    if reached not in (None, *revisions()):
+        raise Conflict(f"a newer Warmer has upgraded this catalog, to revision {reached}")
+    return reached
 
 
 class Catalog:
@@ -106,6 +130,7 @@ class Catalog:
             self._writer = FairLock()
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         else:
+            sa.event.listen(self.engine, "connect", partial(postgres_schema.enter, revisions()[-1]))
             sa.event.listen(self.engine, "before_cursor_execute", _choose_format)
         self._reserve = DiskReserve(Path(parsed.database or "")) if self.is_sqlite else None
         self._watchdog = None if self.is_sqlite else Watchdog(self.engine)
@@ -186,25 +211,54 @@ class Catalog:
             raise Unavailable(DISK_FULL)
 
     def ping(self) -> None:
+        """It reads a table, so that it also fails once a newer version has upgraded the catalog."""
         with self.read() as connection:
-            connection.exec_driver_sql("SELECT 1")
+            connection.exec_driver_sql("SELECT 1 FROM installation").all()
 
-    def is_up_to_date(self) -> bool:
+    def is_outdated(self) -> bool:
+        """Whether an older version has written it. A new catalog is not outdated."""
         with self.read() as connection:
-            reached = MigrationContext.configure(connection).get_current_revision()
-        return reached == ScriptDirectory.from_config(_migrations()).get_current_head()
+            return _revision(connection) not in (None, revisions()[-1])
 
     def migrate(self) -> None:
-        """Bring the schema up to date. Replicas that start together take turns."""
+        """Bring the tables up to date. Replicas that start together take turns.
+
+        No older process can use them afterwards. On PostgreSQL, `postgres_schema` shuts those out.
+        """
         config = _migrations()
-        with self.write() as tx:
+        needs_file = self.is_sqlite and self.is_outdated()
+        with self._only_user() if needs_file else nullcontext(), self.write() as tx:
             if not self.is_sqlite:
                 tx.execute(sa.select(sa.func.pg_advisory_xact_lock(MIGRATION_LOCK)))
-            config.attributes["connection"] = tx
-            try:
+            if _revision(tx) != revisions()[-1]:
+                config.attributes["connection"] = tx
                 command.upgrade(config, "head")
-            except CommandError as error:
-                raise Conflict(f"a newer Warmer has written this catalog: {error}") from error
+
+    @contextmanager
+    def _only_user(self) -> Iterator[None]:
+        """SQLite gives a connection its file alone only if no other has it open, even an idle one.
+
+        Every Warmer keeps a connection in its pool for as long as it runs.
+        """
+        self.engine.dispose()  # so each use below gets the same, only connection
+        try:
+            with self.read() as connection, _waiting_at_most(connection, LEAVING_MILLISECONDS):
+                connection.exec_driver_sql("PRAGMA locking_mode=EXCLUSIVE")
+                try:
+                    connection.exec_driver_sql("BEGIN IMMEDIATE")
+                except sa.exc.OperationalError as error:
+                    if not is_busy(error):
+                        raise
+                    raise Conflict(
+                        f"{self.engine.url.database} must be upgraded, but another program has it "
+                        "open; stop the older Warmer first, or use that version's commands"
+                    ) from error
+                connection.exec_driver_sql("COMMIT")
+            yield
+        finally:
+            with self.read() as connection:
+                connection.exec_driver_sql("PRAGMA locking_mode=NORMAL")
+                connection.exec_driver_sql("PRAGMA schema_version").all()  # a read gives it up
 
     def close(self) -> None:
         if self._watchdog:

@@ -13,6 +13,10 @@ _DOWN = "the catalog database is not available"
 _BUSY = "the catalog database is busy"
 _READ_ONLY = "the catalog database takes no writes: it is read-only"
 _DAMAGED = "the catalog is damaged; restore a backup"
+_UPGRADED = (
+    "the catalog has no tables for this version of Warmer, as after an upgrade; "
+    "this process must be replaced by one of the newer version"
+)
 DISK_FULL = "the catalog's disk is full; delete items or collections, or make room on the disk"
 
 _SQLITE_CODES = {
@@ -33,6 +37,7 @@ _POSTGRESQL_STATES = {
     "25006": _READ_ONLY,  # as on a standby
     "25P03": _DOWN,  # this process was silent for too long within a transaction
     "40": _BUSY,  # a deadlock
+    "42P01": _UPGRADED,  # no such table: see postgres_schema.py
     "53": _BUSY,  # too little memory, or too many connections
     "53100": DISK_FULL,
     "55P03": _BUSY,  # a lock
@@ -56,6 +61,10 @@ def _cause(error: BaseException | None) -> str | None:
         case psycopg.OperationalError() | psycopg.InterfaceError():  # no server gave this one
             return _DOWN
     return None
+
+
+def is_busy(error: BaseException) -> bool:
+    return _cause(error) == _BUSY
 
 
 def as_outage(error: BaseException) -> Unavailable | None:
