@@ -97,6 +97,8 @@ def test_compose_needs_secrets_and_reads_the_file_as_the_launcher_does(tmp_path,
         assert ("ports" in service) == (name == "gateway")
     for name in SERVICES:
         settings_of(theirs[name]["environment"], monkeypatch)
+    (published,), gateway = theirs["gateway"]["ports"], theirs["gateway"]["environment"]
+    assert str(published["target"]) == gateway["WARMER_PORT"] != gateway["WARMER_METRICS_PORT"]
     assert (ROOT / theirs["gateway"]["build"]["dockerfile"]).exists()
 
 
@@ -173,6 +175,21 @@ def test_the_chart_takes_a_shared_volume_an_ingress_and_a_queue_target(tmp_path)
     _, queued = objects["HorizontalPodAutoscaler", "demo-batch-worker"]["spec"]["metrics"]
     assert queued["external"]["target"]["averageValue"] == "5"
     assert objects["Ingress", "demo-gateway"]["spec"]["rules"][0]["host"] == "search.example"
+
+
+def test_every_pod_can_be_scraped_and_nothing_public_leads_to_its_metrics(tmp_path):
+    objects = rendered(tmp_path, **{"ingress.host": "a.example", "service.type": "LoadBalancer"})
+    for deployment in deployments(objects).values():
+        variables, pod = variables_of(deployment), deployment["spec"]["template"]
+        serving = variables.get("WARMER_METRICS_PORT", variables["WARMER_PORT"])
+        assert pod["metadata"]["annotations"]["prometheus.io/port"] == serving
+    gateway = objects["Deployment", "demo-gateway"]
+    (container,) = gateway["spec"]["template"]["spec"]["containers"]
+    ports = {each["name"]: str(each["containerPort"]) for each in container["ports"]}
+    (public,) = objects["Service", "demo-gateway"]["spec"]["ports"]
+    variables = variables_of(gateway)
+    assert ports[public["targetPort"]] == variables["WARMER_PORT"]
+    assert ports["metrics"] == variables["WARMER_METRICS_PORT"] != variables["WARMER_PORT"]
 
 
 def test_the_ingress_leaves_the_limits_on_bodies_and_waits_to_the_gateway(tmp_path):

@@ -11,7 +11,7 @@ from starlette.routing import BaseRoute
 from warmer.engine.use_cases import Engine
 from warmer.service import problems
 from warmer.service.lanes import Lanes
-from warmer.service.observing import record_jobs
+from warmer.service.observing import metrics_of
 from warmer.storage.catalog.database import Catalog
 
 
@@ -36,15 +36,9 @@ def make_app(
 
     @app.get("/readyz", tags=["Operations"], responses={503: {"description": "Not ready."}})
     def readiness() -> dict[str, str]:
-        """The process can reach the catalog."""
+        """The process can use the catalog."""
         catalog.ping()
         return {"status": "ok"}
-
-    @app.get("/metrics", tags=["Operations"], response_class=Response)
-    def metrics() -> Response:
-        """In Prometheus's format."""
-        record_jobs(catalog)
-        return Response(generate_latest(), media_type=CONTENT_TYPE_LATEST)
 
     return app
 
@@ -53,4 +47,11 @@ def inner_app(engine: Engine, routes: Iterable[BaseRoute], threads: int) -> Fast
     """A service behind the gateway. It expects the caller in the request's state."""
     app = make_app(engine.catalog, routes, FastAPI, openapi_url=None)
     app.state.engine, app.state.lanes = engine, Lanes(threads, engine.presence)
+    registry = metrics_of(engine.catalog)
+
+    @app.get("/metrics")
+    def metrics() -> Response:
+        """The gateway hands on only the routes of the API, so this one stays private."""
+        return Response(generate_latest(registry), media_type=CONTENT_TYPE_LATEST)
+
     return app

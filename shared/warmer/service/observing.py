@@ -4,9 +4,13 @@ import logging
 import re
 import time
 import uuid
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
-from prometheus_client import Counter, Gauge, Histogram
+from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, start_http_server
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
 from pythonjsonlogger.orjson import OrjsonFormatter
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -21,7 +25,6 @@ PROBES = ("/healthz", "/readyz", "/metrics")
 _REQUEST_ID = re.compile(r"[\w.:-]{1,128}", re.ASCII)
 _REQUESTS = Counter("warmer_requests", "Requests answered", ["route", "status"])
 _SECONDS = Histogram("warmer_request_seconds", "Time to answer", ["route"])
-_JOBS = Gauge("warmer_jobs", "Jobs that are due or running, cluster-wide", ["queue", "status"])
 
 
 def configure_logs(level: str) -> None:
@@ -34,10 +37,33 @@ def configure_logs(level: str) -> None:
     logging.captureWarnings(True)
 
 
-def record_jobs(catalog: Catalog) -> None:
-    with suppress(Unavailable):
-        for labels, count in census(catalog).items():
-            _JOBS.labels(*labels).set(count)
+@dataclass(eq=False)
+class _Jobs(Collector):
+    catalog: Catalog
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        meaning = "Jobs that are due or running, cluster-wide"
+        jobs = GaugeMetricFamily("warmer_jobs", meaning, labels=["queue", "status"])
+        with suppress(Unavailable):
+            for labels, count in census(self.catalog).items():
+                jobs.add_metric(labels, count)
+        yield jobs
+
+
+def metrics_of(catalog: Catalog) -> CollectorRegistry:
+    """This process's, and the installation's jobs."""
+    registry = CollectorRegistry()
+    registry.register(REGISTRY)
+    registry.register(_Jobs(catalog))
+    return registry
+
+
+def serve_metrics(catalog: Catalog, host: str, port: int) -> None:
+    """For a process that is open to the public. No proxy or ingress leads to this other port."""
+    try:
+        start_http_server(port, host, metrics_of(catalog))
+    except OSError as error:
+        raise Unavailable(f"cannot serve metrics on port {port}: {error.strerror}") from error
 
 
 class Observed:

@@ -12,7 +12,10 @@
 {{- range $name, $component := .Values.components }}
 {{- $this := list $ $name }}
 {{- $queues := $component.queues | empty | ternary dict (dict "WARMER_QUEUES" (join "," $component.queues)) }}
-{{- $mountsBlobs := and $blobs.existingClaim (ne $component.command "gateway") }}
+{{- $isGateway := eq $component.command "gateway" }}
+{{- /* No Service, and so no Ingress, leads to the port of the gateway's metrics. */}}
+{{- $metrics := $isGateway | ternary (dict "WARMER_METRICS_PORT" "9000") dict }}
+{{- $mountsBlobs := and $blobs.existingClaim (not $isGateway) }}
 {{- $mountsModels := and ($.Values.models).existingClaim (has $component.command (list "ingest-service" "worker")) }}
 {{- $count := include "warmer.threads" $component }}
 {{- $threads := dict "WARMER_THREADS" $count "OMP_NUM_THREADS" $count "WARMER_RANKING_PROCESSES" "0" }}
@@ -36,7 +39,7 @@ spec:
         {{- include "warmer.selector" $this | nindent 8 }}
       annotations:
         prometheus.io/scrape: "true"
-        prometheus.io/port: "8000"
+        prometheus.io/port: {{ $isGateway | ternary "9000" "8000" | quote }}
     spec:
       # A Service whose name starts with "warmer" would set WARMER_* variables of its own.
       enableServiceLinks: false
@@ -67,13 +70,16 @@ spec:
             - secretRef:
                 name: {{ required "set existingSecret" $.Values.existingSecret }}
           env:
-            {{- range $key, $value := merge (dict) $queues ($component.settings | default dict) $.Values.settings $threads $shared }}
+            {{- range $key, $value := merge (dict) $queues $metrics ($component.settings | default dict) $.Values.settings $threads $shared }}
             - name: {{ $key }}
               {{- /* Through JSON, or Helm writes a large number as 1e+06. */}}
               value: {{ kindIs "string" $value | ternary $value (toJson $value) | quote }}
             {{- end }}
           ports:
             - {name: http, containerPort: 8000}
+            {{- if $isGateway }}
+            - {name: metrics, containerPort: 9000}
+            {{- end }}
           startupProbe:
             httpGet: {path: /readyz, port: http}
             periodSeconds: 2
@@ -85,7 +91,7 @@ spec:
             failureThreshold: 6
           readinessProbe:
             {{- /* The gateway stays reachable while the catalog is down, to answer with a 503. */}}
-            httpGet: {path: {{ eq $component.command "gateway" | ternary "/healthz" "/readyz" }}, port: http}
+            httpGet: {path: {{ $isGateway | ternary "/healthz" "/readyz" }}, port: http}
             periodSeconds: 5
             timeoutSeconds: 5
           lifecycle:
