@@ -45,6 +45,7 @@ services:
       <<: [*address, *trust]
       WARMER_INGEST_URLS: http://ingest:8000
       WARMER_QUERY_URLS: http://query:8000
+      WARMER_METRICS_PORT: "9000"  # not published
     ports: ["${PUBLISH:-127.0.0.1:8000}:8000"]
 
   ingest:

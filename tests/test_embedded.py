@@ -9,6 +9,7 @@ from itertools import count
 
 import httpx
 
+from deploy.local.processes import HOST, free_port
 from tests.support.api import Api, clusters, ids, item, names
 from tests.support.embedded import WARMER, Embedded, environment
 from tests.support.peers import Peers, received_bytes, reply_on
@@ -45,6 +46,16 @@ def test_all_that_was_acknowledged_survives_sigkill(tmp_path):
         assert api.get(session)["positive"][: len(acknowledged)] == names(acknowledged)
         assert api.result(job)["rows"] > 30
         assert server.stop() == 0
+
+
+def test_metrics_are_only_on_their_own_port(tmp_path):
+    with Embedded(tmp_path, metrics_port=(port := free_port())) as server:
+        api = Api(server)
+        api.get("/collections")
+        assert api.http.get("/metrics").status_code == 404
+        metrics = httpx.get(f"http://{HOST}:{port}/metrics", trust_env=False).text
+        assert 'warmer_requests_total{route="GET /v1/collections",status="200"} 1.0' in metrics
+        assert 'warmer_jobs{queue="batches",status="queued"} 0.0' in metrics
 
 
 def refusal(*arguments, **settings):

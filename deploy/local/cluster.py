@@ -54,6 +54,8 @@ class Cluster:
             for old, new in moved.items():
                 environment = {key: text.replace(old, new) for key, text in environment.items()}
             local = {"host": HOST, "port": number, "scratch": folder / "scratch" / label}
+            if "WARMER_METRICS_PORT" in environment:
+                local["metrics_port"] = free_port()
             environment |= {f"WARMER_{k.upper()}": str(v) for k, v in (settings | local).items()}
             environment["PGAPPNAME"] = label  # how pg_stat_activity names it
             program, *arguments = services[name]["command"]

@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 from tests.api.test_media import picture, recording, send
 from tests.media.samples import UPRIGHT, quarters, write_video
 from tests.support.api import item
-from warmer.media.vector_files import open_vectors
+from warmer.readers.vector_files import open_vectors
 
 NEAR, FAR = [1, 0.1], [0.1, 1]
 SIZE = {"width": 200, "height": 100}

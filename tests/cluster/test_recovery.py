@@ -80,7 +80,7 @@ def catalog(request, tmp_path, postgres):
 
 def test_only_a_passing_fault_of_the_database_is_an_outage(catalog):
     too_many_columns = f"SELECT {', '.join('1' * 3000)}"
-    for statement in ("SELECT * FROM nothing_like_it", too_many_columns):
+    for statement in ("SELECT nothing_like_it", too_many_columns):
         with pytest.raises(sa.exc.DBAPIError), catalog.read() as connection:
             connection.exec_driver_sql(statement)
     read_only = "PRAGMA query_only=ON" if catalog.is_sqlite else "SET TRANSACTION READ ONLY"

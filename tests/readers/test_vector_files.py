@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from warmer.media.errors import MediaError
-from warmer.media.vector_files import open_vectors
+from warmer.readers.vector_files import open_vectors
 
 IDS = ["007", "7", "1e3", "a/ü b", "NA"]
 VECTORS = np.arange(15, dtype=np.float32).reshape(5, 3) / 4 - 1

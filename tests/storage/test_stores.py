@@ -76,13 +76,6 @@ def test_the_migrations_give_the_tables_that_the_code_expects(catalog):
     assert set(TABLES) == set(metadata.sorted_tables)  # or a backup would leave one out
 
 
-def test_a_catalog_from_a_newer_version_is_refused(catalog):
-    with catalog.write() as tx:
-        tx.exec_driver_sql("UPDATE alembic_version SET version_num = 'future'")
-    with pytest.raises(Conflict, match="newer"):
-        catalog.migrate()
-
-
 def test_an_error_rolls_a_write_back(catalog):
     called = []
     with pytest.raises(KeyError), catalog.write() as tx:

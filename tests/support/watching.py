@@ -7,8 +7,10 @@ import httpx
 import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
+from deploy.local.processes import HOST
 from warmer.schemas.keys import Caller
 from warmer.service.trust import credentials
+from warmer.storage.catalog import database, postgres_schema
 
 PATIENCE_SECONDS = 180
 _LOCK = 4242
@@ -30,7 +32,8 @@ def eventually(condition):
 
 
 def metric(replica, name, **labels):
-    text = httpx.get(f"{replica.url}/metrics", trust_env=False, timeout=60).text
+    port = replica.environment.get("WARMER_METRICS_PORT", replica.environment["WARMER_PORT"])
+    text = httpx.get(f"http://{HOST}:{port}/metrics", trust_env=False, timeout=60).text
     return sum(
         sample.value
         for family in text_string_to_metric_families(text)
@@ -39,8 +42,13 @@ def metric(replica, name, **labels):
     )
 
 
+def connect(cluster):
+    schema = postgres_schema.name_of("public", database.revisions()[-1])
+    return psycopg.connect(cluster.catalog_url, autocommit=True, options=f"-csearch_path={schema}")
+
+
 def sql(cluster, statement, *values):
-    with psycopg.connect(cluster.catalog_url, autocommit=True) as connection:
+    with connect(cluster) as connection:
         cursor = connection.execute(statement, values or None)
         return cursor.fetchall() if cursor.description else None
 
@@ -77,7 +85,7 @@ WHILE_WRITING_ITEMS = "AFTER DELETE ON claims FOR EACH ROW"
 
 @contextmanager
 def trap(cluster, tenant, moment):
-    with psycopg.connect(cluster.catalog_url, autocommit=True) as connection:
+    with connect(cluster) as connection:
         connection.execute(
             "CREATE FUNCTION hold() RETURNS trigger LANGUAGE plpgsql AS "
             f"'BEGIN PERFORM pg_advisory_xact_lock({_LOCK}); RETURN NEW; END'"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from warmer.cli import settings as configuration
 from warmer.cli import stores
-from warmer.schemas.problems import NotFound
+from warmer.schemas.problems import Conflict, NotFound
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog.database import SQLITE_FILE, Catalog
 
@@ -19,6 +19,11 @@ def opened(
     settings = configuration.load(data=data)
     if data is None and settings.database_url:
         with closing(stores.database(settings)) as catalog:
+            if catalog.is_outdated():  # upgrading it would shut the running services out
+                raise Conflict(
+                    "this cluster's catalog is of an older Warmer; upgrade its services first, "
+                    "or use that version's commands"
+                )
             catalog.migrate()
             yield catalog, lambda: stores.shared_blobs(settings)
         return

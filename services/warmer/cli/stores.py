@@ -43,7 +43,7 @@ def backup_folder(backup: Path) -> Iterator[tuple[Catalog, Blobs]]:
     blobs = FolderBlobs(backup / "blobs")
     (backup / "blobs").mkdir(exist_ok=True)
     with closing(Catalog.in_folder(backup)) as catalog:
-        if catalog.is_up_to_date():
+        if not catalog.is_outdated():
             yield catalog, blobs
             return
     with TemporaryDirectory() as temporary:

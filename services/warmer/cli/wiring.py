@@ -41,6 +41,7 @@ from warmer.query.encoding import RemoteEncoder
 from warmer.schemas.encoding import Encoded, Encoding
 from warmer.schemas.problems import Forbidden, Unavailable
 from warmer.service.apps import inner_app
+from warmer.service.observing import serve_metrics
 from warmer.service.trust import Guarded
 from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
@@ -103,6 +104,8 @@ def _prepare_to_rank(settings: Settings, engine: Engine) -> None:
 
 
 def _gateway(settings: Settings, catalog: Catalog, ingest: ASGIApp, query: ASGIApp) -> ASGIApp:
+    if settings.metrics_port:
+        serve_metrics(catalog, settings.host, settings.metrics_port)
     services = [Service(query_app.ROUTES, query), Service(ingest_app.ROUTES, ingest)]
     admission = Admission(catalog, settings.host, settings.cors_origins, settings.rate_limit)
     limits = Limits(**{field.name: getattr(settings, field.name) for field in fields(Limits)})
