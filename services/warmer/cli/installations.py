@@ -9,7 +9,7 @@ from warmer.cli import settings as configuration
 from warmer.cli import stores
 from warmer.cli.settings import Settings
 from warmer.cli.terminal import say
-from warmer.schemas.problems import NotFound
+from warmer.schemas.problems import Conflict, NotFound
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import describing
 from warmer.storage.catalog.database import SQLITE_FILE, Catalog
@@ -52,6 +52,11 @@ def opened(
         with closing(stores.database(settings)) as catalog:
             existed = describing.holds_installation(catalog)
             place = f"{describing.address(catalog)}, which WARMER_DATABASE_URL names"
+            if catalog.is_outdated():  # upgrading it would shut the running services out
+                raise Conflict(
+                    "this cluster's catalog is of an older Warmer; upgrade its services first, "
+                    "or use that version's commands"
+                )
             catalog.migrate()
             _announce(place, existed)
             yield Installation(settings, catalog)

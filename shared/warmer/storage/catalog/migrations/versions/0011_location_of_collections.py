@@ -7,7 +7,7 @@ import sqlalchemy as sa
 from alembic import op
 
 revision = "0011"
-down_revision = "0009"
+down_revision = "0010"
 
 SOURCES = sa.table("sources", sa.column("collection_id"), sa.column("stamp", sa.Text()))
 COLLECTIONS = sa.table("collections", *map(sa.column, ("id", "name", "location")))
