@@ -55,3 +55,31 @@ def test_a_full_disk_is_named_and_deleting_frees_it(tmp_path):
         eventually(lambda: disk.free_bytes > 12 * 2**20)
         assert write_until_the_disk_is_full(api, again) > 0.8 * stored
         assert sorted(api.get(session)["negative"]) == ["1", "2"]
+
+
+def test_sessions_that_fill_the_disk_leave_room_to_delete(tmp_path):
+    def fill(caller, ids):
+        for number in range(2000):
+            body = {"name": "kept", "candidates": [f"{i:0200}" for i in range(ids)]}
+            if not (reply := caller(number).request("POST", f"{small}/sessions", body)).is_success:
+                assert "disk is full" in reply.json()["detail"]
+                return number
+        raise AssertionError("the disk never filled")
+
+    with small_disk(tmp_path / "data", 8 * 2**20) as disk, serving_from(disk) as server:
+        api = Api(server, keyed=False)
+        small = api.collection(clusters(50), name="small")
+        visitors = fill(lambda number: api.visitor(str(number)), 1000)
+        session = api.session(small, positive=["0"])  # they have not touched the reserve
+        fill(lambda _: api, 100)
+        fill(lambda _: api, 1)
+
+        assert api.post(f"{small}/items/delete", ids=["1"])["count"] == 1
+        api.call("DELETE", session)
+        for number in range(visitors):
+            assert api.call("DELETE", f"/users?id={number}")["sessions"] == 1
+        eventually(
+            lambda: (
+                api.request("POST", f"{small}/items", {"items": [item("a", [1] * 16)]}).is_success
+            )
+        )

@@ -55,7 +55,11 @@ def ingest(engine, *paths):
 def link_to_copy(engine, file_id):
     (source,) = (row for row in engine.rows(source_table.TABLE) if row.id == file_id)
     target = source.collection_id, source.id, source.sha256
-    return links.Links(engine.downloads.signer, ADMIN, source.collection_id).to("copy", *target).split("/")[-1]
+    return (
+        links.Links(engine.downloads.signer, ADMIN, source.collection_id)
+        .to("copy", *target)
+        .split("/")[-1]
+    )
 
 
 def copies(engine):

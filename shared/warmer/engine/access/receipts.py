@@ -9,7 +9,7 @@ import orjson
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.storage.catalog import receipt_table
-from warmer.storage.catalog.database import Catalog, Connection
+from warmer.storage.catalog.database import Catalog, Connection, check_may_add
 
 T = TypeVar("T")
 
@@ -27,8 +27,10 @@ def earlier(catalog: Catalog, caller: Caller) -> Any:
     return receipt.outcome if receipt and receipt.fingerprint == caller.retry.fingerprint else None
 
 
-def once(tx: Connection, caller: Caller, write: Callable[[], T]) -> T:
+def once(tx: Connection, caller: Caller, write: Callable[[], T], deletes: bool = False) -> T:
     """`write()`, whose outcome must survive JSON; or the outcome of the same request earlier."""
+    if not deletes:  # so that, whatever callers have written, there is room to delete it
+        check_may_add(tx, may_use_reserve=caller.user is None)
     if caller.retry is None:
         return write()
     name, fingerprint = _name(caller, caller.retry.key), caller.retry.fingerprint

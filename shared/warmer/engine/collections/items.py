@@ -170,7 +170,7 @@ class Items:
                 claim.address not in present for claim in write.release_claims(doomed)
             )
 
-        written = self.commit(caller, collection, change)
+        written = self.commit(caller, collection, change, deletes=True)
         written.warnings = list(map(absence, absent))
         return written
 
@@ -179,10 +179,19 @@ class Items:
             raise NotFound(f"there is no item {item_id!r}")
 
     def commit(
-        self, caller: Caller, collection: Collection, change: Callable[[Write], int]
+        self,
+        caller: Caller,
+        collection: Collection,
+        change: Callable[[Write], int],
+        deletes: bool = False,
     ) -> Written:
         with self.catalog.write() as tx:
             write = Write(tx, lock_collection(tx, collection.id), self.jobs, self.sizes)
             return Written(
-                **once(tx, caller, lambda: {"count": change(write), "revision": write.finish()})
+                **once(
+                    tx,
+                    caller,
+                    lambda: {"count": change(write), "revision": write.finish()},
+                    deletes,
+                )
             )

@@ -188,9 +188,9 @@ class Catalog:
             if self._reserve and self._reserve.is_log_due():
                 with self.read() as connection:
                     empty_log(connection)
-            self.has_room()
+            in_use = None if self.has_room() else self._reserve
             with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else timed) as tx:
-                tx.info["after_commit"] = callbacks
+                tx.info.update(after_commit=callbacks, reserve_in_use=in_use)
                 yield tx
         for callback in callbacks:
             callback()
@@ -206,7 +206,7 @@ class Catalog:
         return self._reserve is None or self._reserve.adjust()
 
     def check_room(self) -> None:
-        """Before a write that adds much. Deletes, labels and the like may use the reserve."""
+        """Before a write that adds much. Smaller ones may use the reserve; see `check_may_add`."""
         if not self.has_room():
             raise Unavailable(DISK_FULL)
 
@@ -264,6 +264,13 @@ class Catalog:
         if self._watchdog:
             self._watchdog.close()
         self.engine.dispose()
+
+
+def check_may_add(tx: sa.Connection, may_use_reserve: bool) -> None:
+    """Before a write that frees nothing. No such write gets the last of the reserve."""
+    reserve: DiskReserve | None = tx.info["reserve_in_use"]
+    if reserve and (not may_use_reserve or reserve.is_spent()):
+        raise Unavailable(DISK_FULL)
 
 
 def after_commit(tx: sa.Connection, callback: Callable[[], None]) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 RESERVE_FILE = "reserve"
 LEAST_BYTES, MOST_BYTES = 2**20, 2**25
 SHARE = 1 / 8  # of the database's size
+FOR_DELETES = 1 / 2  # of the reserve
 
 
 class DiskReserve:
@@ -20,6 +21,10 @@ class DiskReserve:
         """
         log = _size(Path(f"{self._database}-wal"))
         return 0 < log <= self._free() < log + 3 * self._wanted()
+
+    def is_spent(self) -> bool:
+        """Whether only the part of the reserve is left that is kept for deleting."""
+        return self._free() < FOR_DELETES * self._wanted()
 
     def _free(self) -> int:
         return shutil.disk_usage(self._database.parent).free
