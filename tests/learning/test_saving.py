@@ -12,7 +12,7 @@ from warmer.learning.models import saving
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.rankers import RANKERS, fit
 
-# As release 0.1.0 wrote them. A field with a default may be added, but none may change or go.
+# Saved concepts hold these. A link or a field with a default may be added; none may change or go.
 FORMAT_1 = {
     "Expansion": "terms bias boundary aims reordering credit resting columns dims held_out",
     "Dissimilarities": "feature distance anchors scale link weights",
@@ -23,7 +23,7 @@ FORMAT_1 = {
     "Smoothing": "kernel labelled targets items",
     "Variety": "space size",
 }
-LINKS_1 = {"linear", "square", "exp", "gaussian", "sine", "knee"}
+LINKS_1 = {"linear", "square", "exp", "gaussian", "sine", "knee", "exp_tail", "gaussian_tail"}
 
 DATASET = Dataset.of({"x": np.random.default_rng(0).normal(size=(50, 8))}, {"x": "cosine"})
 

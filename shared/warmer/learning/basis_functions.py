@@ -14,6 +14,16 @@ from warmer.learning.arrays import Floats, Vectors
 from warmer.learning.distances import DISTANCES, squared_norms
 from warmer.learning.space import Space, feature_columns, scale_and_clip
 
+TAIL = 1e-4
+"""The height of `_exp_tail`'s logarithm: far above rounding, and far below any match's score."""
+
+
+def _exp_tail(h: Floats) -> Floats:
+    """exp(h) - `TAIL` * log(1 - h), for h up to 0. It goes on falling where exp(h) rounds to 0."""
+    np.minimum(h, 0, out=h)
+    values: Floats = np.exp(h) - TAIL * np.log1p(-h)
+    return values
+
 
 def _exp_log(h: Floats) -> Floats:
     """exp(h) below 0 and 1 + log(1 + h) above: smooth, rising, and never flat at the top."""
@@ -29,6 +39,8 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
     "gaussian": lambda h: np.exp(-np.square(h), out=h),
     "sine": lambda h: np.sin(h, out=h),
     "exp_log": _exp_log,
+    "exp_tail": _exp_tail,
+    "gaussian_tail": lambda h: _exp_tail(-np.square(h)),
 }
 
 

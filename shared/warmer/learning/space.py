@@ -13,6 +13,9 @@ from warmer.learning.profile import Profile
 CLIP = 1e9
 """Coordinates are clipped here, so that an absurd outlier still gets a finite score."""
 
+OUTLYING = 100
+"""An outlier lies this many times as far from the median as nine items in ten do."""
+
 SAFE_RADIUS = 0.3
 """From this radius on, the centre can be subtracted after a matrix product with little error."""
 
@@ -130,10 +133,20 @@ def centred_space(profile: Profile) -> dict[str, FeatureTransform]:
     space = {}
     for name, distance in sorted(profile.distances.items()):
         embedded = DISTANCES[distance].embed(profile.sample[name].astype(np.float64))
+        usual = without_outliers(distance, embedded)
         # Rounded, so that float32 and float64 scores subtract the very same centre.
-        centre = (embedded.sum(axis=0) / max(len(embedded), 1)).astype(np.float32)
+        centre = (usual.sum(axis=0) / max(len(usual), 1)).astype(np.float32)
         radii = np.sqrt(squared_norms(embedded - centre))
         radii = radii[radii > max(1e-7 * float(np.abs(centre).max()), 1e-30)]
         radius = float(np.median(radii)) if len(radii) else 1.0
         space[name] = FeatureTransform(distance, centre, radius)
     return space
+
+
+def without_outliers(distance: str, x: Floats) -> Floats:
+    """One outlier could drag a mean so far off that all other items would look alike from it."""
+    if distance != "euclidean" or not len(x):  # the other distances are bounded
+        return x
+    radii = np.sqrt(squared_norms(x - np.median(x, axis=0)))
+    usual: Floats = x[radii <= OUTLYING * (np.quantile(radii, 0.9) or np.inf)]
+    return usual

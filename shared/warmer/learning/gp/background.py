@@ -41,6 +41,9 @@ FEWEST_FEATURES = 256
 MOST_DIRECTIONS = 512
 """In a space of more dimensions, the linear term is kept only along this many."""
 
+FAR = 100.0
+"""Past this squared length of a label, float32 could round the kernel into an indefinite one."""
+
 _CLUSTERING_STEPS = 2
 _JITTER = 1e-4
 _STEP = 0.05
@@ -186,6 +189,7 @@ class BoundedRegression:
         """The target is 1 at the first `positives` rows of z, and 0 at the others."""
         background, targets = None, (np.arange(len(z)) < positives) - prior
         if len(z) > MOST_IN_FULL:
+            z = z.astype(np.float64) if squared_norms(z).max() > FAR else z
             background = Background.of(kernel, z, positives, targets, ridges, USUAL)
         if background and background.missed > USUAL.exact:
             is_needed = len(z) > AMPLE.exact

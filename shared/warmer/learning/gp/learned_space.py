@@ -11,7 +11,10 @@ from warmer.learning.space import FeatureTransform, centred_space, coordinates
 from warmer.learning.variation import Variation
 
 HALF_NORMALISED = 6.0
-"""The effective number of dimensions at which a feature's `normalisation` is 0.5."""
+"""A feature's `normalisation` is 0.5 if its directions have this many degrees of freedom."""
+
+LEAST_NORMALISATION = 1e-3
+"""It hardly moves an ordinary item, and keeps an outlier's coordinates small enough for float32."""
 
 SAMPLE_NEIGHBOURS, COLLECTION_NEIGHBOURS = 3, 8
 """How many neighbours an item is compared with: fewer in a profile, whose items lie far apart."""
@@ -73,9 +76,11 @@ def between_neighbours(distance: str, x: Floats) -> Variation | None:
 def undamped(profile: Profile, name: str) -> FeatureTransform:
     """A feature centred and normalised. Variations are measured in these coordinates."""
     centred, x = profile.derive(centred_space)[name], profile.sample[name][:512]
-    dimensions = _effective_dimensions(replace(centred, normalisation=0.5).apply(x))
-    # In many dimensions, how far an item lies from the centre is mostly noise. In few, it matters.
-    return replace(centred, normalisation=dimensions / (dimensions + HALF_NORMALISED))
+    # In many dimensions, how far an item lies from the centre is mostly noise. On a line, where
+    # a direction has no freedom, it is all that there is.
+    freedom = _effective_dimensions(replace(centred, normalisation=0.5).apply(x)) - 1
+    normalisation = max(freedom / (freedom + HALF_NORMALISED), LEAST_NORMALISATION)
+    return replace(centred, normalisation=normalisation)
 
 
 def _learn_transform(profile: Profile, name: str) -> tuple[FeatureTransform, float]:

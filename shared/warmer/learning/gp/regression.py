@@ -7,6 +7,7 @@ Each label is compared with what the others predict for its item. That predictio
 from dataclasses import dataclass
 
 import numpy as np
+import scipy
 from scipy.linalg import cho_solve
 from scipy.linalg.lapack import strtri
 from scipy.special import expit
@@ -60,6 +61,13 @@ class Regression:
 
     def weights(self, targets: Floats) -> Floats:
         weights: Floats = cho_solve((self.factor, False), targets, check_finite=False)
+        return weights
+
+    def nonnegative_weights(self, targets: Floats) -> Floats:
+        """The weights whose fit is nearest to that of `weights`, among those with none below 0."""
+        weights = self.weights(targets)
+        if (weights < 0).any():
+            weights = scipy.optimize.nnls(self.factor, self.factor @ weights)[0]
         return weights
 
     def left_out(self, targets: Floats, prior: Floats) -> Floats:

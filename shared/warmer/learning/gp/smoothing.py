@@ -15,6 +15,10 @@ from warmer.learning.space import coordinates
 SMOOTHED = 300
 """How many of the best items are smoothed."""
 
+LEAST_SCORE = 0.01
+"""An item that scores less is like no positive, and stays in its place. A filter may leave no
+others, and pseudo-labels among them would put the middle of the crowd before its nearest item."""
+
 PSEUDO_LABELS, PSEUDO_NOISE = 20, 6.0
 """This many of the best items count as positives, with so much variance that each says little."""
 
@@ -51,25 +55,26 @@ class Smoothing:
     items: int = ITEMS_PER_PSEUDO_LABEL * PSEUDO_LABELS
 
     def order(self, vectors: Vectors, scores: Floats) -> Ints:
-        z = coordinates(self.kernel.space, take(vectors, slice(SMOOTHED))).astype(
-            np.float32, copy=False
-        )
+        n = int(np.count_nonzero(scores[:SMOOTHED] >= LEAST_SCORE))
+        if n <= PAGE:  # they all fit on the first page, and are too few to vouch for each other
+            return np.arange(len(scores))
+        z = coordinates(self.kernel.space, take(vectors, slice(n))).astype(np.float32, copy=False)
         near = nearest_labels(z, self.labelled)
         nodes = np.vstack([z, self.labelled[near]], dtype=np.float32)
         squares, lengths = squared_distances(nodes, nodes), squared_norms(nodes)
-        labels = np.arange(len(z), len(nodes))
+        labels = np.arange(n, len(nodes))
         assumed = max(self.items // ITEMS_PER_PSEUDO_LABEL, FEWEST_PSEUDO_LABELS)
-        rows = np.append(np.arange(min(assumed, PSEUDO_LABELS, len(z))), labels)
+        rows = np.append(np.arange(min(assumed, PSEUDO_LABELS, n)), labels)
         across = self.kernel.of_squares(squares[rows], lengths[rows], lengths)
-        raised = with_pseudo_labels(across, rows, scores[: len(z)])
+        raised = with_pseudo_labels(across, rows, scores[:n])
         own = np.concatenate([raised, self.targets[near]], dtype=np.float32)
-        smooth = diffuse(neighbour_weights(squares), own)[: len(z)]
+        smooth = diffuse(neighbour_weights(squares), own)[:n]
         order = np.argsort(-smooth, kind="stable")
         best = order[:CONTENDERS]
         rows = np.append(best, labels)
         gram = self.kernel.of_squares(squares[rows].take(rows, 1), lengths[rows], lengths[rows])
         page = first_page(posterior(gram, len(best)), smooth[best])
-        return np.concatenate([order[page], np.delete(order, page), np.arange(len(z), len(scores))])
+        return np.concatenate([order[page], np.delete(order, page), np.arange(n, len(scores))])
 
 
 def with_pseudo_labels(across: Floats, rows: Ints, scores: Floats) -> Floats:

@@ -8,7 +8,7 @@ import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from warmer.learning.arrays import Floats
-from warmer.learning.basis_functions import DistanceTerm, ProjectionTerm
+from warmer.learning.basis_functions import TAIL, DistanceTerm, ProjectionTerm
 from warmer.learning.distances import KL_SMOOTHING
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.models.model import Model
@@ -94,6 +94,11 @@ def to_onnx(model: Model) -> bytes:
     return bytes(exported.SerializeToString())
 
 
+def _exp_tail(g: _Graph, h: str) -> str:
+    h = g("Min", h, 0.0)
+    return g("Sub", g("Exp", h), g("Mul", g("Log", g("Sub", 1.0, h)), TAIL))
+
+
 _LINKS: dict[str, Callable[[_Graph, str], str]] = {
     "linear": lambda g, h: h,
     "square": lambda g, h: g("Mul", h, h),
@@ -103,6 +108,8 @@ _LINKS: dict[str, Callable[[_Graph, str], str]] = {
     "exp_log": lambda g, h: g(
         "Add", g("Exp", g("Min", h, 0.0)), g("Log", g("Add", g("Max", h, 0.0), 1.0))
     ),
+    "exp_tail": _exp_tail,
+    "gaussian_tail": lambda g, h: _exp_tail(g, g("Neg", g("Mul", h, h))),
 }
 
 

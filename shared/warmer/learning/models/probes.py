@@ -80,7 +80,7 @@ def nearest_probe(space: Space, point: Floats) -> Probe:
 
 
 def slope_probe(terms: Sequence[ProjectionTerm], members: Vectors) -> Probe:
-    """The probe that rises as the terms do among `members`. Their links are `exp` or `exp_log`."""
+    """The probe that rises as the terms do among `members`. Their links begin with `exp`."""
     probes = []
     for term in terms:
         z = coordinates(term.space, members)
@@ -137,7 +137,7 @@ def _pulls(term: DistanceTerm, members: Vectors) -> Floats:
     slopes = np.divide(power * h, squares, out=np.zeros_like(h), where=squares > 0)
     if term.link == "square":
         slopes *= 2 * h
-    elif term.link == "gaussian":
+    elif term.link in ("gaussian", "gaussian_tail"):
         # The tangent can be flat at the anchor itself, so all anchors share one rate of decay.
         slopes = -np.exp(-(h**2)) * (2 * h * slopes).sum() / max(len(h), 1)
     pulls: Floats = -term.weights * slopes

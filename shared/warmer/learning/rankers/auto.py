@@ -3,6 +3,8 @@
 It is a non-linear form of QDS. docs/ranking.md describes the steps, and shows what each adds.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from warmer.learning.arrays import Floats, count, stack, take
@@ -34,12 +36,18 @@ HELD_OUT = 256
 SPHERICAL = 0.7
 """Above this `centring`, a space has so many dimensions that scores peak amid the positives."""
 
+FURTHER, MOST_NORMALISATION = 5.0, 0.999
+"""With no negative, vectors are normalised further: almost fully where `centring` is high."""
+
 
 def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> BasisModel:
     """Fits 1 at the positives and 0 at the negatives, less what the text already says of them."""
     positive, negative = examples(profile, feedback, [feedback.query])
     kernel = fused_kernel(profile, positive, negative)
     labelled, p = stack([positive, negative]), count(positive)
+    # With no negative, scores fall with distance. A background's basis functions cannot ensure it.
+    if is_one_sided := 0 < p <= MOST_IN_FULL and not count(negative):
+        kernel = _further_normalised(kernel)
     z = coordinates(kernel.space, labelled)
     expected: Floats = np.zeros(len(z))
     terms, probes = [], []
@@ -55,7 +63,8 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     regression, exact, background = bounded.regression, bounded.exact, bounded.background
     expected, centres = bounded.expected[exact], z[exact]
     targets = regression.corrected((exact < p).astype(np.float64), expected, len(z) - len(exact))
-    weights = regression.weights(targets - expected)
+    solve = regression.nonnegative_weights if is_one_sided else regression.weights
+    weights = solve(targets - expected)
     # A weak label passes on to its neighbours mostly what the fit says of it.
     passed_on = targets - np.maximum(1 - counts[exact], 0) * ridges[exact] * weights
     smoothing = Smoothing(kernel, centres, passed_on, profile.items)
@@ -63,7 +72,11 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         centres, weights = with_known_kinds(
             profile.tuning, kernel, regression, z, weights, p, BOUNDARY
         )
-    terms.append(learned := _posterior_mean(kernel, centres, weights, background))
+    if is_one_sided:
+        learned, bias = _nearness(kernel, centres, weights)
+    else:
+        learned, bias = _posterior_mean(kernel, centres, weights, background), 0.0
+    terms.append(learned)
     readable = [term for term in terms if term.space.keys() <= positive.keys()]
     held_out = np.zeros(len(z))
     held_out[exact] = regression.left_out(targets, expected)
@@ -87,7 +100,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         probes.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
     return BasisModel(
         tuple(terms),
-        0.0,
+        bias,
         BOUNDARY,
         tuple(probes),
         smoothing,
@@ -95,6 +108,27 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         held_out=(held_out[sides[0]], held_out[sides[1]]),
         support_columns=tuple(columns[:p].tolist()),
     )
+
+
+def _further_normalised(kernel: Kernel) -> Kernel:
+    """An item near the centre is near everything. `_nearness` has no dip there to lower it."""
+    power = 1 + FURTHER * kernel.centring
+    space = {
+        name: replace(t, normalisation=min(1 - (1 - t.normalisation) ** power, MOST_NORMALISATION))
+        for name, t in kernel.space.items()
+    }
+    return replace(kernel, space=space)
+
+
+def _nearness(kernel: Kernel, z: Floats, weights: Floats) -> tuple[ProjectionTerm, float]:
+    """A term and a bias like the posterior mean, but only ever falling away from the positives.
+
+    The basis function for `centring` is a dip, out of which scores would rise again far from the
+    centre. The bias is its value at an ordinary item.
+    """
+    ordinary = sum(transform.gain**2 for transform in kernel.space.values())
+    bias = -kernel.centring * weights @ np.exp(-squared_norms(z) - ordinary)
+    return radial_term(kernel.space, z, 1.0, "exp_tail", weights), float(bias)
 
 
 def _posterior_mean(

@@ -8,7 +8,7 @@ from warmer.learning.arrays import Floats, Vectors, count, take
 from warmer.learning.distances import DISTANCES
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.profile import Profile
-from warmer.learning.space import Space, centred_space
+from warmer.learning.space import Space, centred_space, without_outliers
 
 MATCHING_SHARE = 0.02
 """The share of a collection that is taken to match until there are negatives."""
@@ -18,7 +18,7 @@ def typical_distances(profile: Profile) -> dict[str, float]:
     """Each feature's median distance between two different items."""
     typical = {}
     for name, distance in profile.distances.items():
-        x = profile.sample[name][:256].astype(np.float64)
+        x = without_outliers(distance, profile.sample[name][:256].astype(np.float64))
         different = np.unique(x, axis=0)
         pairs = DISTANCES[distance].pairwise(different, different)[
             np.triu_indices(len(different), 1)

@@ -24,17 +24,15 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     """Equation 3 with k = exp(-d^2 / (2 width^2)), in each feature's own distance d.
 
     Several features' kernels are averaged. With no negative, the score is the mean kernel to the
-    positives.
+    positives, with a tail that keeps far items in order.
     """
     positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
     labelled, p = stack([positive, negative]), count(positive)
     typical = profile.derive(published.typical_distances)
-    kernels = []
+    kernels, link = [], "gaussian" if count(negative) else "gaussian_tail"
     for name, x in labelled.items():
         scale = 2**0.5 * max(parameters.kernel_width or WIDTH * typical[name], 1e-30)
-        kernels.append(
-            DistanceTerm(name, profile.distances[name], x, scale, "gaussian", np.ones(len(x)))
-        )
+        kernels.append(DistanceTerm(name, profile.distances[name], x, scale, link, np.ones(len(x))))
     counts = example_weights(feedback, positive)
     alphas, bias = counts[:p] / counts[:p].sum(), 0.0
     if count(negative):
