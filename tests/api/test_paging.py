@@ -1,11 +1,13 @@
 """Collections that are larger than the head of a ranking, and have an index."""
 
 import json
+from itertools import product
 
 import numpy as np
 import pytest
 
 from tests.support.api import Api, clusters, ids, item, names
+from warmer.learning.rankers import RANKERS
 
 SIZE = 6000
 VECTORS = clusters(SIZE, kinds=40, dim=24, spread=0.6)
@@ -14,6 +16,12 @@ VECTORS[4000:4500] = VECTORS[4000]  # ties
 
 def _fill(api):
     return api.indexed(api.collection(VECTORS, lambda i: {"n": i, "album": i // 4}))
+
+
+def _exported_scores(api, session):
+    url = api.result(api.post(f"{session}/exports", format="jsonl", cutoff=-9))["url"]
+    rows = map(json.loads, api.http.get(url).iter_lines())
+    return {row["id"]: row["score"] for row in rows if not row["confirmed"]}
 
 
 @pytest.fixture(scope="module")
@@ -29,8 +37,8 @@ def test_paging_to_the_end_gives_every_item_once(large, labels):
     found = api.pages(f"{session}/ranking", limit=333)
     labelled = {item_id for each in labels.values() for item_id in each}
     assert sorted(ids(found)) == sorted(set(names(range(SIZE))) - labelled)
-    scores = [hit["score"] for hit in found]
-    assert scores == sorted(scores, reverse=True)
+    past_head = [hit["score"] for hit in found[1000:]]
+    assert past_head == sorted(past_head, reverse=True)
     assert ids(api.pages(f"{session}/ranking", limit=1000)) == ids(found)
 
 
@@ -90,9 +98,7 @@ def test_without_reordering_items_come_by_their_own_scores(large, exact):
     api, collection = large
     body = {"positive": ["0", "40"], "negative": ["1"]}
     session = api.session(collection, **body)
-    url = api.result(api.post(f"{session}/exports", format="jsonl", cutoff=-9))["url"]
-    rows = map(json.loads, api.http.get(url).iter_lines())
-    own = {row["id"]: row["score"] for row in rows if not row["confirmed"]}
+    own = _exported_scores(api, session)
     by_default = api.get(f"{session}/ranking", limit=100)
     assert api.call("PATCH", session, {"reorder": False})["reorder"] is False
 
@@ -107,3 +113,43 @@ def test_without_reordering_items_come_by_their_own_scores(large, exact):
     first = api.post(f"{collection}/search", **body)
     second = api.post(f"{collection}/search", cursor=first["next_cursor"], **body)
     assert first["results"] + second["results"] == found[:100]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {},
+        {"group_by": "album"},
+        {"collapse": True},
+        {"boost": [{"filter": {"n": {"$lt": 2000}}, "factor": 30}]},
+        {"candidates": {str(i): i % 17 for i in range(900)}},
+    ],
+    ids=lambda settings: next(iter(settings), "plain"),
+)
+def test_every_score_that_is_shown_is_the_items_own(large, settings):
+    api, collection = large
+    labels = {"positive": ["0", "40"], "negative": ["1"]}
+    own = _exported_scores(api, api.session(collection, **labels))
+    session = api.session(collection, **labels, **settings)
+    ranked, cutoff = (
+        api.pages(f"{session}/ranking", limit=700),
+        api.get(f"{session}/cutoff", around=5),
+    )
+    batch = api.result(api.post(f"{session}/batches"))["items"]
+    for hits in ranked, batch, cutoff["above"] + cutoff["below"]:
+        assert hits
+        assert [hit["score"] for hit in hits] == [own[hit["id"]] for hit in hits]
+    if "group_by" not in settings and "collapse" not in settings:
+        assert sum(hit["score"] >= cutoff["cutoff"] for hit in ranked) == cutoff["predicted"]
+
+
+@pytest.mark.parametrize("size", [300, SIZE])
+def test_items_far_from_the_example_come_nearest_first(api, size):
+    line = np.arange(size)[:, None]
+    collection = api.indexed(api.collection(line, lambda i: {"n": i}, distance="euclidean"))
+    starts = {"positive": ["0"]}, {"query": {"item": "0"}}, {"query": {"vectors": {"v": [0]}}}
+    for ranker, start, first in product(RANKERS, starts, [size - 6, size // 2]):
+        far = names(range(first, size))
+        for kept in {"filter": {"n": {"$gte": first}}}, {"candidates": far[:500]}:
+            page = api.post(f"{collection}/search", ranker=ranker, limit=20, **start, **kept)
+            assert ids(page) == far[:20], (ranker, start, first)

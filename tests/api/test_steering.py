@@ -90,10 +90,7 @@ def test_a_boost_multiplies_the_odds_and_teaches_nothing(api, factor):
         for each in boosted
     ]
     assert (np.diff(odds) < 0.02).all()
-    assert (np.diff([each["score"] for each in boosted]) <= 0).all()
-    for each in boosted:
-        assert each["probability"] == pytest.approx(plain[each["id"]]["probability"])
-        assert (each["score"] == plain[each["id"]]["score"]) != each["metadata"]["new"]
+    assert {each["id"]: each for each in boosted} == plain
     assert api.get(f"{session}/cutoff")["cutoff"] == cutoff["cutoff"]
 
 
@@ -115,6 +112,7 @@ def test_the_candidates_scores_order_the_page_until_labels_say_otherwise(api):
     assert kinds(steered) == {0}
     assert api.call("PATCH", session, {"candidates": list(keyword)})["candidate_scores"] is None
     plain = api.get(f"{session}/ranking", limit=10)["results"]
+    assert scores(steered).items() <= scores(api.pages(f"{session}/ranking")).items()
     assert (
         np.corrcoef(np.array(ids(steered), int), range(10))[0, 1]
         < (np.corrcoef(np.array(ids(plain), int), range(10))[0, 1])

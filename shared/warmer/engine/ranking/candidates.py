@@ -124,16 +124,13 @@ def _candidates(view: View, allowed: Selection, exact: bool) -> Ints:
     return sample(snapshot, allowed, CANDIDATES, np.random.default_rng(view.recipe.seed))
 
 
-def head_scores(view: View, vectors: Vectors) -> Floats:
-    """A search that shows items' own scores needs them alike on every page, and in its exports."""
-    score = quick_scores if view.state.settings.reorder else stable_scores
-    return score(view.fitted.model, vectors)
-
-
 def _read_and_scored(view: View, positions: Ints) -> tuple[Vectors, Floats]:
+    # Without reordering, the scores that a page shows must fall to their last bit.
+    score = quick_scores if view.state.settings.reorder else stable_scores
+
     def work(half: Ints) -> tuple[Vectors, Floats]:
         vectors = view.snapshot.vectors(half)
-        return vectors, head_scores(view, vectors)
+        return vectors, score(view.fitted.model, vectors)
 
     halves = spare_core.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
     return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])

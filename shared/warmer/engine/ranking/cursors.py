@@ -14,9 +14,14 @@ from warmer.schemas import limits
 from warmer.schemas.problems import Conflict
 
 # Every number has a fixed width, so that a cursor's length says nothing of the collection's size.
-_NUMBERS = struct.Struct("<5qd2q2Hf?fqHB")
+_NUMBERS = struct.Struct("<5qd2q2H?fqHB")
 HISTORY_SECONDS = limits.CURSOR_SECONDS + 300
 """How long dead vectors, old profiles and replaced settings are kept, for cursors and jobs."""
+
+
+def _with_layout(purpose: str) -> str:
+    """So that a cursor whose numbers are laid out otherwise is refused, and not misread."""
+    return f"{purpose} {_NUMBERS.format}"
 
 
 @dataclass(frozen=True)
@@ -43,15 +48,13 @@ class RankingCursor:
     """`head` holds the row ids of the best items in order, and `offset` says how many were shown.
 
     The first `compared` were found together, and the others added to give more groups.
-    Past the head, `after` is the score and the id hash of the last item shown. `ceiling` is the
-    last score that a page has stated; no later one exceeds it.
+    Past the head, `after` is the steered score and the id hash of the last item shown.
     """
 
     moment: Moment
     head: Ints
     compared: int
     offset: int = 0
-    ceiling: float = float(np.finfo(np.float32).max)
     after: tuple[float, int] | None = None
 
     def write(self, signer: Signer, purpose: str) -> str:
@@ -59,25 +62,20 @@ class RankingCursor:
         ignored = ignored and zlib.compress(ignored)  # a long session's would not fit a URL
         ages = self.moment.next_row - self.head
         width = 4 if ages.max(initial=0) < 2**32 else 8
-        place = (
-            self.compared,
-            self.offset,
-            self.ceiling,
-            self.after is not None,
-            *(self.after or (0, 0)),
-        )
+        place = self.compared, self.offset, self.after is not None, *(self.after or (0, 0))
         numbers = _NUMBERS.pack(*values, *place, len(ignored), width)
-        return signer.encrypt(purpose, numbers + ignored + ages.astype(f"<u{width}").tobytes())
+        payload = numbers + ignored + ages.astype(f"<u{width}").tobytes()
+        return signer.encrypt(_with_layout(purpose), payload)
 
     @classmethod
     def read(cls, signer: Signer, purpose: str, token: str) -> "RankingCursor":
-        payload = cursor_payload(signer, purpose, token)
+        payload = cursor_payload(signer, _with_layout(purpose), token)
         numbers = _NUMBERS.unpack_from(payload)
-        *values, compared, offset, ceiling, is_past, score, id_hash, size, width = numbers
+        *values, compared, offset, is_past, score, id_hash, size, width = numbers
         rest = payload[_NUMBERS.size :]
         values.append(zlib.decompress(rest[:size]) if size else b"")
         moment = Moment(*values)
         if time.time() - moment.started_at >= limits.CURSOR_SECONDS:
             raise Conflict("this cursor has expired; start from the first page")
         rows = moment.next_row - np.frombuffer(rest[size:], f"<u{width}").astype(np.int64)
-        return cls(moment, rows, compared, offset, ceiling, (score, id_hash) if is_past else None)
+        return cls(moment, rows, compared, offset, (score, id_hash) if is_past else None)

@@ -12,9 +12,8 @@ from warmer.engine.ranking import candidates, grouping, scoring
 from warmer.engine.ranking.cursors import RankingCursor
 from warmer.engine.ranking.ids import in_files
 from warmer.engine.ranking.steering import Steering
-from warmer.engine.ranking.ties import first_copies
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import Floats, Ints
+from warmer.learning.arrays import Ints, Vectors
 from warmer.learning.models.model import HEAD
 from warmer.schemas.sessions import Hit, Page, PageOptions
 
@@ -29,7 +28,6 @@ class _Head:
 
     places: Ints
     positions: Ints
-    scores: Floats
     compared: int
 
 
@@ -37,24 +35,13 @@ def _start(steering: Steering, allowed: Selection, exact: bool) -> tuple[Ranking
     view, found = steering.view, steering.head(allowed, exact)
     size = len(found.positions)
     cursor = RankingCursor(view.moment, view.snapshot.column("row", found.positions), size)
-    return cursor, _Head(np.arange(size), found.positions, found.scores, size)
+    return cursor, _Head(np.arange(size), found.positions, size)
 
 
 def _resume(view: View, allowed: Selection, cursor: RankingCursor) -> _Head:
     positions = view.snapshot.locate("row", cursor.head)
     places = np.flatnonzero(allowed.has(positions))
-    vectors = view.snapshot.vectors(positions[places])
-    scores = candidates.head_scores(view, vectors)[first_copies(vectors)]
-    return _Head(places, positions[places], scores, cursor.compared)
-
-
-def _stated_scores(steering: Steering, head: _Head) -> Floats:
-    """Scores must fall down a page. So the n-th item of a reordered head gets the n-th best."""
-    scores = steering.scores(head.scores, head.positions).copy()
-    if steering.view.state.settings.reorder:
-        moved = head.places < head.compared
-        scores[moved] = np.sort(scores[moved])[::-1]
-    return scores
+    return _Head(places, positions[places], cursor.compared)
 
 
 def _first_of_groups(view: View, field: str, positions: Ints) -> Ints:
@@ -117,7 +104,6 @@ def _with_more_groups(
         head = _Head(
             np.append(head.places, len(cursor.head) + np.arange(len(best))),
             np.append(head.positions, found.positions[best]),
-            np.append(head.scores, found.scores[best]),
             head.compared,
         )
         rows = view.snapshot.column("row", found.positions[best])
@@ -128,25 +114,22 @@ def _with_more_groups(
 
 def _past_head(
     steering: Steering, rest: Selection, cursor: RankingCursor, limit: int
-) -> tuple[Ints, Floats, RankingCursor | None]:
-    """The next positions, and their own scores."""
+) -> tuple[Ints, RankingCursor | None]:
     view, snapshot, positions = steering.view, steering.view.snapshot, rest.positions()
-    own = view.exact_scores(positions)
-    scores = steering.scores(own, positions)
+    scores = steering.scores(view.exact_scores(positions), positions)
     id_hashes = snapshot.column("id_hash", positions)
     if field := view.state.settings.group_by:
         groups = grouping.all_groups(view.source.results, snapshot, field)
         order = scoring.ordered(scores, id_hashes)
         order = order[grouping.first_of_each(groups[positions[order]])]
-        positions, id_hashes = positions[order], id_hashes[order]
-        own, scores = own[order], scores[order]
+        positions, scores, id_hashes = positions[order], scores[order], id_hashes[order]
     chosen, after = scoring.page_after(scores, id_hashes, cursor.after, limit)
-    return positions[chosen], own[chosen], after and replace(cursor, after=after)
+    return positions[chosen], after and replace(cursor, after=after)
 
 
-def _explain(view: View, hits: list[Hit], positions: Ints) -> None:
+def _explain(view: View, hits: list[Hit], vectors: Vectors) -> None:
     ids = list(view.examples["positive"].values())
-    support = view.fitted.model.support(view.snapshot.vectors(positions))
+    support = view.fitted.model.support(vectors)
     support = support[:, support.shape[1] - len(ids) :]  # a concept's kept examples are no items
     for hit, shares in zip(hits, support, strict=True):
         raising = np.flatnonzero(shares > 0)
@@ -180,8 +163,7 @@ def page(
         shown = np.append(shown, np.arange(size, len(head.positions)))
     due = shown[head.places[shown] >= cursor.offset]
     chosen = due[: options.limit]
-    positions, scores = head.positions[chosen], _stated_scores(steering, head)[chosen]
-    own_scores = head.scores[chosen]
+    positions = head.positions[chosen]
 
     onward: RankingCursor | None = None
     if len(due) > options.limit:
@@ -189,22 +171,19 @@ def page(
     elif rest := _rest(view, allowed, head, cursor):
         onward = replace(cursor, offset=len(cursor.head))
         if room := options.limit - len(chosen):
-            more, their_scores, onward = _past_head(steering, rest, onward, room)
+            more, onward = _past_head(steering, rest, onward, room)
             positions = np.concatenate([positions, more])
-            scores = np.concatenate([scores, steering.scores(their_scores, more)])
-            own_scores = np.concatenate([own_scores, their_scores])
-    if view.state.settings.reorder:
-        # An item that the index missed comes after the head, and may not score above it.
-        scores = np.minimum.accumulate(np.minimum(scores, cursor.ceiling))
 
-    found = snapshot.documents(positions)
-    probabilities = view.fitted.calibration.probabilities(own_scores).tolist()
+    # Scored as the cut-off and exports score them, whatever has decided their order.
+    found, vectors = snapshot.documents(positions), snapshot.vectors(positions)
+    scores = scoring.stable_scores(view.fitted.model, vectors)
+    probabilities = view.fitted.calibration.probabilities(scores).tolist()
     hits = links.as_hits(signer, snapshot.collection.id, found, scores.tolist(), probabilities)
     if options.explain and hits:
-        _explain(view, hits, positions)
+        _explain(view, hits, vectors)
     if folded:
         for hit, position in zip(hits, positions.tolist(), strict=True):
             copies = snapshot.documents(folded.get(position, positions[:0]))
             hit.duplicates = [documents.item_id(document) for document in copies]
-    token = onward and replace(onward, ceiling=hits[-1].score).write(signer, purpose)
+    token = onward and onward.write(signer, purpose)
     return Page(version=view.state.version, results=hits, next_cursor=token, warnings=warnings)

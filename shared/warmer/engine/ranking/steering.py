@@ -2,6 +2,7 @@
 
 Both add to an item's log-odds of being a match. Its steered score is the one that the model would
 have to give it for those odds, so an item that nothing lifts or lowers keeps its own score.
+A steered score is never shown.
 """
 
 from collections.abc import Callable, Sequence
