@@ -44,8 +44,6 @@ def test_a_round_stores_labels_and_returns_the_ranking(api, small):
     page = api.post(f"{session}/labels", positive=["5"], negative=["1"], skip=["10"], limit=1000)
     assert page["version"] == 2
     assert set(ids(page)) == set(names(range(100))) - {"0", "5", "1", "10"}
-    scores = [hit["score"] for hit in page["results"]]
-    assert scores == sorted(scores, reverse=True)
     assert api.get(f"{session}/ranking", limit=1000) == page
     assert ids(api.get(f"{session}/ranking", limit=7)) == ids(page)[:7]
     state = api.get(session)

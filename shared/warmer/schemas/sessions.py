@@ -114,10 +114,7 @@ class SessionSettings(Request):
         None, description="`parent` or a metadata field: show only the best item of each group."
     )
     collapse: bool = Field(False, description="Fold near-copies into their best result.")
-    reorder: bool = Field(
-        True,
-        description="False gives items in the order of their own scores, with those scores.",
-    )
+    reorder: bool = Field(True, description="False gives items in the order of their scores.")
     target_recall: Share | None = Field(
         None, description="The share of all matches at which batches, advice and cut-off aim."
     )
@@ -167,9 +164,10 @@ class LabelRound(WeightedLabels, RoundOptions):
 
 
 class Hit(Item):
-    """`probability` is the chance that the item matches, from its own score.
+    """`score` is the item's own, which the cut-off applies to. It need not fall down a page.
 
-    It is null only for a concept or a batch that was stored before Warmer had probabilities.
+    `probability` is the chance that the item matches. It is null only for a concept or a batch that
+    was stored before Warmer had probabilities.
     """
 
     score: float

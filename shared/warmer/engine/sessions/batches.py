@@ -12,7 +12,7 @@ from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredBatch
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.recipes import Fitter, Recipe
-from warmer.engine.ranking.scoring import quick_scores
+from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions import reservations, second_opinions
 from warmer.engine.sessions.log import SessionLog, find_session
@@ -154,7 +154,7 @@ class Batches:
         second = second_opinions.share_of(work.second, passed_over, size, len(shortlist))
         rows = shortlist + second
         vectors = self.fitter.stored_vectors(recipe.features, rows)
-        scores = quick_scores(fitted.model, vectors)
+        scores = stable_scores(fitted.model, vectors)
         request = BatchRequest(
             profile=fitted.profile,
             feedback=fitted.feedback,
