@@ -111,3 +111,15 @@ def test_a_token_serves_only_its_own_purpose(api, small):
             assert "first page" in api.refused(422, "GET", path, params={"cursor": token})
         if token and owner != "link":
             api.refused(404, "GET", f"/media/{token}")
+
+
+def test_a_concepts_hidden_items_do_not_steer_a_guests_ranking(api, small):
+    taught = api.session(small, positive=["0", "5", "10"], negative=["51"])
+    api.post(f"{small}/concepts", name="k", session=taught.split("/")[-1])
+    guest = api.visitor("ann", filter={"n": {"$gte": 50}})
+    reopened, plain = (
+        api.session(small, concept="k", shared=True),
+        guest.session(small, negative=["51"]),
+    )
+    assert guest.get(reopened)["concept"]["examples"] == 0
+    assert guest.get(f"{reopened}/ranking")["results"] == guest.get(f"{plain}/ranking")["results"]

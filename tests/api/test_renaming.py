@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from tests.api.test_media import recording, send
@@ -98,7 +100,9 @@ def test_a_file_takes_its_parts_and_its_original_along(api):
     api.session(c, positive=parts[:1])
     assert "rename 'x/a.wav' instead" in rename(api, c, {parts[0]: "b"}, 422)
     assert "1000 bytes" in rename(api, c, {"x/a.wav": "b" * 1001}, 422)
+    earlier_link = api.get(f"{c}/items", id=parts[0])["media_url"]
     rename(api, c, {"x/a.wav": "y/b.wav"})
+    assert api.deployment.http().get(earlier_link).content == sound
     found = api.pages(f"{c}/items", "items", parent="y/b.wav")
     assert ids(found) == [each.replace("x/a", "y/b") for each in parts]
     assert found[0]["metadata"]["folder"] == "y"
@@ -129,3 +133,54 @@ def test_the_answers_of_a_project_follow(api):
     assert api.get(f"/sessions/{project['sessions']['cat']}")["positive"] == ["0", "x"]
     api.post(f"/projects/{project['id']}/undo")
     assert api.get(f"/sessions/{project['sessions']['dog']}")["negative"] == ["0"]
+
+
+def test_a_batch_and_an_export_that_were_asked_for_before_a_swap_follow_it(api):
+    c = api.collection(clusters(30))
+    session = api.session(c, positive=["0"], negative=["1"])
+    batch = api.post(f"{session}/batches", size=3)
+    asked = ids(api.result(batch)["items"])
+    rename(api, c, {"0": "1", "1": "0"} | {each: f"x{each}" for each in asked})
+    assert ids(api.get(f"/jobs/{batch['id']}")["result"]["items"]) == [f"x{i}" for i in asked]
+    url = api.result(api.post(f"{session}/exports", content="labels", format="jsonl"))["url"]
+    rows = map(json.loads, api.http.get(url).iter_lines())
+    assert [(row["id"], row["label"]) for row in rows] == [("1", "positive"), ("0", "negative")]
+
+
+def test_a_token_does_not_learn_the_new_id_of_an_item_that_has_left_its_sight(api):
+    c = api.collection(dim=2)
+    api.post(f"{c}/items", items=[item(f"public/{i}", [1, i]) for i in range(3)])
+    session = api.session(c, shared=True)
+    ann = api.visitor("ann", filter={"$id": {"$prefix": "public/"}})
+    ann.post(f"{session}/labels", positive=["public/0"])
+    rename(api, c, {"public/0": "secret/merger"})
+    api.post(f"{session}/labels", negative=["secret/merger"])
+    state = ann.get(session)
+    assert "secret" not in json.dumps(state) and state["ignored"] == ["public/0"]
+    ann.refused(422, "POST", f"{session}/labels", {"clear": ["secret/merger"]})
+    ann.post(f"{session}/labels", clear=["public/0"])
+    assert api.get(session)["authors"].keys() == {api.get("/whoami")["key_id"]}
+
+
+def test_an_id_that_is_used_again_names_another_thing_but_an_upsert_does_not(api):
+    c, vectors = api.collection(clusters(4)), clusters(4, seed=1)
+    session = api.session(c, positive=["0", "1"])
+    api.post(f"{c}/items/delete", ids=["1"])
+    api.post(f"{c}/items", items=[item(i, vectors[i]) for i in (0, 1)])
+    state = api.get(session)
+    assert (state["positive"], state["ignored"]) == (["0", "1 (deleted)"], ["1 (deleted)"])
+    assert sorted(ids(api.get(f"{session}/ranking"))) == ["1", "2", "3"]
+    api.post(f"{session}/labels", clear=["1 (deleted)"], negative=["1"])
+    assert [api.get(session)[each] for each in ("positive", "negative")] == [["0"], ["1"]]
+
+
+def test_a_file_keeps_its_label_whether_its_own_item_or_its_parts_come_first(api):
+    c = api.collection(dim=2)
+    api.post(f"{c}/items", items=[item("a1", [1, 0], parent="a"), item("b", [0, 1])])
+    session = api.session(c, positive=["a", "b"])
+    rename(api, c, {"a": "x", "b": "y"})
+    api.post(f"{c}/items", items=[item("x", [1, 1]), item("y1", [1, 2], parent="y")])
+    api.post(f"{c}/items/delete", filter={"$id": "a1"})
+    assert (api.get(session)["positive"], api.get(session)["ignored"]) == (["x", "y"], [])
+    api.post(f"{session}/labels", negative=["y"])
+    assert ids(api.get(f"{session}/ranking")) == []

@@ -5,22 +5,22 @@ import pytest
 from tests.support.api import clusters, item
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.ranking import grouping
-from warmer.engine.ranking.views import View
+from warmer.engine.ranking.rankings import Ranking
 from warmer.schemas.items import Upsert
 from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.blocks import Block
 from warmer.storage.strings import Strings
 
 
-@pytest.mark.parametrize("field", ["a", "a.b", "parent", "none"])
+@pytest.mark.parametrize("field", ["a", "a.b", "none"])
 def test_postings_give_the_groups_that_documents_give(field):
     values = [1, 1.0, "1", "0", True, None, [], [1], [1, 1], [None], {"b": 1}, [{"b": 1}], {}]
     records = [{"metadata": {"a": value}} for value in values * 2]
-    records += [{}, {"parent": "0"}, {"parent": "p"}, {"parent": "p"}, {"metadata": {"a.b": 1}}]
+    records += [{}, {"metadata": {"a.b": 1}}]
     ids = [str(number) for number in range(len(records))]
     documents = [orjson.dumps({"id": i, **each}) for i, each in zip(ids, records, strict=True)]
-    block = Block({"id_hash": id_hashes(ids)}, Strings.of(documents), {})
-    expected = grouping.groups_of(documents, field)
+    block = Block({"key": id_hashes(ids)}, Strings.of(documents), {})
+    expected = grouping.groups_of(block, field, np.arange(len(ids)))
     assert grouping.block_groups(block, field).tolist() == expected.tolist()
 
 
@@ -34,7 +34,7 @@ def test_few_groups_are_found_without_scoring_every_item(tmp_path, monkeypatch):
         session = engine.session(positive=["0"], negative=["1"], group_by="kind")
         exact = engine.page(session, exact=True).results
 
-        monkeypatch.delattr(View, "exact_scores")
+        monkeypatch.delattr(Ranking, "exact_scores")
         whole = engine.page(session)
         assert whole.next_cursor is None
         assert sorted(hit.metadata["kind"] for hit in whole.results) == [0, 1, 2, 3]

@@ -113,7 +113,9 @@ def test_an_older_segment_answers_filters_for_which_it_has_no_terms(engine, sess
 
 def test_a_file_that_is_cut_short_is_noticed_without_a_manifest(engine, session):
     expected = ranking(engine, session)
-    for name in [path.name for path in folder_of(engine, *live(engine)).iterdir()]:
+    names = [path.name for path in folder_of(engine, *live(engine)).iterdir()]
+    # No segment without a manifest has the files of the columns that came with keys.
+    for name in (each for each in names if not each.startswith(("id_hash", "parent_"))):
         (record,) = live(engine)
         change(engine, segment_table.TABLE, manifest=None)
         spoil(folder_of(engine, record) / name, "halved")

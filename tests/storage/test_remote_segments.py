@@ -78,7 +78,7 @@ def test_items_are_read_as_from_a_copy(engine, monkeypatch, positions, most):
             [snapshot.column(name, positions).tolist() for name in remote.COLUMNS],
             snapshot.locate("id_hash", hashes).tolist(),
             snapshot.locate("row", snapshot.column("row", positions[:20])).tolist(),
-            [each.tolist() for each in snapshot.parts(hashes)],
+            [each.tolist() for each in snapshot.parts(hashes, "parent_hash")],
         ]
 
     ours, theirs = map(read, both(engine))
@@ -111,7 +111,7 @@ def test_a_segment_of_the_last_version_compares_times_until_it_has_been_rebuilt(
         segment_table.set_built(
             tx, old.id, old.size, old.manifest.model_copy(update={"version": 2})
         )
-    assert later() == (True, False, 20)
+    assert later() == (False, False, 20)
     engine.upkeep.run()
     engine.work()
     assert later() == (True, True, 20)

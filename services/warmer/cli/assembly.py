@@ -57,6 +57,7 @@ from warmer.engine.ranking.views import Views
 from warmer.engine.result_cache import ResultCache
 from warmer.engine.sessions.batches import Batches
 from warmer.engine.sessions.doubts import Doubts
+from warmer.engine.sessions.labelled import LabelledItems
 from warmer.engine.sessions.lifecycle import Sessions
 from warmer.engine.sessions.listing import SessionList
 from warmer.engine.sessions.log import SessionLog
@@ -139,6 +140,7 @@ def assembled(
             switches=FeatureSwitches(catalog, jobs, indexer, sizes),
             items=items,
             renaming=Renaming(catalog, items),
+            labelled=LabelledItems(catalog),
             browsing=Browsing(catalog, signer, replica),
             grants=Grants(catalog, signer, replica),
             sessions=Sessions(catalog, signer, views, log),

@@ -40,7 +40,7 @@ async def rename_items(call: Call, collection: str, body: Renames) -> Written:
 @writes.post("/collections/{collection}/items/labelled")
 async def find_labelled_items(call: Call, collection: str, body: ItemIds) -> LabelledIds:
     """Those of the ids that are, or have a part that is, positive or negative in some session."""
-    return await call("slow", call.engine.renaming.labelled, collection, body)
+    return await call("slow", call.engine.labelled.among, collection, body)
 
 
 @writes.post("/collections/{collection}/items/delete")

@@ -54,12 +54,10 @@ def region_ids(whole: Document, regions: int) -> list[str]:
     return [ingested_id(file_id(whole), whole.get("time"), number) for number in range(regions)]
 
 
-def as_named(document: bytes, name: str) -> bytes:
-    """An item's document, or that of the file `name` as far as this part of it tells."""
-    fields = orjson.loads(document)
-    if fields["id"] == name:
-        return document
-    return dump(**fields | dict.fromkeys(PLACE) | {"id": name})
+def of_its_file(part: bytes) -> bytes:
+    """The document of a part's file, as far as the part tells."""
+    fields = orjson.loads(part)
+    return dump(**fields | dict.fromkeys(PLACE) | {"id": fields["parent"]})
 
 
 def thumbnails(documents: Strings) -> Iterator[tuple[str, str]]:

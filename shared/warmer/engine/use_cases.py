@@ -50,6 +50,7 @@ from warmer.engine.projects.progress import ProjectAssessor
 from warmer.engine.ranking.queries import Encode
 from warmer.engine.sessions.batches import Batches, BatchInput
 from warmer.engine.sessions.doubts import Doubts
+from warmer.engine.sessions.labelled import LabelledItems
 from warmer.engine.sessions.lifecycle import Sessions
 from warmer.engine.sessions.listing import SessionList
 from warmer.engine.sessions.rounds import Rounds
@@ -75,6 +76,7 @@ class Engine:
     switches: FeatureSwitches
     items: Items
     renaming: Renaming
+    labelled: LabelledItems
     browsing: Browsing
     grants: Grants
     sessions: Sessions

@@ -16,10 +16,15 @@ def short_hash(data: bytes) -> int:
 
 
 def id_hashes(ids: Sequence[str]) -> Ints:
-    """They find items in memory, and break ties without favouring any name."""
+    """They find items by their ids in memory."""
     digests = b"".join([blake2b(item_id.encode(), digest_size=8).digest() for item_id in ids])
     hashes: Ints = (np.frombuffer(digests, ">u8") >> 1).astype(np.int64)  # as `short_hash` gives
     return hashes
+
+
+def new_keys(ids: Sequence[str], salt: int) -> Ints:
+    """As hashes, keys break ties without favouring any name, or any order of writing."""
+    return id_hashes([f"{salt}\0{each}" for each in ids] if salt else ids)
 
 
 def vector_hash(vectors: Iterable[bytes]) -> int:

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
-import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.cursors import read_cursor, write_cursor
@@ -15,7 +15,7 @@ from warmer.engine.access.lookup import find_collection, read_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.facets import Wanted, summarise
-from warmer.engine.collections.typed_ids import in_catalog, in_snapshot, visible_ids
+from warmer.engine.collections.naming import Visible, as_array, in_catalog
 from warmer.engine.index.replica import Replica
 from warmer.schemas.fields import Fields
 from warmer.schemas.filters import named_fields
@@ -25,8 +25,6 @@ from warmer.schemas.problems import NotFound
 from warmer.storage.catalog import item_table, source_table, vector_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.source_table import SourceRecord
-from warmer.storage.hashes import id_hashes
-from warmer.storage.segments.filters import PARENT
 
 
 def describe_source(source: SourceRecord) -> Source:
@@ -58,18 +56,13 @@ class Browsing:
 
     def look_up(self, caller: Caller, name: str, request: Lookup) -> FoundIds:
         snapshot = self.replica.snapshot(read_collection(self.catalog, caller, name))
-        exact = visible_ids(snapshot, caller, request.ids)
-        others = in_snapshot(snapshot, caller, set(request.ids) - exact)
-        found = {
-            each: others.get(each, each) for each in request.ids if each in exact or each in others
-        }
-        stored = list(dict.fromkeys(found.values()))
-        items = snapshot.locate("id_hash", id_hashes(stored))
-        is_item = snapshot.passing(caller.filter).has(items)
+        visible = Visible(snapshot, caller.filter)
+        keys = visible.keys_of(request.ids)
+        stored = visible.ids_of({key: typed for typed, key in keys.items()})
         return FoundIds(
-            ids=found,
-            files=[each for each, seen in zip(stored, is_item, strict=True) if not seen],
-            unknown=[each for each in request.ids if each not in found],
+            ids={each: stored[keys[each]] for each in request.ids if each in keys},
+            files=list(compress(stored.values(), visible.items(as_array(stored)) < 0)),
+            unknown=[each for each in request.ids if each not in keys],
         )
 
     def list_items(
@@ -85,14 +78,12 @@ class Browsing:
         check_fields(caller, clause)
         snapshot = self.replica.snapshot(read_collection(self.catalog, caller, name))
         purpose = f"items {snapshot.collection.id}"
-        parent = parent and in_snapshot(snapshot, caller, [parent]).get(parent, parent)
-        of_parent = None if parent is None else {PARENT: parent}
-        positions = snapshot.passing(caller.filter, clause, of_parent).positions()
-        if parent and not parent.isascii():  # two files' ids may differ only in their Unicode form
-            same = [
-                orjson.loads(each)["parent"] == parent for each in snapshot.documents(positions)
-            ]
-            positions = positions[same] if any(same) else positions
+        visible = Visible(snapshot, caller.filter)
+        if parent is None:
+            positions = visible.passing(clause).positions()
+        else:
+            parts = visible.locate(visible.keys_of([parent]).values()).parts
+            positions = parts[visible.passing(clause).has(parts)]
         rows = snapshot.column("row", positions)
         later = np.flatnonzero(rows > read_cursor(self.signer, purpose, cursor, -1))
         chosen = later[np.argsort(rows[later], kind="stable")[:limit]]

@@ -13,8 +13,8 @@ from warmer.engine.access.open_conditions import Premise, check_all_met, premise
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
 from warmer.engine.collections.absent_fields import absence
+from warmer.engine.collections.naming import in_catalog
 from warmer.engine.collections.numbered_rows import check_no_clash
-from warmer.engine.collections.typed_ids import in_catalog
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
@@ -28,7 +28,6 @@ from warmer.storage.catalog.claim_table import MetadataEdit
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
-from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.blocks import read_blocks
 
 
@@ -69,11 +68,8 @@ def _to_delete(write: Write, ids: list[str]) -> list[str]:
     collection = write.collection
     if not (stored := in_catalog(write.tx, collection, ids, spellings=unicode_forms)):
         return ids
-    hashes = dict(zip(stored, id_hashes(list(stored)).tolist(), strict=True))
-    gone = tombstone_table.former_rows(
-        write.tx, collection.id, list(hashes.values()), 0, collection.next_row
-    )
-    return [stored[each] if each in stored and hashes[each] not in gone else each for each in ids]
+    gone = tombstone_table.lately_changed(write.tx, collection.id, list(stored))
+    return [each if each in gone else stored.get(each, each) for each in ids]
 
 
 def _edit_metadata(write: Write, request: MetadataChanges) -> int:

@@ -23,10 +23,10 @@ from warmer.storage.catalog import (
     vector_table,
 )
 from warmer.storage.catalog.claim_table import Claim
-from warmer.storage.catalog.collection_table import Collection
+from warmer.storage.catalog.collection_table import Collection, id_at
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
-from warmer.storage.hashes import id_hashes, short_hash, vector_hash
+from warmer.storage.hashes import new_keys, vector_hash
 
 SWEEP_SECONDS = 3600
 
@@ -61,6 +61,7 @@ class Write:
         self.tx, self.collection, self._jobs, self._sizes = tx, collection, jobs, sizes
         self._revision = collection.revision + 1
         self._created = self._removed = self._revised = self._tail_rows = 0
+        self._frees_ids = False  # whether some id may have lost its key
         self._vacated: set[str] = set()  # files that have lost an item
         self._occupied: set[str] = set()  # files that have gained one
 
@@ -95,11 +96,31 @@ class Write:
         same = self._with_same_vectors(
             [(e, item) for e, item in known if item.vector_hash == vector_hash(e.vectors.values())]
         )
-        kept = {entry.id: (item, entry.document) for entry, item in known if item.row in same}
-        self.remove([item for item in [*old.values(), *parts] if item.row not in same])
+        keys = self._keys(entries, old.values())
+        kept = {
+            e.id: (item._replace(parent_key=keys.get(e.parent)), e.document)
+            for e, item in known
+            if item.row in same
+        }
+        self.remove(parts)
+        replaced_items = [item for item in old.values() if item.row not in same]
+        self._retire(replaced_items)
+        self._removed += len(replaced_items)
+        self._frees_ids |= any(
+            item.parent_key not in (None, keys.get(e.parent)) for e, item in known
+        )
         self.revise(list(kept.values()))
-        self._insert([entry for entry in entries if entry.id not in kept])
+        self._insert([entry for entry in entries if entry.id not in kept], keys)
         return len(entries) - len(old)
+
+    def _keys(self, entries: Sequence[Entry], old: Iterable[ItemRecord]) -> dict[str | None, int]:
+        """By id, of the entries and their parents. An id has one key, whichever it is."""
+        collection, parents = self.collection, list({e.parent for e in entries if e.parent})
+        keys: dict[str | None, int] = {id_at(i.address): i.key for i in [*old, *self.find(parents)]}
+        new = list({*parents, *(entry.id for entry in entries)} - keys.keys())
+        keys |= zip(new, new_keys(new, collection.key_salt + self._frees_ids).tolist(), strict=True)
+        held = item_table.keys_of_parents(self.tx, collection.addresses(new))
+        return keys | {id_at(address): key for address, key in held.items()}
 
     def _with_same_vectors(self, pairs: Sequence[tuple[Entry, ItemRecord]]) -> set[int]:
         """A hash is only a hint: features may have been filled or switched since."""
@@ -111,7 +132,7 @@ class Write:
                     same.discard(item.row)
         return same
 
-    def _insert(self, entries: Sequence[Entry]) -> None:
+    def _insert(self, entries: Sequence[Entry], keys: Mapping[str | None, int]) -> None:
         """Column by column, since this is the inner loop of every bulk load."""
         collection, ids = self.collection, [entry.id for entry in entries]
         rows = range(first := collection.next_row + self._created, first + len(entries))
@@ -127,7 +148,8 @@ class Write:
             [entry.parent and collection.address(entry.parent) for entry in entries],
             repeat(self._revision),
             repeat(self._revision),
-            id_hashes(ids).tolist(),
+            map(keys.__getitem__, ids),
+            [keys.get(entry.parent) for entry in entries],
             digests,
             classes,
             [entry.document for entry in entries],
@@ -144,19 +166,17 @@ class Write:
         self._grow_tail(items)
 
     def revise(self, changes: Sequence[tuple[ItemRecord, bytes]]) -> None:
-        """Give items new documents, and perhaps ids. They keep their row ids and vectors."""
+        """Give items new documents, and perhaps ids. They keep their keys, row ids and vectors."""
         changes = [(item, document) for item, document in changes if document != item.document]
         self._retire([item for item, _ in changes])
         revised = []
         for item, document in changes:
             fields, address = orjson.loads(document), self.collection.address
+            own, parent = address(fields["id"]), fields.get("parent") and address(fields["parent"])
+            self._frees_ids |= (own, parent) != (item.address, item.parent_address)
             revised.append(
                 item._replace(
-                    address=address(fields["id"]),
-                    parent_address=fields.get("parent") and address(fields["parent"]),
-                    revision=self._revision,
-                    id_hash=short_hash(fields["id"].encode()),
-                    document=document,
+                    address=own, parent_address=parent, revision=self._revision, document=document
                 )
             )
         item_table.insert(self.tx, revised)
@@ -167,6 +187,7 @@ class Write:
         """Their vectors stay a while, for the cursors and jobs that still name them."""
         self._retire(items)
         self._removed += len(items)
+        self._frees_ids |= bool(items)
 
     def _retire(self, items: Sequence[ItemRecord]) -> None:
         item_table.delete(self.tx, [item.row for item in items])
@@ -196,6 +217,7 @@ class Write:
             before,
             revision=self._revision,
             rows_created=before.rows_created + self._created,
+            key_salt=before.key_salt + self._frees_ids,
             item_count=before.item_count + self._created - self._removed,
             writes=before.writes + self._created + self._removed + self._revised,
             tail_rows=before.tail_rows + self._tail_rows,

@@ -78,11 +78,12 @@ class Downloads:
         return Download(content_type, self.blobs.size(key), partial(self.blobs.read, key), name)
 
     def _source(self, collection_id: int, file_id: str, digest: str) -> SourceRecord:
+        """A link goes by the file's content, so it outlasts a rename. Its id tells copies apart."""
         with self.catalog.read() as connection:
-            source = next(iter(source_table.by_ids(connection, collection_id, [file_id])), None)
-        if source is None or not source.sha256.startswith(digest):
+            sources = source_table.with_digest(connection, collection_id, digest)
+        if not sources:
             raise FileNotFoundError
-        return source
+        return max(sources, key=lambda source: source.id == file_id)
 
     def _path(self, source: SourceRecord) -> Path:
         with self.catalog.read() as connection:

@@ -1,4 +1,4 @@
-"""Giving items and files other ids, and asking which have labels before they are deleted."""
+"""Giving items and files other ids. They keep their keys, so nothing that names them changes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -8,17 +8,16 @@ import orjson
 from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection
 from warmer.engine.collections.items import Items, check_distinct
-from warmer.engine.collections.typed_ids import in_catalog
+from warmer.engine.collections.naming import in_catalog
 from warmer.engine.collections.writes import Write, check_room
 from warmer.engine.documents import Document
 from warmer.engine.files.found_metadata import folder_of, with_found
 from warmer.engine.files.uploads import check_file_ids
-from warmer.engine.sessions.references import follow_renames, labelled_among
 from warmer.schemas.base import check_id
-from warmer.schemas.items import ItemIds, LabelledIds, Rename, Renames, Written
+from warmer.schemas.items import Rename, Renames, Written
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Invalid, NotFound
-from warmer.storage.catalog import item_table, source_table
+from warmer.storage.catalog import source_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.source_table import SourceRecord
 
@@ -87,8 +86,6 @@ def _rename(write: Write, request: Renames) -> int:
     write.revise(revised)
     source_table.delete(tx, collection_id, list(before))
     source_table.put(tx, list(after.values()))
-    if names:
-        follow_renames(tx, collection_id, names)
     return sum(item.document != document for item, document in revised)
 
 
@@ -98,8 +95,6 @@ class Renaming:
     items: Items
 
     def rename(self, caller: Caller, name: str, request: Renames) -> Written:
-        """The items keep their row ids, so their vectors and every model stay as they are."""
-
         def change(write: Write) -> int:
             check_room(self.catalog, self.items.sizes, write.collection)
             return _rename(write, request)
@@ -107,15 +102,3 @@ class Renaming:
         with self.catalog.read() as connection:
             collection = find_collection(connection, caller, name)
         return self.items.commit(caller, collection, change)
-
-    def labelled(self, caller: Caller, name: str, request: ItemIds) -> LabelledIds:
-        with self.catalog.frozen() as connection:
-            collection = find_collection(connection, caller, name)
-            stored = in_catalog(connection, collection, request.ids)
-            ids = [stored.get(each, each) for each in request.ids]
-            items = item_table.with_children(connection, collection, ids)
-            loaded = (orjson.loads(item.document) for item in items)
-            parents = {each["id"]: each.get("parent") for each in loaded}
-            found = labelled_among(connection, collection.id, {*parents, *ids})
-        found.update([parents.get(each) or each for each in found])
-        return LabelledIds(ids=[each for each in request.ids if stored.get(each, each) in found])

@@ -86,7 +86,7 @@ class SegmentOpener:
             segment = (
                 self._open_in_place(collection, record)
                 if in_place
-                else open_segment(record.id, record.size, collection.features, self.index, fetch)
+                else open_segment(record, collection.features, self.index, fetch)
             )
         except FileNotFoundError as error:
             missing = Path(error.filename or str(error)).name
@@ -94,8 +94,6 @@ class SegmentOpener:
         # Without a manifest, damage shows only when NumPy or FAISS reads the file.
         except (ValueError, EOFError, RuntimeError) as error:
             raise DamagedSegment(f"it cannot be read: {error}") from error
-        if manifests.is_outdated(record.manifest):  # its postings lack terms that filters need
-            segment.block.postings = None
         return segment
 
     def _open_in_place(self, collection: Collection, record: SegmentRecord) -> IndexedBlock:

@@ -14,7 +14,7 @@ from warmer.learning.arrays import Floats, Ints
 from warmer.sharing.properties import cached_property
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.features import widened
-from warmer.storage.segments.blocks import Block, Column
+from warmer.storage.segments.blocks import Block, Column, ParentColumn
 from warmer.storage.segments.files import IndexedBlock
 from warmer.storage.strings import offsets_of
 from warmer.storage.subsets import Subset
@@ -77,7 +77,7 @@ class Snapshot:
         return Selection(self.starts, subsets)
 
     def locate(self, column: Column, values: Ints) -> Ints:
-        """The position of the living item with each row id or id hash, or -1."""
+        """The position of the living item with each value of a column of `LOOKUPS`, or -1."""
         positions, sought = np.full(len(values), -1), np.arange(len(values))
         for held, span in self.spans:
             if not len(sought):
@@ -89,16 +89,26 @@ class Snapshot:
             sought = sought[positions[sought] < 0]
         return positions
 
-    def parts(self, hashes: Ints) -> tuple[Ints, Ints]:
-        """Of the living parts of files with these id hashes: which hash, and their positions."""
-        owners, positions = [hashes[:0]], [hashes[:0]]
-        for held, span in self.spans if len(hashes) else ():
-            which, found = held.block.parts(hashes)
+    def parts(self, files: Ints, column: ParentColumn = "parent_key") -> tuple[Ints, Ints]:
+        """Of the living parts of some files: the index in `files` of each, and its position."""
+        owners, positions = [files[:0]], [files[:0]]
+        for held, span in self.spans if len(files) else ():
+            which, found = held.block.parts(column, files)
             if len(found):
                 is_alive = held.alive.has(found)
                 owners.append(which[is_alive])
                 positions.append(found[is_alive] + span.start)
         return np.concatenate(owners), np.concatenate(positions)
+
+    def files(self, positions: Ints) -> Ints:
+        """The key of each item's file: its parent's, or else its own."""
+        parents = self.column("parent_key", positions)
+        return np.where(parents < 0, self.column("key", positions), parents)
+
+    def in_files(self, files: Ints) -> Ints:
+        """The positions of all items of the files with these keys."""
+        whole = self.locate("key", files)
+        return np.append(whole[whole >= 0], self.parts(files)[1])
 
     def _split(self, positions: Ints) -> Iterator[tuple[Block, Ints, Ints]]:
         for owner, which, local in by_block(self.starts, positions):

@@ -1,5 +1,7 @@
 """What each kind of job stores as its result, and how a reply shows it."""
 
+from itertools import compress
+
 from pydantic import BaseModel
 
 from warmer.engine import documents
@@ -20,19 +22,19 @@ from warmer.schemas.jobs import (
     TuneResult,
 )
 from warmer.schemas.keys import Caller
-from warmer.storage.catalog import collection_table, item_table, job_table
+from warmer.storage.catalog import item_table, job_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.job_table import JobRecord
 
 
 class StoredBatch(BaseModel):
-    """The chosen items' documents and scores, for a version of the session."""
+    """The chosen items' row ids and scores, for a version of the session."""
 
     version: int
-    documents: list[str] = []
+    rows: list[int] = []
     scores: list[float] = []
     probabilities: list[float] | None = None
-    classes: dict[str, list[LikelyClass]] | None = None  # in a project's batch, by item id
+    classes: list[list[LikelyClass]] | None = None  # in a project's batch
 
 
 class StoredExport(BaseModel):
@@ -71,26 +73,23 @@ def no_files_yet() -> MediaResult:
     return MediaResult(ingested=0, unchanged=0, superseded=0, failed=[])
 
 
-def _still_visible(
-    catalog: Catalog, caller: Caller, collection_id: int, batch: StoredBatch
-) -> StoredBatch:
-    """The items that pass the caller's filter now, as they are now."""
-    ids = [documents.item_id(document.encode()) for document in batch.documents]
+def _as_now(catalog: Catalog, links: Links, batch: StoredBatch) -> BatchResult | ProjectBatchResult:
+    """The items that are still there for the caller, with their present ids and metadata."""
     with catalog.read() as connection:
-        collection = collection_table.by_id(connection, collection_id)
-        items = item_table.by_ids(connection, collection, ids) if collection else []
-    visible = {
-        documents.item_id(item.document): item.document.decode()
-        for item in items
-        if documents.passes(item.document, caller.filter)
-    }
-    kept = [index for index, each in enumerate(ids) if each in visible]
-    return StoredBatch(
-        version=batch.version,
-        documents=[visible[ids[index]] for index in kept],
-        scores=[batch.scores[index] for index in kept],
-        probabilities=batch.probabilities and [batch.probabilities[index] for index in kept],
+        found = {item.row: item.document for item in item_table.by_rows(connection, batch.rows)}
+    seen = [
+        row in found and documents.passes(found[row], links.caller.filter) for row in batch.rows
+    ]
+    hits = links.hits(
+        [found[row] for row in compress(batch.rows, seen)],
+        list(compress(batch.scores, seen)),
+        batch.probabilities and list(compress(batch.probabilities, seen)),
     )
+    if batch.classes is None:
+        return BatchResult(version=batch.version, items=hits)
+    pairs = zip(hits, compress(batch.classes, seen), strict=True)
+    classed = [ClassedHit(**dict(hit), classes=classes) for hit, classes in pairs]
+    return ProjectBatchResult(version=batch.version, items=classed)
 
 
 def _of_writing_shard(catalog: Catalog, job: JobRecord, done: StoredImport) -> dict[str, object]:
@@ -105,14 +104,7 @@ def describe(catalog: Catalog, signer: Signer, caller: Caller, job: JobRecord) -
     result: BaseModel | None = job.result and RESULTS[job.kind].model_validate(job.result)
     links = Links(signer, caller, job.collection_id)
     if isinstance(result, StoredBatch):
-        classes = result.classes
-        if caller.filter:
-            result = _still_visible(catalog, caller, job.collection_id, result)
-        hits = links.hits(result.documents, result.scores, result.probabilities)
-        result = BatchResult(version=result.version, items=hits)
-        if classes is not None:
-            classed = [ClassedHit(**dict(hit), classes=classes[hit.id]) for hit in hits]
-            result = ProjectBatchResult(version=result.version, items=classed)
+        result = _as_now(catalog, links, result)
     elif isinstance(result, StoredExport):
         result = ExportResult(url=links.to("export", result.blob), **result.model_dump())
     shown: dict[str, object] = {}

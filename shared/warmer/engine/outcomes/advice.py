@@ -4,9 +4,9 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
+from warmer.engine.labels.state import State
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, candidates
-from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import stack
 from warmer.learning.estimates import coverage, progress, recall_target
@@ -38,7 +38,10 @@ def _by_stability(view: View) -> Progress:
         for each in views
         if eligible
     ]
-    totals = [(len(each.present("positive")), len(each.present("negative"))) for each in views]
+    totals = [
+        (len(each.labelled.present("positive")), len(each.labelled.present("negative")))
+        for each in views
+    ]
     rounds = [(yes, no) for yes, no in np.diff([(0, 0), *totals], axis=0).tolist()]
     return Progress(
         version=state.version,
@@ -50,29 +53,29 @@ def _by_stability(view: View) -> Progress:
 
 def _outlook(view: View, decided: View) -> Outlook:
     """By the model of `view`, for the labels of `decided`."""
-    calibration, confirmed = view.fitted.calibration, len(by_file.confirmed(decided))
+    calibration, confirmed = view.ranking.fitted.calibration, len(by_file.confirmed(decided))
     left = by_file.undecided(decided)
     if left.count <= SCORED_IN_FULL:
         return Outlook.of(calibration, confirmed, by_file.scored(view, left)[1])
     head = by_file.head(view, left, reorder=False)
     left = by_file.without(view, left, head.positions)
-    rng = np.random.default_rng(view.recipe.seed)
+    rng = np.random.default_rng(view.examples.recipe.seed)
     drawn = by_file.sample(view, left, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.snapshot, view.fitted.model, drawn)
+    tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
     each = by_file.number(view, left) / max(len(tail), 1)
     weights = np.repeat([1, each], [len(head.scores), len(tail)])
     return Outlook.of(calibration, confirmed, np.append(head.scores, tail), weights)
 
 
 def _explored(view: View, outlook: Outlook) -> float:
-    snapshot, fitted, left = view.snapshot, view.fitted, by_file.undecided(view)
+    snapshot, fitted, left = view.snapshot, view.ranking.fitted, by_file.undecided(view)
     if not left:
         return 1.0
     # Another sample for each version, so that one unlucky draw cannot hold the advice back.
-    rng = np.random.default_rng([view.recipe.seed, view.state.version])
+    rng = np.random.default_rng([view.examples.recipe.seed, view.state.version])
     sample = snapshot.vectors(by_file.sample(view, left, coverage.SAMPLE, rng))
     labelled = stack([fitted.feedback.positive, fitted.feedback.negative])
-    counts = by_file.number(view, left), len(view.recipe.positive)
+    counts = by_file.number(view, left), len(view.examples.recipe.positive)
     extent = coverage.Extent.of(*counts, outlook.scores, fitted.model.boundary)
     return coverage.measure(fitted.profile, labelled, sample, extent).share
 
@@ -95,8 +98,8 @@ def advise(view: View, decided: View) -> Progress:
                 reply.reason = recall_target.explain(target, outlook, expected, room)
         elif reply.positives:
             reply.reason += f" {expected.in_words()}"
-    if (view.labelled >= 0).any() and not by_file.undecided(view):
-        skipped = " or skipped" if len(view.present("skip")) else ""
+    if (view.labelled.positions >= 0).any() and not by_file.undecided(view):
+        skipped = " or skipped" if len(view.labelled.present("skip")) else ""
         reply.advice, reply.reason = "stop", f"Every item of this search is labelled{skipped}."
     elif room <= 0 and aim is None:
         reply.advice, reply.reason = "stop", "The session holds as many labels as it may."

@@ -5,18 +5,17 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass
 
 import numpy as np
-import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
+from warmer.engine.collections.naming import as_array
+from warmer.engine.labels.state import requested_labels
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file
-from warmer.engine.ranking.ids import find_visible
-from warmer.engine.ranking.state import requested_labels
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog, find_session
 from warmer.engine.stamps import new_id, timestamp
@@ -26,52 +25,57 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Estimate, NewAudit
 from warmer.schemas.problems import Invalid, NotFound
 from warmer.schemas.sessions import Labels
-from warmer.storage.catalog import audit_table, session_table
+from warmer.storage.catalog import audit_table, mention_table
 from warmer.storage.catalog.audit_table import Answer, AuditPlan, AuditRecord, SampledStratum
 from warmer.storage.catalog.database import Catalog, Connection
 
 
 def _plan(view: View, request: NewAudit) -> AuditPlan:
     cutoff, (positions, scores) = cutoff_of(view, request), score_unlabelled(view)
-    rng, probabilities = np.random.default_rng(), view.fitted.calibration.probabilities(scores)
-    shown = {}
+    rng, probabilities = (
+        np.random.default_rng(),
+        view.ranking.fitted.calibration.probabilities(scores),
+    )
+    snapshot, drawn = view.snapshot, audit.plan(scores, probabilities, cutoff, request.size, rng)
 
-    def names(sample: Ints) -> list[str]:
-        found = [orjson.loads(each) for each in view.snapshot.documents(positions[sample])]
-        if not view.is_by_file:
-            return [each["id"] for each in found]
-        shown.update({documents.file_id(each): each["id"] for each in found})
-        return [documents.file_id(each) for each in found]
+    def keys(at: Ints) -> list[int]:
+        found: list[int] = (
+            snapshot.files(at) if view.state.settings.by_file else snapshot.column("key", at)
+        ).tolist()
+        return found
 
     strata = [
         SampledStratum(
             population=stratum.population,
             above=stratum.above,
             probability=stratum.probability,
-            ids=names(stratum.sample),
+            keys=keys(positions[stratum.sample]),
         )
-        for stratum in audit.plan(scores, probabilities, cutoff, request.size, rng).strata
+        for stratum in drawn.strata
     ]
     # Shuffled, so that an item's place does not hint at the expected answer.
-    order = [item_id for stratum in strata for item_id in stratum.ids]
-    rng.shuffle(order)
+    order = positions[
+        rng.permutation([at for each in drawn.strata for at in each.sample]).astype(int)
+    ]
+    parts = zip(keys(order), snapshot.column("key", order).tolist(), strict=True)
     return AuditPlan(
         version=view.state.version,
         cutoff=cutoff,
         confidence=request.confidence,
         confirmed=len(by_file.confirmed(firm_view(view))),
         strata=strata,
-        order=order,
-        shown=shown,
+        order=keys(order),
+        ids=list(map(documents.item_id, snapshot.documents(order))),
+        shown=dict(parts) if view.state.settings.by_file else {},
         key_id=view.caller.key_id,
         created_at=time.time(),
     )
 
 
-def _estimate(plan: AuditPlan, answers: dict[str, Answer]) -> Estimate:
+def _estimate(plan: AuditPlan, answers: dict[int, Answer]) -> Estimate:
     tallies = []
     for stratum in plan.strata:
-        given = [answers[item_id].matches for item_id in stratum.ids if item_id in answers]
+        given = [answers[key].matches for key in stratum.keys if key in answers]
         counts = len(given), sum(given)
         tallies.append(audit.Tally(stratum.population, stratum.above, *counts, stratum.probability))
     return Estimate(**asdict(audit.estimate(tallies, plan.confirmed, plan.confidence)))
@@ -112,7 +116,7 @@ class Audits:
         plan = _plan(self.log.open(caller, session_id).view, request)
 
         def insert() -> str:
-            find_session(tx, caller, session_id)
+            find_session(tx, caller, session_id, lock=True)
             record = AuditRecord(new_id(), session_id, plan, answers={})
             audit_table.insert(tx, record)
             return record.id
@@ -124,9 +128,9 @@ class Audits:
     def get(self, caller: Caller, audit_id: str) -> Audit:
         with self.catalog.read() as connection:
             _, session_id, plan, answers = _find(connection, caller, audit_id)
-        snapshot = self.log.open(caller, session_id).view.snapshot
-        open_ids = [plan.shown.get(each, each) for each in plan.order if each not in answers]
-        positions = find_visible(snapshot, caller, open_ids)
+        view = self.log.open(caller, session_id).view
+        open_keys = (plan.shown.get(each, each) for each in plan.order if each not in answers)
+        snapshot, positions = view.snapshot, view.visible.items(as_array(open_keys))
         open_items = snapshot.documents(positions[positions >= 0])
         is_answered = not open_items and bool(answers or not plan.order)
         return Audit(
@@ -160,17 +164,23 @@ class Audits:
     def answer(self, caller: Caller, audit_id: str, request: Labels) -> Audit:
         """The answers do not teach the session: its model must stay the one that is judged."""
         labels = requested_labels(request)
+        with self.catalog.read() as connection:
+            _, session_id, plan, _ = _find(connection, caller, audit_id)
+        view, shown = (
+            self.log.open(caller, session_id).view,
+            [plan.shown.get(k, k) for k in plan.order],
+        )
+        keys = view.visible.keys_of(labels, lambda: dict(zip(shown, plan.ids, strict=True)))
+        judged = dict(zip(shown, plan.order, strict=True)) | {key: key for key in plan.order}
+        if strangers := [each for each in labels if keys.get(each) not in judged]:
+            raise Invalid(f"the item {min(strangers)!r} is not in this audit's sample")
         with self.catalog.write() as tx:
-            record = _find(tx, caller, audit_id)
-            moment = find_session(tx, caller, record.session_id)[0].version, time.time()
-            files = {part: file for file, part in record.plan.shown.items()}
+            moment = find_session(tx, caller, session_id, lock=True)[0].version, time.time()
             answers = {
-                files.get(item_id, item_id): Answer(label.kind == "positive", *moment)
-                for item_id, label in labels.items()
+                judged[keys[typed]]: Answer(label.kind == "positive", *moment)
+                for typed, label in labels.items()
                 if label
             }
-            if strangers := answers.keys() - set(record.plan.order):
-                raise Invalid(f"the item {min(strangers)!r} is not in this audit's sample")
-            audit_table.set_answers(tx, audit_id, record.answers | answers)
-            session_table.mark_labelled(tx, [record.session_id])
+            audit_table.set_answers(tx, audit_id, _find(tx, caller, audit_id).answers | answers)
+            mention_table.add(tx, view.snapshot.collection.id, ((session_id, k) for k in answers))
         return self.get(caller, audit_id)

@@ -147,9 +147,7 @@ class ConceptScoring:
         )
         matching = scores >= loaded.cutoff
         positions, scores = positions[matching], scores[matching]
-        chosen, last = scoring.page_after(
-            scores, snapshot.column("id_hash", positions), after, limit
-        )
+        chosen, last = scoring.page_after(scores, snapshot.column("key", positions), after, limit)
         found, scores = snapshot.documents(positions[chosen]), scores[chosen]
         return Matches(
             revision=revision,

@@ -17,7 +17,7 @@ from warmer.engine.collections.definitions import describe_features
 from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.ranking.kept_examples import KEPT_TYPE
 from warmer.engine.ranking.views import View
-from warmer.engine.sessions.lifecycle import shown_to_caller
+from warmer.engine.sessions.lifecycle import shown_settings
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import new_id, timestamp
 from warmer.learning.models import saving
@@ -32,19 +32,19 @@ from warmer.storage.catalog.event_table import Label
 
 def _impersonal(label: Label, weight: float) -> Label:
     """As a concept keeps it. It names no token's user, since it would outlast their erasure."""
-    changes: dict[str, Any] = {"weight": weight, "author": label.author}
+    changes: dict[str, Any] = {"faded": weight / label.weight, "author": label.author}
     if label.principal and is_user(label.principal):
         changes |= {"author": None, "principal": None}
     return label.model_copy(update=changes)
 
 
 def _examples(
-    view: View, labels: Mapping[str, Label]
-) -> Iterator[tuple[str | None, Label, bytes | None]]:
-    """Every label, oldest first, with the vectors through which it teaches if it does."""
+    view: View, ids: Mapping[int, str]
+) -> Iterator[tuple[int | None, str | None, Label, bytes | None]]:
+    """The label of each of `ids`, with the vectors through which it teaches if it does."""
     recipe, feedback, features = (
-        view.recipe,
-        view.fitted.feedback,
+        view.examples.recipe,
+        view.ranking.fitted.feedback,
         view.snapshot.collection.features,
     )
     places = {row: (feedback.positive, index) for index, row in enumerate(recipe.positive)}
@@ -54,17 +54,17 @@ def _examples(
         side, index = places[row]
         return b"".join(side[f.name][index].astype(KEPT_TYPE).tobytes() for f in features)
 
-    rows: dict[str | None, list[int]] = {}
-    for row, key in chain(*(each.items() for each in view.examples.values())):
+    rows: dict[int | None, list[int]] = {}
+    for row, key in chain(*(each.items() for each in view.examples.by_row.values())):
         rows.setdefault(key, []).append(row)
-    for row, (item_id, label) in reversed(view.kept.items()):
-        if item_id is None:
-            yield None, label, vectors(row)
-        rows.setdefault(item_id, []).append(row)
-    for key, label in labels.items():
-        kept = _impersonal(label, view.state.weights.get(key, 1.0))
+    for row, (linked, label) in reversed(view.examples.kept.items()):
+        if linked is None:
+            yield None, None, label, vectors(row)
+        rows.setdefault(linked, []).append(row)
+    for key, item_id in ids.items():
+        kept = _impersonal(view.state.labels[key], view.state.weights.get(key, 1.0))
         for row in rows.get(key, [0]):
-            yield key, kept, vectors(row) if row else None
+            yield key, item_id, kept, vectors(row) if row else None
 
 
 @dataclass(frozen=True)
@@ -81,22 +81,26 @@ class Concepts:
             raise NotFound(f"the collection {name!r} has no session {request.session!r}")
         summary = schemas.Concept(
             name=request.name,
-            ranker=view.recipe.ranker,
+            ranker=view.examples.recipe.ranker,
             features=describe_features(collection.features),
             cutoff=cutoff_of(view, request),
-            positives=view.taught("positive"),
-            negatives=view.taught("negative"),
+            positives=view.examples.count("positive"),
+            negatives=view.examples.count("negative"),
             revision=collection.revision,
             created_at=timestamp(time.time()),
-            calibration=schemas.Calibration(**asdict(view.fitted.calibration)),
+            calibration=schemas.Calibration(**asdict(view.ranking.fitted.calibration)),
             can_reopen=True,
             note=None,
         )
-        model, owner, set_id = saving.dump(view.fitted.model), concept_owner(caller), new_id()
-        labels = ConceptLabels(
-            **{kind: [*dict.fromkeys(ids.values())] for kind, ids in view.examples.items()}
+        model, owner, set_id = (
+            saving.dump(view.ranking.fitted.model),
+            concept_owner(caller),
+            new_id(),
         )
-        shown, settings = shown_to_caller(session)
+        labels = ConceptLabels(
+            **{kind: [*dict.fromkeys(ids.values())] for kind, ids in view.examples.by_row.items()}
+        )
+        shown, settings = session.shown_ids(), shown_settings(session)
         origin = settings.origin
         is_next = origin and (origin.collection_id, origin.concept) == (collection.id, request.name)
 

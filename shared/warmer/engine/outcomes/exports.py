@@ -10,19 +10,19 @@ import orjson
 
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
+from warmer.engine.collections.naming import as_array
 from warmer.engine.documents import PLACE, file_id
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.labels.opinions import is_disputed
 from warmer.engine.outcomes.export_formats.rows import VECTORS, Row
 from warmer.engine.outcomes.export_rows import ExportWriter, with_class
 from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import with_verdicts
-from warmer.engine.ranking.grouping import block_groups, first_of_each
-from warmer.engine.ranking.opinions import is_disputed
+from warmer.engine.ranking.grouping import block_groups, first_of_each, groups_of
 from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
-from warmer.engine.sessions.lifecycle import shown_to_caller
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Ints
@@ -36,7 +36,6 @@ from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Label
 from warmer.storage.features import Feature
-from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.blocks import Block, read_blocks
 from warmer.storage.segments.terms import WHOLE
 
@@ -54,7 +53,10 @@ SKIPPED = "skipped items that reach the cut-off"
 
 
 class ExportInput(JobInput):
-    """The session at `version`. Only an export of matches has a recipe and a cut-off."""
+    """The session at `version`. Items and files are named by their keys.
+
+    Only an export of matches has a recipe and a cut-off.
+    """
 
     kind = "export"
     queue = "exports"
@@ -62,11 +64,11 @@ class ExportInput(JobInput):
     format: str
     version: int
     generation: int
-    labels: dict[str, Label] = {}
-    disputed: list[str] = []
+    labels: dict[int, Label] = {}
+    disputed: list[int] = []
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
-    candidates: list[str] | None = None
+    candidates: list[int] | None = None
     recipe: Recipe | None = None
     cutoff: float | None = None
     options: ExportOptions = ExportOptions()
@@ -74,8 +76,8 @@ class ExportInput(JobInput):
     features: list[Feature] = []  # those whose vectors are written
     by_file: bool = False
     ignores_regions: bool = False
-    files: list[str] = []  # the labelled ids that have parts
-    itemless: list[str] = []  # those of them that are no items themselves
+    files: list[int] = []  # the labelled keys that have parts
+    itemless: list[int] = []  # those of them that are no items themselves
 
 
 def _passing(block: Block, clause: dict[str, Any] | None) -> Bools:
@@ -84,6 +86,9 @@ def _passing(block: Block, clause: dict[str, Any] | None) -> Bools:
 
 def rows_at(block: Block, positions: Ints, features: Sequence[Feature]) -> list[Row]:
     rows = [{"metadata": {}} | orjson.loads(each) for each in block.documents.take(positions)]
+    named = block.columns["key"][positions].tolist(), groups_of(block, "parent", positions).tolist()
+    for row, key, file_key in zip(rows, *named, strict=True):
+        row.update(key=key, file_key=file_key)
     for feature in features:
         vectors = block.vectors[feature.name][positions].astype(np.float32)
         for row, vector in zip(rows, vectors, strict=True):
@@ -111,7 +116,8 @@ def visible_blocks(
 
 
 def _as_file(part: Row) -> Row:
-    return {key: value for key, value in part.items() if key not in PLACE} | {"id": file_id(part)}
+    whole = {name: value for name, value in part.items() if name not in PLACE}
+    return whole | {"id": file_id(part), "key": part["file_key"]}
 
 
 @dataclass(frozen=True)
@@ -139,21 +145,24 @@ class Exports:
             generation=collection.generation,
             key_filter=caller.filter,
             filter=state.settings.filter,
-            candidates=state.settings.candidates,
             options=request.model_dump(include=set(ExportOptions.model_fields)),
             class_name=request.class_name or state.settings.name or DEFAULT_CLASS,
             features=collection.features if "vectors" in request.include else [],
         )
+        if state.settings.candidates is not None:
+            present = view.candidates[view.candidates >= 0]
+            work.candidates = view.snapshot.column("key", present).tolist()
         decided = with_verdicts(session) if request.content == "matches" else view
-        ids, files = list(decided.state.labels), np.unique(decided.named.owners)
-        work.files = [ids[index] for index in files]
-        work.itemless = [ids[index] for index in files[decided.named.items[files] < 0]]
-        work.by_file = view.is_by_file and not request.merge  # events are made of parts
+        keys, files = list(decided.state.labels), np.unique(decided.labelled.located.owners)
+        work.files = [keys[index] for index in files]
+        work.itemless = [keys[index] for index in files[decided.labelled.located.items[files] < 0]]
+        work.by_file = view.state.settings.by_file and not request.merge  # events are made of parts
         if request.content == "matches":
-            work.labels, work.ignores_regions = decided.state.labels, view.ignores_regions
-            work.cutoff, work.recipe = cutoff_of(view, request), view.recipe
+            work.labels, work.ignores_regions = decided.state.labels, view.examples.ignores_regions
+            work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
         else:
-            work.labels, _ = shown_to_caller(session)  # the count of the missing ones is shown too
+            # Only those that the caller may know of, since the missing ones are counted.
+            work.labels = {key: state.labels[key] for key in session.shown_ids()}
             work.disputed = [key for key, each in state.opinions.items() if is_disputed(each)]
         return self.jobs.submit(caller, collection.id, work)
 
@@ -171,7 +180,7 @@ class Exports:
         job = attempt.job
         rows = [with_class(row, work.class_name) for row in rows]
         for row in rows if "authors" in work.options.include else ():
-            label = work.labels.get(row["id"]) or work.labels.get(file_id(row))
+            label = work.labels.get(row["key"]) or work.labels.get(row["file_key"])
             row.update(authorship(label) if label else {})
         if any("region" in row for row in rows):
             work.options.include = [*work.options.include, "regions"]
@@ -185,18 +194,18 @@ class Exports:
 
     def _labels(self, attempt: Attempt, work: ExportInput) -> list[Row]:
         """In the order of labelling."""
-        labelled, disputed = id_hashes(list(work.labels)), set(work.disputed)
-        found: dict[str, Row] = {}
+        labelled, disputed = as_array(work.labels), set(work.disputed)
+        found: dict[int, Row] = {}
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, work.features
         ):
-            positions = np.flatnonzero(visible & np.isin(block.columns["id_hash"], labelled))
-            found |= {row["id"]: row for row in rows_at(block, positions, work.features)}
+            positions = np.flatnonzero(visible & np.isin(block.columns["key"], labelled))
+            found |= {row["key"]: row for row in rows_at(block, positions, work.features)}
             if work.itemless:
                 files = block_groups(block, "parent")
-                parts = np.flatnonzero(visible & np.isin(files, id_hashes(work.itemless)))
+                parts = np.flatnonzero(visible & np.isin(files, as_array(work.itemless)))
                 for row in rows_at(block, parts[first_of_each(files[parts])], work.features):
-                    found.setdefault(row["parent"], _as_file(row))
+                    found.setdefault(row["file_key"], _as_file(row))
         return [
             found[key] | {"label": each.kind, "weight": each.weight, "disputed": key in disputed}
             for key, each in work.labels.items()
@@ -208,31 +217,31 @@ class Exports:
     ) -> tuple[list[Row], int]:
         """The confirmed items, then the others; each best first. And how many a skip keeps out."""
         fitted = self.fitter.fit(recipe)
-        labelled, named = id_hashes(list(work.labels)), id_hashes(work.candidates or [])
-        positive = id_hashes([key for key, each in work.labels.items() if each.kind == "positive"])
-        skips = id_hashes([key for key, each in work.labels.items() if each.kind == "skip"])
-        closed = id_hashes(
+        labelled, named = as_array(work.labels), as_array(work.candidates or [])
+        positive = as_array([key for key, each in work.labels.items() if each.kind == "positive"])
+        skips = as_array([key for key, each in work.labels.items() if each.kind == "skip"])
+        closed = as_array(
             [key for key in work.files if work.by_file or work.labels[key].kind == "negative"]
         )
         # These are confirmed though none of their items is.
-        whole = np.intersect1d(positive, id_hashes(work.files if work.by_file else work.itemless))
+        whole = np.intersect1d(positive, as_array(work.files if work.by_file else work.itemless))
         rows, kept_out = [], set[int]()
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, recipe.features
         ):
-            hashes = block.columns["id_hash"]
-            confirmed = np.isin(hashes, positive)
+            keys = block.columns["key"]
+            confirmed = np.isin(keys, positive)
             eligible = _passing(block, work.filter)
             if work.candidates is not None:
-                eligible = eligible & np.isin(hashes, named)
-            files = block_groups(block, "parent") if work.by_file or work.files else hashes
+                eligible = eligible & np.isin(keys, named)
+            files = block_groups(block, "parent") if work.by_file or work.files else keys
             in_whole = np.isin(files, whole)
             if work.ignores_regions:
                 is_whole = block.passing(WHOLE)
                 eligible, in_whole = eligible & is_whole, in_whole & is_whole
             is_open = ~np.isin(files, closed)
-            undecided = eligible & is_open & ~np.isin(hashes, labelled)
-            skipped = eligible & np.isin(np.where(is_open, hashes, files), skips)
+            undecided = eligible & is_open & ~np.isin(keys, labelled)
+            skipped = eligible & np.isin(np.where(is_open, keys, files), skips)
             positions = np.flatnonzero(visible & (confirmed | undecided | in_whole | skipped))
             scores = np.zeros(len(block), np.float32)
             scores[positions] = stable_scores(fitted.model, block.vectors, positions)
@@ -240,7 +249,7 @@ class Exports:
             best = positions[first_of_each(files[positions])]
             sure, standing = positions[confirmed[positions]], best[in_whole[best]]
             likely = positions[(undecided & (scores >= cutoff))[positions]]
-            units = files if work.by_file else hashes
+            units = files if work.by_file else keys
             kept_out.update(units[visible & skipped & (scores >= cutoff)].tolist())
             if work.by_file:
                 likely = likely[first_of_each(files[likely])]
@@ -252,7 +261,7 @@ class Exports:
                     row = _as_file(row) if chosen is standing and not work.by_file else row
                     rows.append(row | {"score": score, "confirmed": is_sure, "probability": chance})
         rows.sort(key=lambda each: (not each["confirmed"], -each["score"], each["id"]))
-        best_rows: dict[str, Row] = {}
+        best_rows: dict[int, Row] = {}
         for row in rows:
-            best_rows.setdefault(file_id(row) if work.by_file else row["id"], row)
-        return list(best_rows.values()), len(kept_out - set(id_hashes(list(best_rows)).tolist()))
+            best_rows.setdefault(row["file_key" if work.by_file else "key"], row)
+        return list(best_rows.values()), len(kept_out - best_rows.keys())

@@ -34,7 +34,9 @@ def cutoff_of(view: View, asked: WithCutoff) -> float:
     if asked.cutoff is not None:
         return float(np.float32(asked.cutoff))
     _, scores = score_unlabelled(view)
-    outlook = Outlook.of(view.fitted.calibration, len(by_file.confirmed(firm_view(view))), scores)
+    outlook = Outlook.of(
+        view.ranking.fitted.calibration, len(by_file.confirmed(firm_view(view))), scores
+    )
     if asked.recall is not None:
         return outlook.for_recall(asked.recall)
     if asked.precision is not None:
@@ -46,7 +48,7 @@ def _nearest(view: View, positions: Ints, scores: Floats, cutoff: float, each: i
     """The indexes of the last items that reach the cut-off and of the first that do not."""
     if not each:
         return [positions[:0], positions[:0]]
-    hashes = view.snapshot.column("id_hash", positions)
+    hashes = view.snapshot.column("key", positions)
     above, below = np.flatnonzero(scores >= cutoff), np.flatnonzero(scores < cutoff)
     return [
         above[scoring.ordered(-scores[above], hashes[above], each)][::-1],
@@ -75,7 +77,7 @@ class Finishing:
         positions, scores = by_file.scored(view, by_file.undecided(decided))
         positive = by_file.confirmed(decided)
         confirmed = len(np.intersect1d(by_file.confirmed(view), positive))
-        outlook = Outlook.of(view.fitted.calibration, len(positive), scores)
+        outlook = Outlook.of(view.ranking.fitted.calibration, len(positive), scores)
         above, below = (
             self._hits(view, positions[side], scores[side])
             for side in _nearest(view, positions, scores, cutoff, around)
@@ -92,7 +94,7 @@ class Finishing:
 
     def _hits(self, view: View, positions: Ints, scores: Floats) -> list[Hit]:
         collection, found = view.snapshot.collection, view.snapshot.documents(positions)
-        probabilities = view.fitted.calibration.probabilities(scores).tolist()
+        probabilities = view.ranking.fitted.calibration.probabilities(scores).tolist()
         return Links(self.signer, view.caller, collection.id).hits(
             found, scores.tolist(), probabilities
         )

@@ -24,12 +24,12 @@ def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     """The matches in the head, and whether they fill it. A sample stands for the other items."""
     head = by_file.head(view, left, reorder=False)
     rest = by_file.without(view, left, head.positions)
-    rng, others = np.random.default_rng(view.recipe.seed), by_file.number(view, rest)
+    rng, others = np.random.default_rng(view.examples.recipe.seed), by_file.number(view, rest)
     drawn = by_file.sample(view, rest, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.snapshot, view.fitted.model, drawn)
+    tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
     weights = np.repeat([1, others / max(len(tail), 1)], [len(head.scores), len(tail)])
     scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(firm_view(view)))
-    outlook = Outlook.of(view.fitted.calibration, confirmed, scores, weights)
+    outlook = Outlook.of(view.ranking.fitted.calibration, confirmed, scores, weights)
     matching = head.scores >= np.float32(outlook.by_default(view.state.settings.target_recall))
     return head.positions[matching], bool(others and matching.all())
 
@@ -50,7 +50,7 @@ class MatchFacets:
         else:
             matches, is_cut = _by_index(view, left)
         chosen = np.zeros(view.snapshot.starts[-1], bool)
-        positive = decided.present("positive")
+        positive = decided.labelled.present("positive")
         chosen[np.append(matches, positive[by_file.distinct(view, positive)])] = True
         reply = summarise(caller, view.snapshot, chosen, wanted)
         reply.warnings += view.warnings()

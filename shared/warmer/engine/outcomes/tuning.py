@@ -1,6 +1,6 @@
 """Tuning a collection's space on its finished searches: its named sessions and its concepts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal
 
@@ -10,8 +10,8 @@ from warmer.engine.collections.spaces import current_space, replace_space
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
+from warmer.engine.labels.state import EMPTY
 from warmer.engine.ranking.recipes import Fitter
-from warmer.engine.ranking.state import EMPTY
 from warmer.learning.gp import tuning
 from warmer.learning.gp.learned_space import MOST_NUMBERS
 from warmer.learning.gp.tuning import FEWEST_MATCHES, MOST_MATCHES
@@ -21,8 +21,8 @@ from warmer.schemas.jobs import Job, TuneResult
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Unavailable
 from warmer.storage.catalog import concept_table, event_table, item_table, job_table, session_table
-from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
+from warmer.storage.catalog.item_table import ItemRecord
 
 Source = Literal["sessions", "concepts"]
 
@@ -37,11 +37,11 @@ class TuneInput(JobInput):
     queue = "exports"
 
 
-def _positives(connection: Connection, collection_id: int) -> Iterator[tuple[Source, list[str]]]:
-    """The ids of each finished search's matches. A concept of the first release has kept none."""
+def _positives(connection: Connection, collection_id: int) -> Iterator[tuple[Source, list[int]]]:
+    """The keys of each finished search's matches. A concept of the first release has kept none."""
     for session in session_table.named(connection, collection_id, limits.TUNED_SEARCHES):
         state = EMPTY.after(event_table.read(connection, session.id, 1, session.version))
-        yield "sessions", state.ids("positive")
+        yield "sessions", state.keys("positive")
     for labels in concept_table.newest_labels(connection, collection_id, limits.TUNED_SEARCHES):
         yield "concepts", labels.positive if labels else []
 
@@ -51,9 +51,9 @@ def _count(connection: Connection, collection_id: int) -> int:
     return sum(count(connection, collection_id) for count in tables)
 
 
-def _matches(connection: Connection, collection: Collection, ids: Sequence[str]) -> tuple[int, ...]:
+def _matches(items: Mapping[int, ItemRecord], keys: Sequence[int]) -> tuple[int, ...]:
     """The row ids of the living items, by the hashes of their vectors. Copies count once."""
-    rows = {item.vector_hash: item.row for item in item_table.by_ids(connection, collection, ids)}
+    rows = {items[key].vector_hash: items[key].row for key in keys if key in items}
     return tuple(rows[vector_hash] for vector_hash in sorted(rows)[:MOST_MATCHES])
 
 
@@ -90,9 +90,12 @@ class Tuner:
         with self.catalog.frozen() as connection:
             before = living_collection(connection, attempt.job.collection_id)
             total = _count(connection, before.id)
-            for source, ids in _positives(connection, before.id):
-                if len(rows := _matches(connection, before, ids)) >= FEWEST_MATCHES:
-                    searches.setdefault(rows, source)  # a concept may repeat its session
+            finished = list(_positives(connection, before.id))
+            wanted = {key for _, keys in finished for key in keys}
+            items = {each.key: each for each in item_table.with_keys(connection, before, wanted)}
+        for source, keys in finished:
+            if len(rows := _matches(items, keys)) >= FEWEST_MATCHES:
+                searches.setdefault(rows, source)  # a concept may repeat its session
         if not searches:
             raise Conflict(_NOTHING_TO_LEARN)
         features, sources = before.features, list(searches.values())

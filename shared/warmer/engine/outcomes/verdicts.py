@@ -6,17 +6,17 @@ scores come from the session's own view.
 
 from dataclasses import replace
 
-from warmer.engine.ranking.state import State
+from warmer.engine.labels.state import State
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import OpenSession
 from warmer.storage.catalog import audit_table
 from warmer.storage.catalog.event_table import Label, LabelChanges
 
 
-def _decides(state: State, item_id: str) -> bool:
+def _decides(state: State, key: int) -> bool:
     """Whether the item's label has a majority, and someone gave it with a weight of 1 or more."""
-    kind = state.labels[item_id].kind
-    answers = [each for each in state.opinions_on(item_id) if each.kind != "skip"]
+    kind = state.labels[key].kind
+    answers = [each for each in state.opinions_on(key) if each.kind != "skip"]
     weights = [each.weight for each in answers if each.kind == kind]
     return kind == "skip" or (2 * len(weights) > len(answers) and max(weights) >= 1)
 
@@ -43,13 +43,13 @@ def decided_view(session_id: str, view: View) -> View:
     with view.source.catalog.read() as connection:
         answers = audit_table.answers_of_session(connection, session_id)
     labelled_at = {
-        item_id: version
+        key: version
         for version, changes in zip(state.round_versions, state.rounds, strict=True)
-        for item_id in changes.keys() & state.labels.keys()
+        for key in changes.keys() & state.labels.keys()
     }
     verdicts: LabelChanges = {
-        item_id: Label(kind="positive" if answer.matches else "negative")
-        for item_id, answer in sorted(answers, key=lambda pair: pair[1].given_at)
-        if answer.version >= labelled_at.get(item_id, 0)
+        key: Label(kind="positive" if answer.matches else "negative")
+        for key, answer in sorted(answers, key=lambda pair: pair[1].given_at)
+        if answer.version >= labelled_at.get(key, 0)
     }
     return _relabelled(firm_view(view), verdicts)

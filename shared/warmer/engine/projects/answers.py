@@ -10,14 +10,12 @@ import numpy as np
 from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
-from warmer.engine.collections.typed_ids import with_stored_ids
+from warmer.engine.collections.naming import as_array
+from warmer.engine.labels.opinions import is_disputed
+from warmer.engine.labels.state import EMPTY, Keyed, State
 from warmer.engine.projects.opening import OpenProject, find_project
-from warmer.engine.ranking.ids import find_visible
-from warmer.engine.ranking.opinions import is_disputed
-from warmer.engine.ranking.state import EMPTY, State
 from warmer.engine.sessions.log import SessionLog, check_manages
-from warmer.engine.sessions.references import check_not_renamed
-from warmer.engine.sessions.rounds import check_labellable, labelling, undoable
+from warmer.engine.sessions.rounds import labelling, undoable
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Invalid
@@ -31,9 +29,8 @@ from warmer.schemas.projects import (
 )
 from warmer.storage.catalog import project_table, reservation_table
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.event_table import Event, Label, LabelChanges
+from warmer.storage.catalog.event_table import Event, Label
 from warmer.storage.catalog.session_table import SessionRecord
-from warmer.storage.hashes import id_hashes
 
 POSITIVE, NEGATIVE, SKIP = Label(kind="positive"), Label(kind="negative"), Label(kind="skip")
 Locked = dict[str, tuple[SessionRecord, State]]
@@ -55,7 +52,7 @@ def write_labels(
     log: SessionLog,
     caller: Caller,
     classes: Locked,
-    labels: Mapping[str, LabelChanges],
+    labels: Mapping[str, Keyed],
     settle: bool,
 ) -> Answered:
     """The events have one time, by which undo finds them."""
@@ -73,11 +70,13 @@ def _round_at(moment: float | None) -> int:
     return round(1e6 * (moment or 0))
 
 
-def _by_class(request: Answers, names: Iterable[str], exclusive: bool) -> dict[str, LabelChanges]:
+def _by_class(
+    request: Answers, names: Iterable[str], exclusive: bool
+) -> dict[str, dict[str, Label | None]]:
     for field, others in (("skip", {*request.answers, *request.clear}), ("clear", request.answers)):
         if twice := [key for key in getattr(request, field) if key in others]:
             raise Invalid(f"the id {twice[0]!r} is in {field}, and in another field too")
-    common: LabelChanges = dict.fromkeys(request.answers, NEGATIVE)
+    common: dict[str, Label | None] = dict.fromkeys(request.answers, NEGATIVE)
     common |= dict.fromkeys(request.skip, SKIP) | dict.fromkeys(request.clear)
     labels = {name: dict(common) for name in names}
     for item_id, answer in request.answers.items():
@@ -97,10 +96,10 @@ def _states(project: OpenProject) -> dict[str, State]:
     return {project.sessions[name]: view.state for name, view in project.views.items()}
 
 
-def _opinions(project: OpenProject, item_id: str) -> list[ClassOpinion]:
+def _opinions(project: OpenProject, key: int) -> list[ClassOpinion]:
     said: dict[str | None, ClassOpinion] = {}
     for name, view in project.views.items():
-        for label in view.state.opinions_on(item_id):
+        for label in view.state.opinions_on(key):
             if label.kind != "skip":
                 opinion = said.setdefault(
                     label.principal, ClassOpinion(classes=[], **authorship(label))
@@ -122,18 +121,15 @@ class ProjectAnswers:
         if request.settle:
             check_manages(caller, project.record.owner, "settle a project's answers")
         states = _states(project)
-        kept = (key for state in states.values() for key in state.labelled_once)
-        request = with_stored_ids(project.snapshot, caller, request, kept)
-        ids = [*request.answers, *request.skip, *request.clear]
-        check_labellable(project.snapshot, caller, states.values(), ids, find_visible)
+        keys = project.keys_of([*request.answers, *request.skip, *request.clear])
 
         def write() -> dict[str, Any]:
             record, _ = find_project(tx, caller, project_id, lock=True)
             classes = lock_classes(tx, self.log, project_id, states)
-            check_not_renamed(tx, project.snapshot.collection, ids)
-            labels = _by_class(request, classes, record.settings.exclusive)
+            by_class = _by_class(request, classes, record.settings.exclusive)
+            labels = {name: Keyed.of(each, keys) for name, each in by_class.items()}
             answered = write_labels(tx, self.log, caller, classes, labels, request.settle)
-            reservation_table.release(tx, project_id, caller.principal, id_hashes(ids).tolist())
+            reservation_table.release(tx, project_id, caller.principal, list(keys.values()))
             return answered.model_dump()
 
         with self.catalog.write() as tx:
@@ -164,11 +160,11 @@ class ProjectAnswers:
         project = OpenProject.of(self.log, caller, project_id)
         states = {name: view.state for name, view in project.views.items()}
         every = (each for state in states.values() for each in state.opinions.items())
-        ids = list(dict.fromkeys(key for key, opinions in every if is_disputed(opinions)))
+        disputed = list(dict.fromkeys(key for key, opinions in every if is_disputed(opinions)))
         snapshot = project.snapshot
-        positions = find_visible(snapshot, caller, ids)
+        positions = project.first.visible.items(as_array(disputed))
         seen = np.flatnonzero(positions >= 0)
-        keys = [ids[place] for place in seen[:limit].tolist()]
+        keys = [disputed[place] for place in seen[:limit].tolist()]
         results = [
             ProjectDisagreement(
                 **Links(self.signer, caller, snapshot.collection.id).fields(document),

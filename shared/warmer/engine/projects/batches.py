@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.engine import documents
+from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
@@ -13,7 +13,6 @@ from warmer.engine.jobs.results import StoredBatch
 from warmer.engine.projects.joint_recipes import JointRecipe, fit_here
 from warmer.engine.projects.opening import OpenProject, find_project
 from warmer.engine.ranking import candidates
-from warmer.engine.ranking.ids import find_visible
 from warmer.engine.ranking.recipes import Fitter
 from warmer.engine.ranking.scoring import CHUNK
 from warmer.engine.sessions import reservations, second_opinions
@@ -62,7 +61,7 @@ def _pool(project: OpenProject, allowed: Selection, rng: np.random.Generator) ->
         turns = rng.choice(
             len(views), min(len(views), SEARCHED_CLASSES), False, needs / needs.sum()
         )
-        heads = [candidates.head(views[c], allowed, reorder=False).positions for c in turns]
+        heads = [candidates.head(views[c].ranking, allowed, reorder=False).positions for c in turns]
         found = np.unique(
             np.concatenate([*heads, candidates.sample(snapshot, allowed, SAMPLE, rng)])
         )
@@ -79,7 +78,8 @@ class ProjectBatches:
     def request(self, caller: Caller, project_id: str, request: NewProjectBatch) -> Job:
         project, seconds = OpenProject.of(self.log, caller, project_id), request.reserve_seconds
         snapshot, sheet, allowed = project.snapshot, project.sheet, project.eligible()
-        allowed = allowed.without(find_visible(snapshot, caller, request.exclude))
+        excluded = project.first.visible.keys_of(request.exclude)
+        allowed = allowed.without(snapshot.locate("key", as_array(excluded.values())))
         own = None if seconds else caller.principal
         allowed = allowed.without(reservations.reserved(self.catalog, snapshot, project_id, own))
         due = second_opinions.due(project.first, allowed, SPARE_BATCHES * request.size)
@@ -121,14 +121,14 @@ class ProjectBatches:
             return list(chosen)
 
         def finish(tx: Connection, chosen: list[int]) -> None:
-            # By their ids' hashes, so that a place does not tell that an item has been judged.
-            items = sorted(item_table.by_rows(tx, chosen), key=lambda item: item.id_hash)
+            # By their keys, so that a place does not tell that an item has been judged.
+            items = sorted(item_table.by_rows(tx, chosen), key=lambda item: item.key)
             result = StoredBatch(
                 version=work.version,
-                documents=[item.document.decode() for item in items],
+                rows=[item.row for item in items],
                 scores=[facts[item.row][0] for item in items],
                 probabilities=[facts[item.row][1][0].probability for item in items],
-                classes={documents.item_id(item.document): facts[item.row][1] for item in items},
+                classes=[facts[item.row][1] for item in items],
             )
             attempt.succeed(tx, result)
 

@@ -32,7 +32,6 @@ from warmer.storage.blob_keys import exports_prefix
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.features import Feature
-from warmer.storage.hashes import id_hashes
 
 COLUMNS = {
     "id": "string",
@@ -47,7 +46,7 @@ UNDECIDED = "answers that are tied, or weigh less than 1"
 
 
 class ProjectExportInput(JobInput):
-    """`matches` has each class's labels on `ids`, from `to_digits`. `recipes` may be empty."""
+    """`matches` has each class's labels on `keys`, from `to_digits`. `recipes` may be empty."""
 
     kind = "project_export"
     queue = "exports"
@@ -57,20 +56,20 @@ class ProjectExportInput(JobInput):
     features: list[Feature]
     names: list[str]
     exclusive: bool
-    ids: list[str]
+    keys: list[int]
     matches: list[str]
-    authors: dict[str, dict[str, str | None]] = {}
+    authors: dict[int, dict[str, str | None]] = {}
     left_out: dict[str, int] = {}
     recipes: list[Recipe] = []
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
 
 
-def _authors(project: OpenProject) -> dict[str, dict[str, str | None]]:
+def _authors(project: OpenProject) -> dict[int, dict[str, str | None]]:
     """Of each item's latest label, or of its latest positive one if it has any."""
     every = (pair for view in project.views.values() for pair in view.state.labels.items())
     latest = dict(sorted(every, key=lambda pair: (pair[1].kind == "positive", pair[1].at or 0)))
-    return {key: authorship(latest[key]) for key in project.sheet.ids}
+    return {key: authorship(latest[key]) for key in project.sheet.keys}
 
 
 def _is_answered(known: Floats) -> Bools:
@@ -78,16 +77,16 @@ def _is_answered(known: Floats) -> Bools:
     return answered
 
 
-def _answered(project: OpenProject) -> set[str]:
-    return set(compress(project.sheet.ids, _is_answered(project.sheet.matches)))
+def _answered(project: OpenProject) -> set[int]:
+    return set(compress(project.sheet.keys, _is_answered(project.sheet.matches)))
 
 
-def _gone(project: OpenProject, caller: Caller) -> set[str]:
+def _gone(project: OpenProject, caller: Caller) -> set[int]:
     """Others' labels may name items that are hidden from a caller with a filter."""
     return {
         key
         for view in project.views.values()
-        for key, label in compress(view.state.labels.items(), view.labelled < 0)
+        for key, label in compress(view.state.labels.items(), view.labelled.positions < 0)
         if not caller.filter or label.principal == caller.principal
     }
 
@@ -135,14 +134,14 @@ class ProjectExports:
             features=collection.features,
             names=list(views),
             exclusive=settings.exclusive,
-            ids=decided.sheet.ids,
+            keys=decided.sheet.keys,
             matches=to_digits(decided.sheet.matches),
             authors=_authors(decided) if "authors" in request.include else {},
             key_filter=caller.filter,
             filter=settings.filter,
         )
         if request.content == "items" and collection.item_count:
-            work.recipes = [view.recipe for view in project.views.values()]
+            work.recipes = [view.examples.recipe for view in project.views.values()]
         if request.content == "labels":
             undecided = _answered(project) - _answered(decided)
             work.left_out = {DELETED: len(_gone(project, caller)), UNDECIDED: len(undecided)}
@@ -164,7 +163,7 @@ class ProjectExports:
 
     def _rows(self, attempt: Attempt, work: ProjectExportInput) -> Iterator[Row]:
         request, fits = work.request, [self.fitter.fit(recipe) for recipe in work.recipes]
-        places = {id_hash: place for place, id_hash in enumerate(id_hashes(work.ids).tolist())}
+        places = {key: place for place, key in enumerate(work.keys)}
         # The last row stands for every item without a label.
         labels = np.vstack([from_digits(work.matches), np.full(len(work.names), np.nan)])
         written = work.features if "vectors" in request.include else []
@@ -172,7 +171,7 @@ class ProjectExports:
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, read
         ):
-            known = labels[[places.get(each, -1) for each in block.columns["id_hash"].tolist()]]
+            known = labels[[places.get(each, -1) for each in block.columns["key"].tolist()]]
             wanted = _is_answered(known)
             if fits:
                 wanted |= block.passing(work.filter) if work.filter else True
@@ -187,5 +186,5 @@ class ProjectExports:
             for row, *facts in zip(rows_at(block, positions, written), known, chances, strict=True):
                 for verdict in _verdicts(work.names, facts[0], facts[1], work.exclusive):
                     if verdict["probability"] >= request.min_probability:
-                        author = work.authors.get(row["id"], {}) if verdict["confirmed"] else {}
+                        author = work.authors.get(row["key"], {}) if verdict["confirmed"] else {}
                         yield row | verdict | author

@@ -84,4 +84,4 @@ class JointRecipe(BaseModel):
 def fit_here(project: OpenProject) -> tuple[JointRecipe, JointModel]:
     """On a query replica. Only for a collection that has items."""
     recipe = JointRecipe.of(project)
-    return recipe, recipe.fit(project.first.source.fitter, project.first.read)
+    return recipe, recipe.fit(project.first.source.fitter, project.first.examples.read)

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from warmer.engine.access.fields import check_fields, may_see
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import earlier, once
+from warmer.engine.labels.state import Keyed, State
 from warmer.engine.projects.answers import NEGATIVE, lock_classes, write_labels
 from warmer.engine.projects.opening import find_project
-from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import Views
 from warmer.engine.sessions.lifecycle import insert_session
 from warmer.engine.sessions.log import SessionLog, check_manages, may_open, signed
@@ -50,12 +50,12 @@ def _passed_on(project: schemas.ProjectValues, name: str) -> Settings:
 
 def _examples(starts: Mapping[str, State], exclusive: bool) -> LabelChanges:
     """What the new classes' first positives mean for every other class."""
-    owners: dict[str, str] = {}
+    owners: dict[int, str] = {}
     for name, state in starts.items() if exclusive else ():
-        for item_id in state.ids("positive"):
-            if owners.setdefault(item_id, name) != name:
+        for key in state.keys("positive"):
+            if owners.setdefault(key, name) != name:
                 raise Invalid(
-                    f"item {item_id!r} is in both {owners[item_id]!r} and {name!r}, "
+                    f"item {state.known_ids()[key]!r} is in both {owners[key]!r} and {name!r}, "
                     "but this project's classes exclude each other"
                 )
     return dict.fromkeys(owners, NEGATIVE)
@@ -90,15 +90,18 @@ class Projects:
         if len(classes) + len(starts) > limits.CLASSES:
             raise Invalid(f"a project may have at most {limits.CLASSES} classes")
         examples = _examples(starts, exclusive)
-        others = (state.ids("positive") for _, state in classes.values() if exclusive)
-        negatives: LabelChanges = {key: _IMPLIED for ids in others for key in ids} | examples
-        write_labels(tx, self.log, caller, classes, dict.fromkeys(classes, examples), settle=True)
+        others = (state.keys("positive") for _, state in classes.values() if exclusive)
+        negatives: LabelChanges = {key: _IMPLIED for keys in others for key in keys} | examples
+        states = [*(state for _, state in classes.values()), *starts.values()]
+        ids = {key: name for state in states for key, name in state.known_ids().items()}
+        for_all = dict.fromkeys(classes, Keyed(examples, ids))
+        write_labels(tx, self.log, caller, classes, for_all, settle=True)
         sessions = {}
         for name, start in starts.items():
             settings = start.settings.model_copy(
                 update=_passed_on(record.settings, name).model_dump(exclude_unset=True)
             )
-            first = signed(caller, settings=settings, labels=negatives | start.rounds[0])
+            first = signed(caller, negatives | start.rounds[0], ids, settings=settings)
             sessions[name] = insert_session(tx, caller, record.owner, record.collection_id, first)
         project_table.add_classes(tx, record.id, sessions)
 

@@ -1,15 +1,15 @@
 """Finding a project, and reading all its classes over one snapshot of the collection."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 
 from warmer.engine.access.fields import check_fields
+from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
-from warmer.engine.ranking.ids import find_visible
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog, may_open
 from warmer.learning.arrays import Bools, Floats, Ints
@@ -43,7 +43,7 @@ class Sheet:
     an item needs no further answer.
     """
 
-    ids: list[str]
+    keys: list[int]
     positions: Ints
     matches: Floats
     is_answered: Bools
@@ -81,15 +81,27 @@ class OpenProject:
         """By the id of each session."""
         return {self.sessions[name]: view.state.version for name, view in self.views.items()}
 
+    def known_ids(self) -> dict[int, str]:
+        caller = self.first.caller
+        own = [caller.principal] if caller.filter else None
+        return dict(chain(*(view.state.known_ids(own).items() for view in self.views.values())))
+
+    def keys_of(self, ids: Sequence[str]) -> dict[str, int]:
+        """A file that is no item takes no answer."""
+        keys = self.first.visible.keys_of(ids, self.known_ids)
+        located = self.first.visible.locate(keys.values())
+        is_file = (located.items < 0) & (located.standing() >= 0)
+        return dict(compress(keys.items(), ~is_file))
+
     def eligible(self) -> Selection:
         return self.snapshot.passing(self.first.caller.filter, self.record.settings.filter)
 
     @cached_property
     def sheet(self) -> Sheet:
         labels = [view.state.labels for view in self.views.values()]
-        ids = list(dict.fromkeys(chain(*labels)))
-        places = dict(zip(ids, range(len(ids)), strict=True))
-        values = np.full((len(ids), len(labels)), np.nan, np.float32)
+        keys = list(dict.fromkeys(chain(*labels)))
+        places = dict(zip(keys, range(len(keys)), strict=True))
+        values = np.full((len(keys), len(labels)), np.nan, np.float32)
         for column, each in enumerate(labels):
             rows = np.fromiter(map(places.__getitem__, each), np.int64, len(each))
             values[rows, column] = [_VALUES[label.kind] for label in each.values()]
@@ -99,8 +111,8 @@ class OpenProject:
             values[has_class] = np.nan_to_num(values[has_class])
             is_answered |= has_class
         values[values < 0] = np.nan
-        positions = find_visible(self.snapshot, self.first.caller, ids)
+        positions = self.first.visible.items(as_array(keys))
         seen = np.flatnonzero(positions >= 0)
         return Sheet(
-            [ids[i] for i in seen.tolist()], positions[seen], values[seen], is_answered[seen]
+            [keys[i] for i in seen.tolist()], positions[seen], values[seen], is_answered[seen]
         )

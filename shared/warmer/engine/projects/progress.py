@@ -14,7 +14,7 @@ from warmer.schemas.projects import ClassProgress, Confusion, ProjectProgress
 
 
 def _confused(project: OpenProject) -> list[Confusion]:
-    if not project.sheet.ids:
+    if not project.sheet.keys:
         return []
     names, (_, model) = list(project.views), fit_here(project)
     counts, sizes = model.confusion(), (model.matches == 1).sum(axis=0).tolist()

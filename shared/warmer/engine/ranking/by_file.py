@@ -7,14 +7,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
 from warmer.engine.ranking import candidates, grouping
-from warmer.engine.ranking.candidates import files_of
-from warmer.engine.ranking.ids import find_visible, in_files
 from warmer.engine.ranking.scoring import ordered
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, Ints
-from warmer.storage.hashes import id_hashes
 
 MOST_PARTS_PER_DRAW = 20
 """A sample of long files is smaller than was asked, so that it holds a bounded number of parts."""
@@ -24,52 +22,58 @@ FEWEST_FILES = 100
 
 def units(view: View, positions: Ints) -> Ints:
     """A number for each position, the same for those of one file."""
-    return files_of(view, positions) if view.is_by_file else positions
+    return view.snapshot.files(positions) if view.state.settings.by_file else positions
 
 
 def distinct(view: View, positions: Ints) -> Ints:
     """The rising indexes of those positions that are the first of their file."""
-    if not view.is_by_file:
+    if not view.state.settings.by_file:
         return np.arange(len(positions))
-    return grouping.first_of_each(files_of(view, positions))
+    return grouping.first_of_each(view.snapshot.files(positions))
 
 
 def number(view: View, allowed: Selection) -> int:
-    if not view.is_by_file:
+    if not view.state.settings.by_file:
         return allowed.count
-    return len(np.unique(files_of(view, allowed.positions())))
+    return len(np.unique(view.snapshot.files(allowed.positions())))
 
 
 def without(view: View, allowed: Selection, positions: Ints) -> Selection:
     """`allowed` less these items, and less the rest of their files."""
-    if view.is_by_file:
-        allowed = allowed.without(in_files(view.snapshot, np.unique(files_of(view, positions))))
+    if view.state.settings.by_file:
+        allowed = allowed.without(view.snapshot.in_files(np.unique(view.snapshot.files(positions))))
     return allowed.without(positions)
 
 
 def without_named(view: View, allowed: Selection, ids: Sequence[str]) -> Selection:
     """The same for ids, which may be those of files."""
-    positions = find_visible(view.snapshot, view.caller, ids)
-    if view.is_by_file:
-        allowed = allowed.without(in_files(view.snapshot, id_hashes(ids)))
+    positions = view.visible.items(keys := as_array(view.visible.keys_of(ids).values()))
+    if view.state.settings.by_file:
+        allowed = allowed.without(view.snapshot.in_files(keys))
     return without(view, allowed, positions[positions >= 0])
 
 
 def confirmed(view: View) -> Ints:
     """A number that tells apart each match that the user has confirmed."""
-    if view.is_by_file:
-        return np.unique(files_of(view, view.present("positive")))
-    return id_hashes(list(view.state.labels))[view.has_label("positive") & (view.labelled >= 0)]
+    if view.state.settings.by_file:
+        return np.unique(view.snapshot.files(view.labelled.present("positive")))
+    return as_array(view.state.labels)[
+        view.labelled.has("positive") & (view.labelled.positions >= 0)
+    ]
 
 
 def undecided(view: View) -> Selection:
     """The items that may still be matches. One positive part decides its file."""
     allowed = view.unlabelled
-    return without(view, allowed, view.present("positive")) if view.is_by_file else allowed
+    return (
+        without(view, allowed, view.labelled.present("positive"))
+        if view.state.settings.by_file
+        else allowed
+    )
 
 
 def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
-    order = ordered(scores, view.snapshot.column("id_hash", positions))
+    order = ordered(scores, view.snapshot.column("key", positions))
     best = order[distinct(view, positions[order])]
     return positions[best], scores[best]
 
@@ -77,26 +81,26 @@ def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
 def scored(view: View, allowed: Selection) -> tuple[Ints, Floats]:
     """The position and the exact score of each item or file."""
     positions = allowed.positions()
-    scores = view.exact_scores(positions)
-    return _best(view, positions, scores) if view.is_by_file else (positions, scores)
+    scores = view.ranking.exact_scores(positions)
+    return _best(view, positions, scores) if view.state.settings.by_file else (positions, scores)
 
 
 def head(view: View, allowed: Selection, reorder: bool = True) -> candidates.Head:
-    found = candidates.head(view, allowed, reorder=reorder)
+    found = candidates.head(view.ranking, allowed, reorder=reorder)
     kept = distinct(view, found.positions)
     return candidates.Head(found.positions[kept], found.scores[kept])
 
 
 def sample(view: View, allowed: Selection, size: int, rng: np.random.Generator) -> Ints:
     """Random items or files. A file's chance does not depend on how many parts it has."""
-    if not view.is_by_file:
+    if not view.state.settings.by_file:
         return candidates.sample(view.snapshot, allowed, size, rng)
     positions = allowed.positions()
     if not len(positions):
         return positions
-    files, sizes = np.unique(owners := files_of(view, positions), return_counts=True)
+    files, sizes = np.unique(owners := view.snapshot.files(positions), return_counts=True)
     size = min(size, max(FEWEST_FILES, int(size * MOST_PARTS_PER_DRAW / sizes.mean())))
     drawn = rng.permutation(files)[:size]
     positions = positions[np.isin(owners, drawn)]
-    best, _ = _best(view, positions, view.exact_scores(positions))
+    best, _ = _best(view, positions, view.ranking.exact_scores(positions))
     return rng.permutation(best)

@@ -7,10 +7,10 @@ import numpy as np
 
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
-from warmer.engine.ranking.grouping import first_of_each, groups_at
+from warmer.engine.ranking.grouping import first_of_each
+from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_scores
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
-from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
 from warmer.learning.models.model import HEAD, Model, Probe
 from warmer.sharing import spare_core
@@ -44,12 +44,7 @@ def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Gen
         return positions[allowed.has(positions)][:size]
     positions = allowed.positions()
     draws = snapshot.column("vector_hash", positions) * (rng.integers(2**62) * 2 + 1)
-    return positions[ordered(draws >> 1, snapshot.column("id_hash", positions), size)]
-
-
-def files_of(view: View, positions: Ints) -> Ints:
-    """The hash of the id of each item's file."""
-    return groups_at(view.source.results, view.snapshot, "parent", positions)
+    return positions[ordered(draws >> 1, snapshot.column("key", positions), size)]
 
 
 def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
@@ -92,13 +87,13 @@ def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> 
     return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
 
-def _best_by_scan(view: View, positions: Ints) -> Ints:
+def _best_by_scan(ranking: Ranking, positions: Ints) -> Ints:
     """A few more than the head. A tie for the last place is settled by exact scores and ids."""
-    snapshot, model = view.snapshot, view.fitted.model
+    snapshot, model = ranking.snapshot, ranking.fitted.model
     wanted, scores = HEAD + HEAD // 10, scan(snapshot, model, positions)
-    if view.compares_files:
-        order = ordered(scores, snapshot.column("id_hash", positions))
-        best = order[first_of_each(files_of(view, positions[order]))]
+    if ranking.compares_files:
+        order = ordered(scores, snapshot.column("key", positions))
+        best = order[first_of_each(ranking.snapshot.files(positions[order]))]
         positions, scores = positions[best], scores[best]
     if len(positions) <= wanted:
         return positions
@@ -107,52 +102,52 @@ def _best_by_scan(view: View, positions: Ints) -> Ints:
     if len(tied) > 1:
         for chunk in np.array_split(tied, 1 + len(tied) // CHUNK):
             scores[chunk] = stable_scores(model, snapshot.vectors(positions[chunk]))
-    return positions[ordered(scores, snapshot.column("id_hash", positions), wanted)]
+    return positions[ordered(scores, snapshot.column("key", positions), wanted)]
 
 
-def _candidates(view: View, allowed: Selection, exact: bool) -> Ints:
-    snapshot, model = view.snapshot, view.fitted.model
+def _candidates(ranking: Ranking, allowed: Selection, exact: bool) -> Ints:
+    snapshot, model = ranking.snapshot, ranking.fitted.model
     if allowed.count <= CANDIDATES:
         return allowed.positions()
     if exact or snapshot.is_small:
-        return _best_by_scan(view, allowed.positions())
+        return _best_by_scan(ranking, allowed.positions())
     if probes := model.probes():
         found = _probed(snapshot, allowed, probes)
         if len(found) >= HEAD:
             return found
         return np.union1d(found, _probed(snapshot, allowed, probes[:1]))
-    return sample(snapshot, allowed, CANDIDATES, np.random.default_rng(view.recipe.seed))
+    return sample(snapshot, allowed, CANDIDATES, np.random.default_rng(ranking.recipe.seed))
 
 
-def _read_and_scored(view: View, positions: Ints) -> tuple[Vectors, Floats]:
+def _read_and_scored(ranking: Ranking, positions: Ints) -> tuple[Vectors, Floats]:
     # Without reordering, the scores that a page shows must fall to their last bit.
-    score = quick_scores if view.state.settings.reorder else stable_scores
+    score = quick_scores if ranking.settings.reorder else stable_scores
 
     def work(half: Ints) -> tuple[Vectors, Floats]:
-        vectors = view.snapshot.vectors(half)
-        return vectors, score(view.fitted.model, vectors)
+        vectors = ranking.snapshot.vectors(half)
+        return vectors, score(ranking.fitted.model, vectors)
 
     halves = spare_core.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
     return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])
 
 
-def head(view: View, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
+def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
     """The best items by the model's own scores, and then as the model reorders them.
 
     They are reordered only if both the caller and the search's settings ask for it.
     """
-    positions = _candidates(view, allowed, exact)
+    positions = _candidates(ranking, allowed, exact)
     # Scored in an order that does not depend on how this replica has laid out its items.
-    positions = positions[np.argsort(view.snapshot.column("id_hash", positions))]
-    model = view.fitted.model
-    vectors, scores = _read_and_scored(view, positions)
+    positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
+    model = ranking.fitted.model
+    vectors, scores = _read_and_scored(ranking, positions)
     first = first_copies(vectors)
     scores = scores[first]
     order = np.argsort(-scores, kind="stable")
-    if view.compares_files:
-        order = order[first_of_each(files_of(view, positions[order]))]
+    if ranking.compares_files:
+        order = order[first_of_each(ranking.snapshot.files(positions[order]))]
     order = order[:HEAD]
-    if reorder and view.state.settings.reorder:
+    if reorder and ranking.settings.reorder:
         best = order[: model.reorder_depth]
         reordered = best[model.reorder(take(vectors, best), scores[best])]
         best[:] = with_copies_in_order(reordered, first)

@@ -9,9 +9,12 @@ import numpy as np
 
 from warmer.engine.access.cursors import cursor_payload
 from warmer.engine.access.signing import Signer
+from warmer.engine.ranking.examples import Labelled
 from warmer.learning.arrays import Ints
 from warmer.schemas import limits
 from warmer.schemas.problems import Conflict
+from warmer.storage.catalog import tombstone_table
+from warmer.storage.catalog.database import Catalog
 
 # Every number has a fixed width, so that a cursor's length says nothing of the collection's size.
 _NUMBERS = struct.Struct("<5qd2q2H?fqHB")
@@ -42,13 +45,41 @@ class Moment:
     parts: int
     ignored: bytes
 
+    @classmethod
+    def of(cls, labelled: Labelled, since: "Moment | None") -> "Moment":
+        """`since`, if a ranking can still go on from it; or else the present one."""
+        snapshot = labelled.visible.snapshot
+        now, parts = snapshot.collection, snapshot.column("row", labelled.located.parts)
+        checksum = zlib.crc32(parts.tobytes())
+        if since and since.generation != now.generation:
+            raise Conflict("the collection's features have changed; start from the first page")
+        if since and since.parts != checksum:
+            raise Conflict("a labelled file has changed; start from the first page")
+        counters = labelled.state.version, now.generation, now.revision, now.profile_revision
+        ignored = np.packbits(labelled.positions < 0).tobytes().rstrip(b"\0")
+        return since or cls(*counters, now.next_row, time.time(), now.space, checksum, ignored)
+
+    def rows_of(self, labelled: Labelled, catalog: Catalog) -> Ints:
+        """The row ids that the labelled items had at this moment, or 0."""
+        collection, keys = labelled.visible.snapshot.collection, list(labelled.state.labels)
+        if self.revision >= collection.revision:
+            return labelled.rows
+        with catalog.read() as connection:
+            former = tombstone_table.former_rows(
+                connection, collection.id, keys, self.revision, self.next_row
+            )
+        old = np.where(labelled.rows < self.next_row, labelled.rows, 0).tolist()
+        rows = np.array([former.get(k, row) for k, row in zip(keys, old, strict=True)], np.int64)
+        rows[np.flatnonzero(np.unpackbits(np.frombuffer(self.ignored, np.uint8)))] = 0
+        return rows
+
 
 @dataclass(frozen=True, eq=False)
 class RankingCursor:
     """`head` holds the row ids of the best items in order, and `offset` says how many were shown.
 
     The first `compared` were found together, and the others added to give more groups.
-    Past the head, `after` is the steered score and the id hash of the last item shown.
+    Past the head, `after` is the steered score and the key of the last item shown.
     """
 
     moment: Moment
@@ -71,11 +102,11 @@ class RankingCursor:
     def read(cls, signer: Signer, purpose: str, token: str) -> "RankingCursor":
         payload = cursor_payload(signer, _with_layout(purpose), token)
         numbers = _NUMBERS.unpack_from(payload)
-        *values, compared, offset, is_past, score, id_hash, size, width = numbers
+        *values, compared, offset, is_past, score, key, size, width = numbers
         rest = payload[_NUMBERS.size :]
         values.append(zlib.decompress(rest[:size]) if size else b"")
         moment = Moment(*values)
         if time.time() - moment.started_at >= limits.CURSOR_SECONDS:
             raise Conflict("this cursor has expired; start from the first page")
         rows = moment.next_row - np.frombuffer(rest[size:], f"<u{width}").astype(np.int64)
-        return cls(moment, rows, compared, offset, (score, id_hash) if is_past else None)
+        return cls(moment, rows, compared, offset, (score, key) if is_past else None)

@@ -1,6 +1,5 @@
 """Showing one item for each group, or for each set of near-copies."""
 
-from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
@@ -14,38 +13,40 @@ from warmer.learning.near_copies import near_copies
 from warmer.learning.profile import Profile
 from warmer.storage.hashes import short_hash
 from warmer.storage.segments.blocks import Block
-from warmer.storage.segments.filters import PARENT, encode
+from warmer.storage.segments.filters import encode
 from warmer.storage.segments.remote import MOST_LOOKED_UP
 
 
 def _group(text: bytes, field: str) -> int:
-    """An id stands for itself by its id hash. A value's hash differs, since no id holds a NUL."""
-    document = orjson.loads(text)
-    if field == "parent":
-        return short_hash(document.get("parent", document["id"]).encode())
-    value = document.get("metadata", {})
+    """The hash of an item's value, or -1. It is no key, since no id starts with NUL."""
+    value = orjson.loads(text).get("metadata", {})
     for step in [field] if field in value else field.split("."):
         value = value.get(step) if isinstance(value, dict) else None
-    return short_hash(document["id"].encode() if value is None else b"\0" + encode(value))
+    return -1 if value is None else short_hash(b"\0" + encode(value))
 
 
-def groups_of(documents: Sequence[bytes], field: str) -> Ints:
+def groups_of(block: Block, field: str, positions: Ints) -> Ints:
     """A number for each item's group. An item that lacks the field is a group of its own."""
-    return np.array([_group(document, field) for document in documents], np.int64)
+    if field == "parent":
+        groups = block.columns["parent_key"][positions]
+    else:
+        groups = np.array([_group(x, field) for x in block.documents.take(positions)], np.int64)
+    return np.where(groups < 0, block.columns["key"][positions], groups)
 
 
 def block_groups(block: Block, field: str) -> Ints:
     """`groups_of` a whole block, from its postings wherever they leave no doubt."""
-    values, counts, holders = block.values(PARENT if field == "parent" else field)
-    hashed = [value[1:] if field == "parent" else b"\0" + value for value in values]
-    numbers = np.repeat(np.array([short_hash(each) for each in hashed], np.int64), counts)
+    if field == "parent":
+        return groups_of(block, field, np.arange(len(block)))
+    values, counts, holders = block.values(field)
+    numbers = np.repeat(np.array([short_hash(b"\0" + x) for x in values], np.int64), counts)
     has_value = np.repeat(np.array([value != encode(None) for value in values], bool), counts)
-    groups = np.array(block.columns["id_hash"])
+    groups = np.array(block.columns["key"])
     groups[holders[has_value]] = numbers[has_value]
     # Postings also hold the elements of a list, and a dotted path in them may lead through one.
     doubtful = np.flatnonzero(np.bincount(holders) > (0 if "." in field else 1))
     for chunk in np.array_split(doubtful, 1 + len(doubtful) // CHUNK):
-        groups[chunk] = groups_of(block.documents.take(chunk), field)
+        groups[chunk] = groups_of(block, field, chunk)
     return groups
 
 
@@ -60,6 +61,8 @@ def all_groups(results: ResultCache, snapshot: Snapshot, field: str) -> Ints:
 
 def groups_at(results: ResultCache, snapshot: Snapshot, field: str, positions: Ints) -> Ints:
     """A few items' documents are read, unless their block's groups are known already."""
+    if field == "parent":
+        return snapshot.files(positions)
     groups = np.empty(len(positions), np.int64)
     for held, span in snapshot.spans:
         here = np.flatnonzero((positions >= span.start) & (positions < span.stop))
@@ -67,14 +70,10 @@ def groups_at(results: ResultCache, snapshot: Snapshot, field: str, positions: I
             positions[here] - span.start,
             results.peek(("groups", held.name, field), None),
         )
-        # A segment's files are worth finding once: every round of a search by file needs them.
-        is_worth_it = len(here) > CHUNK or (field == "parent" and bool(held.block.postings))
-        if held.block.is_remote:
-            is_worth_it = len(here) > MOST_LOOKED_UP
-        if known is not None or is_worth_it:
+        if known is not None or len(here) > (MOST_LOOKED_UP if held.block.is_remote else CHUNK):
             groups[here] = _held_groups(results, held, field)[local]
         else:
-            groups[here] = groups_of(held.block.documents.take(local), field)
+            groups[here] = groups_of(held.block, field, local)
     return groups
 
 

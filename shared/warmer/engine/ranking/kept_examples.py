@@ -27,29 +27,24 @@ class KeptExamples:
     catalog: Catalog
     results: ResultCache
 
-    def of(self, set_id: str, revision: int) -> list[Example]:
-        """Their ids are no older than this revision of the concept's collection."""
-        key = "examples", set_id, revision
-        if (found := self.results.peek(key, None)) is None:
+    def of(self, set_id: str) -> list[Example]:
+        if (found := self.results.peek(("examples", set_id), None)) is None:
             with self.catalog.read() as connection:
                 found = example_table.examples(connection, set_id)
-            self.results.put(key, 300 * len(found), found)
+            self.results.put(("examples", set_id), 300 * len(found), found)
         return list(found)
 
     def standing_in(
-        self, origin: Origin | None, collection: Collection, absent: Among[str]
-    ) -> dict[int, tuple[str | None, Label]]:
-        """By row id, those without an item, and those whose labelled item is `absent`."""
-        if origin is None or any(str(f.id) not in origin.columns for f in collection.features):
+        self, origin: Origin, collection: Collection, absent: Among[int]
+    ) -> dict[int, tuple[int | None, Label]]:
+        """By row id, with their keys here: those without an item, and those whose is `absent`."""
+        if any(str(feature.id) not in origin.columns for feature in collection.features):
             return {}
-        linked = None if origin.linked is None else set(origin.linked)
-        found: dict[int, tuple[str | None, Label]] = {}
-        examples = self.of(origin.example_set, collection.revision if absent else 0)
-        for number, item_id, label, has_vectors in examples:
-            if linked is not None and number not in linked:
-                item_id = None
-            if has_vectors and (item_id is None or item_id in absent):
-                found[-number] = item_id, label
+        found: dict[int, tuple[int | None, Label]] = {}
+        for each in self.of(origin.example_set):
+            key = each.key if origin.linked is None else origin.linked.get(each.number)
+            if each.has_vectors and (key is None or key in absent):
+                found[-each.number] = key, each.label
         return found
 
     def vectors(

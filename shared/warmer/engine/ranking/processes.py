@@ -19,9 +19,9 @@ from cachetools import TTLCache
 from pebble import ProcessPool
 
 from warmer.engine.access.signing import Signer
+from warmer.engine.labels.state import State
 from warmer.engine.ranking.pages import page
 from warmer.engine.ranking.recipes import LARGE_FIT_LABELS
-from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import View, Views
 from warmer.media.child_process import exit_with_parent
 from warmer.schemas.keys import Caller

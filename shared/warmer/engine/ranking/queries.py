@@ -6,13 +6,11 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from warmer.engine.collections import vectors
-from warmer.engine.collections.typed_ids import in_snapshot
-from warmer.engine.index.snapshots import Snapshot
+from warmer.engine.collections.naming import Visible
 from warmer.engine.ranking.starting_items import Example, example_of, overlaps
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.gp.text_prior import less_unwanted
 from warmer.schemas.encoding import Encoded, Encoding, StoredPicture
-from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Query, QuerySummary
 from warmer.storage.catalog.collection_table import Collection
@@ -77,9 +75,9 @@ class QueryEncoder:
     encode: Encode
     results: ResultCache
 
-    def prepare(self, snapshot: Snapshot, caller: Caller, query: Query) -> StoredQuery:
+    def prepare(self, visible: Visible, query: Query) -> StoredQuery:
         """A file is encoded and then forgotten. One with several parts counts as their mean."""
-        collection = snapshot.collection
+        collection = visible.snapshot.collection
         if query.region and any(feature.sense == "audio" for feature in collection.features):
             raise Invalid("a region is a box in a picture, and this collection holds sound")
         sent: dict[str, dict[str, str]] = {"item": {}, "text": {}}
@@ -92,7 +90,7 @@ class QueryEncoder:
         if query.text is not None:
             sent["text"] = self._encode_text(collection, query.text)
         if query.file is not None or query.item is not None:
-            example = self._example(snapshot, caller, query)
+            example = self._example(visible, query)
             sent["item"] = {name: vectors.pack(vector) for name, vector in example.items()}
         unwanted = self._encode_all(collection, query.without)
         return StoredQuery(
@@ -124,7 +122,8 @@ class QueryEncoder:
             return []
         return self._encode_all(collection, stored.without)
 
-    def _example(self, snapshot: Snapshot, caller: Caller, query: Query) -> Example:
+    def _example(self, visible: Visible, query: Query) -> Example:
+        snapshot = visible.snapshot
         definitions = [asdict(feature) for feature in snapshot.collection.features]
         box, pooled = query.region, bool(query.region) and snapshot.collection.has_regions
 
@@ -140,8 +139,7 @@ class QueryEncoder:
 
         if query.item is None:
             return encoded()
-        item_id = in_snapshot(snapshot, caller, [query.item]).get(query.item, query.item)
-        return example_of(snapshot, caller, item_id, query.region, encoded)
+        return example_of(visible, query.item, query.region, encoded)
 
     def _encode_all(self, collection: Collection, texts: Sequence[str]) -> list[dict[str, str]]:
         return [self._encode_text(collection, text) for text in texts]

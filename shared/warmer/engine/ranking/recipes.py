@@ -65,6 +65,10 @@ class Recipe(BaseModel):
     unwanted: list[dict[str, str]] = []
     by_best_region: bool = False
 
+    @property
+    def knows_a_match(self) -> bool:
+        return bool(self.positive or self.query or self.text)
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:

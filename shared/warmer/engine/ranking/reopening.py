@@ -1,12 +1,13 @@
 """Starting a search from a saved concept's settings and labels, in its collection or another."""
 
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import numpy as np
 
 from warmer.engine.access.lookup import find_concept
-from warmer.engine.index.snapshots import Snapshot
+from warmer.engine.collections.naming import Visible
+from warmer.engine.labels.state import Keyed
 from warmer.engine.ranking.kept_examples import KeptExamples
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import NO_LABELS
@@ -14,7 +15,7 @@ from warmer.schemas.problems import Conflict, Forbidden, NotFound
 from warmer.schemas.sessions import NewSession
 from warmer.storage.catalog import example_table
 from warmer.storage.catalog.collection_table import Collection
-from warmer.storage.catalog.event_table import LabelChanges, Origin, Settings, StoredQuery
+from warmer.storage.catalog.event_table import Origin, Settings, StoredQuery
 from warmer.storage.catalog.example_table import Example
 from warmer.storage.features import Feature
 from warmer.storage.hashes import id_hashes
@@ -49,27 +50,31 @@ def _translated(query: StoredQuery, pairs: Mapping[Feature, Feature]) -> StoredQ
 
 
 def _same_items(
-    kept: KeptExamples, origin: Origin, snapshot: Snapshot, caller: Caller, named: Sequence[Example]
-) -> list[Example]:
-    """Those whose id has the very same vectors here. An id alone may stand for another thing."""
-    positions = snapshot.locate("id_hash", id_hashes([each.item_id or "" for each in named]))
-    visible = snapshot.passing(caller.filter).has(positions)
-    places = [i for i in np.flatnonzero(visible).tolist() if named[i].has_vectors]
+    kept: KeptExamples, origin: Origin, visible: Visible, examples: Sequence[Example]
+) -> dict[int, int]:
+    """By number, the keys of those whose id has the very same vectors here.
+
+    An id alone may stand for another thing.
+    """
+    snapshot = visible.snapshot
+    positions = visible.items(id_hashes([each.item_id or "" for each in examples]), "id_hash")
+    places = [i for i in np.flatnonzero(positions >= 0).tolist() if examples[i].has_vectors]
     if not places:
-        return []
-    ours = snapshot.vectors(positions[places])
-    theirs = kept.vectors(origin, snapshot.collection.features, [-named[i].number for i in places])
+        return {}
+    numbers, ours = [examples[i].number for i in places], snapshot.vectors(positions[places])
+    theirs = kept.vectors(origin, snapshot.collection.features, [-each for each in numbers])
     equal = np.all([(ours[name] == theirs[name]).all(axis=1) for name in ours], axis=0)
-    return [named[i] for i, is_equal in zip(places, equal.tolist(), strict=True) if is_equal]
+    pairs = zip(numbers, snapshot.column("key", positions[places]).tolist(), strict=True)
+    return dict(compress(pairs, equal))
 
 
 def reopen(
-    kept: KeptExamples, caller: Caller, snapshot: Snapshot, request: NewSession
-) -> tuple[Settings, LabelChanges]:
+    kept: KeptExamples, caller: Caller, visible: Visible, request: NewSession
+) -> tuple[Settings, Keyed]:
     """What the request's concept gives a new search."""
     if caller.user is not None:
         raise Forbidden("a token may not use concepts")
-    collection, name = snapshot.collection, request.concept or ""
+    collection, name = visible.snapshot.collection, request.concept or ""
     source = request.concept_collection or collection.name or ""
     with kept.catalog.read() as connection:
         home, record = find_concept(connection, caller, source, name, request.concept_version)
@@ -92,14 +97,18 @@ def reopen(
         collection_id=home.id,
         example_set=record.example_set,
         columns={str(ours.id): columns[theirs] for theirs, ours in pairs.items()},
+        opened_by=caller.principal,
     )
-    examples = kept.of(record.example_set, home.revision)
-    named = [each for each in examples if each.item_id is not None]
-    inherited = {key: value for key, value in saved if key not in _NOT_INHERITED}
+    examples = kept.of(record.example_set)
+    keys = {each.number: each.key for each in examples if each.key is not None}
+    inherited = {name: value for name, value in saved if name not in _NOT_INHERITED}
     if not is_home:
-        named = _same_items(kept, origin, snapshot, caller, named)
-        origin.linked = [each.number for each in named]
-        inherited = {key: inherited[key] for key in _PORTABLE}
+        keys = origin.linked = _same_items(kept, origin, visible, examples)
+        inherited = {name: inherited[name] for name in _PORTABLE}
         inherited["query"] = saved.query and _translated(saved.query, pairs)
-    labels: LabelChanges = {each.item_id or "": each.label for each in named}
+    named = {keys[each.number]: each for each in examples if each.number in keys}
+    labels = Keyed(
+        {key: each.label for key, each in named.items()},
+        {key: each.item_id or "" for key, each in named.items()},
+    )
     return Settings(origin=origin, **inherited), labels

@@ -50,26 +50,26 @@ def remembered_scores(
     return scores
 
 
-def ordered(scores: Floats | Ints, id_hashes: Ints, limit: int | None = None) -> Ints:
-    """Indexes by falling score, then by rising id hash."""
+def ordered(scores: Floats | Ints, keys: Ints, limit: int | None = None) -> Ints:
+    """Indexes by falling score, then by rising key."""
     if limit is None or limit >= len(scores):
-        return np.lexsort((id_hashes, -scores))
+        return np.lexsort((keys, -scores))
     contenders = np.flatnonzero(scores >= np.partition(scores, -limit)[-limit])
-    return contenders[np.lexsort((id_hashes[contenders], -scores[contenders]))[:limit]]
+    return contenders[np.lexsort((keys[contenders], -scores[contenders]))[:limit]]
 
 
 def page_after(
-    scores: Floats, id_hashes: Ints, after: tuple[float, int] | None, limit: int
+    scores: Floats, keys: Ints, after: tuple[float, int] | None, limit: int
 ) -> tuple[Ints, tuple[float, int] | None]:
-    """The first indexes that `ordered` puts after a score and id hash, or from the start.
+    """The first indexes that `ordered` puts after a score and key, or from the start.
 
     If more are left, this also gives the `after` of the next page.
     """
     later = np.arange(len(scores))
     if after is not None:
-        score, id_hash = after
-        later = np.flatnonzero((scores < score) | ((scores == score) & (id_hashes > id_hash)))
-    chosen = later[ordered(scores[later], id_hashes[later], limit)]
+        score, key = after
+        later = np.flatnonzero((scores < score) | ((scores == score) & (keys > key)))
+    chosen = later[ordered(scores[later], keys[later], limit)]
     if len(later) <= limit:
         return chosen, None
-    return chosen, (float(scores[chosen[-1]]), int(id_hashes[chosen[-1]]))
+    return chosen, (float(scores[chosen[-1]]), int(keys[chosen[-1]]))

@@ -6,13 +6,11 @@ import numpy as np
 import orjson
 
 from warmer.engine import documents
-from warmer.engine.collections.typed_ids import in_snapshot
+from warmer.engine.collections.naming import Visible
 from warmer.engine.index.snapshots import Snapshot
-from warmer.engine.ranking.ids import Named
 from warmer.engine.ranking.scoring import CHUNK
 from warmer.learning.arrays import Floats, Ints
 from warmer.schemas.encoding import StoredPicture
-from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 
 Example = dict[str, Floats]
@@ -40,8 +38,7 @@ def _mean(snapshot: Snapshot, positions: Ints, weights: Floats | None = None) ->
 
 
 def example_of(
-    snapshot: Snapshot,
-    caller: Caller,
+    visible: Visible,
     item_id: str,
     box: Sequence[float] | None,
     cut: Callable[[StoredPicture], Example],
@@ -50,11 +47,10 @@ def example_of(
 
     Regions find more: a box that is cut out has lost its surroundings, and is blurred.
     """
-    item_id = in_snapshot(snapshot, caller, [item_id]).get(item_id, item_id)
-    named = Named.find(snapshot, caller, [item_id])
-    if (position := named.standing())[0] < 0:
+    if not (keys := visible.keys_of([item_id])):
         raise Invalid(f"there is no item {item_id!r}")
-    is_item = named.items[0] >= 0
+    snapshot, named = visible.snapshot, visible.locate(keys.values())
+    position, is_item = named.standing(), named.items[0] >= 0
     if box is None:
         return _mean(snapshot, position if is_item else named.parts)
     own = orjson.loads(snapshot.documents(position)[0])
@@ -64,7 +60,7 @@ def example_of(
         place = {"time": own.get("time"), "end": own.get("end")}
         file_id = documents.file_id(own)
         return cut(StoredPicture(collection_id=snapshot.collection.id, file_id=file_id, **place))
-    parts = Named.find(snapshot, caller, [documents.file_id(own)]).parts
+    parts = visible.locate(snapshot.files(position)).parts
     boxes = {
         part: each["region"]
         for part, each in zip(

@@ -15,13 +15,12 @@ import orjson
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import HeldBlock
 from warmer.engine.ranking import candidates
+from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import ordered
-from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
 from warmer.schemas.sessions import BoostValues
 from warmer.sharing.properties import cached_property
-from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.blocks import Block
 from warmer.storage.subsets import Subset
 
@@ -40,42 +39,42 @@ def _shift(boost: BoostValues) -> np.float32:
     return np.float32(np.log(boost.factor))
 
 
-def _prior(view: View, scores: list[float]) -> Floats:
+def _prior(ranking: Ranking, scores: list[float]) -> Floats:
     """Search engines' scores have no unit, and a few are far above the others."""
     given = np.array(scores) / (np.abs(scores).max() or 1)
     standard = (given - given.mean()) / (given.std() or 1)
-    labels = len(view.recipe.positive) + len(view.recipe.negative)
+    labels = len(ranking.recipe.positive) + len(ranking.recipe.negative)
     prior: Floats = np.arcsinh(standard) / (1 + labels / HALF_PRIOR_LABELS)
     return prior
 
 
 @dataclass(frozen=True, eq=False)
 class Steering:
-    view: View
+    ranking: Ranking
 
     @property
     def _boosts(self) -> Sequence[BoostValues]:
-        return self.view.state.settings.boost or ()
+        return self.ranking.settings.boost or ()
 
     @property
     def _steers(self) -> bool:
-        return bool(self._boosts or self.view.state.settings.candidate_scores)
+        return bool(self._boosts or self.ranking.settings.candidate_scores)
 
     @cached_property
     def _priors(self) -> tuple[Ints, Floats]:
         """The rising positions of the candidates that came with scores, and their shifts."""
-        view, settings = self.view, self.view.state.settings
+        ranking, settings = self.ranking, self.ranking.settings
         if not (settings.candidates and settings.candidate_scores):
             return np.zeros(0, np.int64), np.zeros(0)
-        positions = view.snapshot.locate("id_hash", id_hashes(settings.candidates))
+        positions = ranking.candidates
         order = np.argsort(positions)
-        return positions[order], _prior(view, settings.candidate_scores)[order]
+        return positions[order], _prior(ranking, settings.candidate_scores)[order]
 
     def _shifts(self, positions: Ints) -> Floats:
         """What is added to the items' log-odds."""
         shifts = np.zeros(len(positions), np.float32)
         for boost in self._boosts:
-            shifts += self.view.snapshot.passing(boost.filter).has(positions) * _shift(boost)
+            shifts += self.ranking.snapshot.passing(boost.filter).has(positions) * _shift(boost)
         scored, priors = self._priors
         if len(scored):
             places = np.minimum(scored.searchsorted(positions), len(scored) - 1)
@@ -86,15 +85,15 @@ class Steering:
         if not self._steers:
             return own
         shifts = self._shifts(positions)
-        if not self.view.is_taught:  # all items have the same odds
-            return own * (1 if self.view.recipe.negative else _SHUFFLE) + shifts
-        return self.view.fitted.calibration.shifted(own, shifts)
+        if not self.ranking.recipe.knows_a_match:  # all items have the same odds
+            return own * (1 if self.ranking.recipe.negative else _SHUFFLE) + shifts
+        return self.ranking.fitted.calibration.shifted(own, shifts)
 
     def head(
         self, allowed: Selection, exact: bool = False, reorder: bool = True
     ) -> candidates.Head:
         """As `candidates.head`, but chosen and ordered by steered scores."""
-        plain = candidates.head(self.view, allowed, exact, reorder)
+        plain = candidates.head(self.ranking, allowed, exact, reorder)
         if not self._steers:
             return plain
         found = [plain, *self._lifted(allowed, exact)]
@@ -109,10 +108,10 @@ class Steering:
 
     def _lifted(self, allowed: Selection, exact: bool) -> list[candidates.Head]:
         """An item can only be among the best if it is among the best of those lifted as far."""
-        view, snapshot = self.view, self.view.snapshot
-        if exact or snapshot.is_small or view.state.settings.candidates is not None:
+        ranking, snapshot = self.ranking, self.ranking.snapshot
+        if exact or snapshot.is_small or ranking.settings.candidates is not None:
             positions = allowed.positions()
-            own, hashes = view.exact_scores(positions), snapshot.column("id_hash", positions)
+            own, hashes = ranking.exact_scores(positions), snapshot.column("key", positions)
             best = ordered(self.scores(own, positions), hashes, HEAD)
             return [candidates.Head(positions[best], own[best])]
         levels = np.unique(np.concatenate([self._levels(held) for held in snapshot.held]))[1:]
@@ -122,7 +121,7 @@ class Steering:
             for level in levels[asked.astype(int)].tolist()
         )
         return [
-            candidates.head(view, chosen, reorder=False)
+            candidates.head(ranking, chosen, reorder=False)
             for each in lifted
             if (chosen := allowed & each)
         ]
@@ -138,11 +137,11 @@ class Steering:
     ) -> T:
         boosts = [(boost.filter, boost.factor) for boost in self._boosts]
         key = "boosts", held.name, orjson.dumps([boosts, what])
-        return self.view.source.results.get(key, size_bytes + len(key[2]), make)
+        return self.ranking.results.get(key, size_bytes + len(key[2]), make)
 
     def _levels(self, held: HeldBlock) -> Floats:
         """The shifts that occur among those of a block's items that pass the filters."""
-        clauses = [self.view.caller.filter or {}, self.view.state.settings.filter or {}]
+        clauses = [self.ranking.filter or {}, self.ranking.settings.filter or {}]
 
         def make() -> Floats:
             passed = np.logical_and.reduce([held.block.passing(clause) for clause in clauses])

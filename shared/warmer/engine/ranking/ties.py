@@ -1,4 +1,4 @@
-"""Keeping items with identical vectors tied, so that their id hashes alone decide their order.
+"""Keeping items with identical vectors tied, so that their keys alone decide their order.
 
 A float32 matrix product rounds each row according to where the row lies in the matrix, in a way
 that differs between processors. Left alone, that noise would order the copies of one picture, and

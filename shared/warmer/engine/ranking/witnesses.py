@@ -5,9 +5,9 @@ from hashlib import blake2b
 
 import numpy as np
 
+from warmer.engine.collections.naming import Located
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
-from warmer.engine.ranking.ids import Named
 from warmer.engine.ranking.recipes import Fitter, Reader, Recipe
 from warmer.learning.arrays import Ints
 from warmer.learning.gp.witnesses import Bag, choose
@@ -16,7 +16,7 @@ from warmer.storage.catalog.event_table import LabelKind
 
 
 def _bags(
-    snapshot: Snapshot, named: Named, kinds: Sequence[LabelKind], among: Selection | None
+    snapshot: Snapshot, named: Located, kinds: Sequence[LabelKind], among: Selection | None
 ) -> dict[int, Bag]:
     """By label, in an order that ids do not affect. A part's own label overrides its file's."""
     free = ~np.isin(named.parts, named.items)
@@ -43,7 +43,7 @@ def witnesses(
     recipe: Recipe,
     read: Reader,
     snapshot: Snapshot,
-    named: Named,
+    named: Located,
     kinds: Sequence[LabelKind],
     among: Selection | None,
 ) -> list[tuple[int, int]]:

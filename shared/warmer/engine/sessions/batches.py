@@ -62,8 +62,8 @@ def _rng(seed: int, version: int, purpose: int) -> np.random.Generator:
 
 def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int) -> None:
     """At least `spare` items are drawn at random."""
-    snapshot, model = view.snapshot, view.fitted.model
-    rng = _rng(view.recipe.seed, view.state.version, 0)
+    snapshot, model = view.snapshot, view.ranking.fitted.model
+    rng = _rng(view.examples.recipe.seed, view.state.version, 0)
     head = by_file.head(view, allowed)
     positions, scores = head.positions, head.scores
     if scores.min() > model.boundary:  # the doubtful items lie past the head
@@ -73,7 +73,7 @@ def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int
         scores = np.concatenate([scores, candidates.scan(snapshot, model, others)])
     drawn = positions[shortlist.draw(len(head.positions), scores, model.boundary)]
     if view.state.settings.target_recall and work.strategy == "auto":
-        left, positives = by_file.number(view, allowed), len(view.recipe.positive)
+        left, positives = by_file.number(view, allowed), len(view.examples.recipe.positive)
         work.extent = Extent.of(left, positives, head.scores, model.boundary)
         at_random = by_file.sample(view, allowed, max(coverage.SAMPLE, spare), rng)
         drawn = drawn[by_file.without(view, allowed, at_random).has(drawn)]
@@ -108,7 +108,7 @@ class Batches:
             **request.model_dump(include={"size", "strategy", "parameters"}),
         )
         if allowed or len(due):
-            work.recipe = view.recipe
+            work.recipe = view.examples.recipe
         if allowed:
             _draw_shortlist(view, allowed, work, SPARE_BATCHES * request.size if seconds else 0)
         if seconds:
@@ -133,10 +133,10 @@ class Batches:
             found = {item.row: item for item in item_table.by_rows(tx, chosen)}
             rows = [row for row in chosen if row in found]
             if work.second:  # so that an item's place does not tell that it has been judged before
-                rows.sort(key=lambda row: found[row].id_hash)
+                rows.sort(key=lambda row: found[row].key)
             result = StoredBatch(
                 version=work.version,
-                documents=[found[row].document.decode() for row in rows],
+                rows=rows,
                 scores=[facts[row][0] for row in rows],
                 probabilities=[facts[row][1] for row in rows],
             )

@@ -8,16 +8,13 @@ from typing import get_args
 
 import numpy as np
 
-from warmer.engine import documents
 from warmer.engine.access.fields import check_settings
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
-from warmer.engine.collections.typed_ids import with_stored_ids
-from warmer.engine.ranking.ids import find_visible
+from warmer.engine.labels.state import State
 from warmer.engine.ranking.queries import summarise
-from warmer.engine.ranking.state import State
 from warmer.engine.ranking.views import Views
 from warmer.engine.sessions.log import (
     OpenSession,
@@ -27,7 +24,6 @@ from warmer.engine.sessions.log import (
     signed,
     store,
 )
-from warmer.engine.sessions.references import check_not_renamed
 from warmer.engine.sessions.rounds import undoable
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.engine.stamps import new_id, timestamp
@@ -36,48 +32,51 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.problems import NotFound
 from warmer.storage.catalog import example_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.event_table import Entry, Event, Label, LabelKind, Settings
+from warmer.storage.catalog.event_table import Entry, Event, LabelKind, Settings
 from warmer.storage.catalog.session_table import SessionRecord
 
 
-def shown_to_caller(session: OpenSession) -> tuple[dict[str, Label], Settings]:
-    """The labels and the settings. Those of others may name items that are hidden from a caller."""
-    view, caller = session.view, session.view.caller
-    labels, settings = view.state.labels, view.state.settings
-    if caller.filter:
-        pairs = zip(labels.items(), view.labelled.tolist(), strict=True)
-        own = (None, caller.principal) if session.record.owner == caller.principal else ()
-        labels = {
-            key: label
-            for (key, label), position in pairs
-            if position >= 0 or label.principal in (caller.principal, *own)
-        }
-    if session.record.owner != caller.principal:
+def shown_settings(session: OpenSession) -> Settings:
+    """With the candidates' ids as they are now. Another's may be hidden from the caller."""
+    view, settings = session.view, session.view.state.settings
+    is_guest = session.record.owner != view.caller.principal
+    if is_guest:
         view.check_fields()
-        if caller.filter and settings.candidates:
-            seen = (find_visible(view.snapshot, caller, settings.candidates) >= 0).tolist()
-            scores = settings.candidate_scores and list(compress(settings.candidate_scores, seen))
-            candidates = list(compress(settings.candidates, seen))
-            settings = settings.model_copy(
-                update={"candidates": candidates, "candidate_scores": scores}
-            )
-    return labels, settings
+    if not settings.candidates:
+        return settings
+    seen = (view.candidates >= 0).tolist()
+    keys = view.snapshot.column("key", view.candidates[seen]).tolist()
+    now = view.visible.ids_of(dict(zip(keys, compress(settings.candidates, seen), strict=True)))
+    renamed = map(now.__getitem__, keys)
+    ids = [
+        next(renamed) if is_seen else each
+        for each, is_seen in zip(settings.candidates, seen, strict=True)
+    ]
+    lists = {
+        "candidates": ids,
+        **settings.model_dump(include={"candidate_keys", "candidate_scores"}),
+    }
+    if is_guest and view.caller.filter:
+        lists = {name: each and list(compress(each, seen)) for name, each in lists.items()}
+    return settings.model_copy(update=lists)
 
 
 def _describe(session: OpenSession) -> schemas.Session:
-    view, (labels, settings) = session.view, shown_to_caller(session)
+    view, ids, settings = session.view, session.shown_ids(), shown_settings(session)
     state, collection = view.state, view.snapshot.collection
-    positions = zip(state.labels, view.labelled.tolist(), strict=True)
-    ids: dict[str, list[str]] = {kind: [] for kind in get_args(LabelKind)}
-    for item_id, label in labels.items():
-        ids[label.kind].append(item_id)
-    kept, concept = {key for key, _ in view.kept.values()}, None
+    labels = {key: state.labels[key] for key in ids}
+    by_kind: dict[str, list[str]] = {kind: [] for kind in get_args(LabelKind)}
+    for key, label in labels.items():
+        by_kind[label.kind].append(ids[key])
+    kept, concept = set[int | None](), None
+    absent = compress(state.labels, (view.labelled.positions < 0).tolist())
     if origin := settings.origin:
+        kept = {key for key, _ in view.examples.kept.values()}
         concept = schemas.ConceptOrigin(
             name=origin.concept,
             version=origin.version,
             collection=origin.collection,
-            examples=len(view.kept),
+            examples=len(view.examples.kept),
         )
     authors = Counter(each.author for key in labels for each in state.opinions_on(key))
     return schemas.Session(
@@ -86,15 +85,13 @@ def _describe(session: OpenSession) -> schemas.Session:
         version=state.version,
         created_at=timestamp(session.record.created_at),
         query=summarise(collection, settings.query),
-        weights={key: each.weight for key, each in labels.items() if each.weight != 1},
-        ignored=[
-            key for key, position in positions if position < 0 and key in labels and key not in kept
-        ],
+        weights={ids[key]: each.counts for key, each in labels.items() if each.counts != 1},
+        ignored=[ids[key] for key in absent if key in ids and key not in kept],
         authors={name: count for name, count in authors.most_common() if name is not None},
         can_undo=any(undoable(state, view.caller)),
         warnings=view.warnings(),
         concept=concept,
-        **ids,
+        **by_kind,
         **settings.model_dump(exclude={"query", "origin"}),
     )
 
@@ -127,9 +124,8 @@ class Sessions:
             return self.get(caller, known)
         collection = read_collection(self.catalog, caller, name)
         state = self.views.of_request(caller, collection, request).state
-        first = signed(caller, settings=state.settings, labels=state.rounds[0])
+        first = signed(caller, state.rounds[0], state.known_ids(), settings=state.settings)
         with self.catalog.write() as tx:
-            check_not_renamed(tx, collection, list(state.labels))
             created = once(
                 tx,
                 caller,
@@ -146,9 +142,7 @@ class Sessions:
         check_settings(caller, request)
         session = self.log.open(caller, session_id)
         check_manages(caller, session.record.owner, "change a session's settings")
-        snapshot = session.view.snapshot
-        request = with_stored_ids(snapshot, caller, request)
-        settings = self.views.settings(snapshot, caller, request, request.model_fields_set)
+        settings = self.views.settings(session.view.visible, request, request.model_fields_set)
         event = Event(settings=settings)
 
         def decide(state: State) -> Event | None:
@@ -167,11 +161,12 @@ class Sessions:
         view = self.log.open(caller, session_id).view
 
         def newest(kind: LabelKind) -> list[schemas.LabelledItem]:
-            places = np.flatnonzero(view.has_label(kind) & (view.labelled >= 0))[::-1][:limit]
+            places = np.flatnonzero(view.labelled.has(kind) & (view.labelled.positions >= 0))[::-1][
+                :limit
+            ]
             labels = list(view.state.labels.items())
             chosen = [labels[place] for place in places]
-            standing = view.snapshot.documents(view.labelled[places])
-            found = map(documents.as_named, standing, (key for key, _ in chosen))
+            found = view.visible.documents([key for key, _ in chosen])
             return [
                 schemas.LabelledItem(
                     **Links(self.signer, caller, view.snapshot.collection.id).fields(document),

@@ -63,7 +63,7 @@ class SessionList:
             before = records[-1].created_at, records[-1].id
 
     def _summary(self, record: SessionRecord, view: View) -> SessionSummary:
-        settings, positive = view.state.settings, view.present("positive")
+        settings, positive = view.state.settings, view.labelled.present("positive")
         first = view.snapshot.documents(positive[:1])
         return SessionSummary(
             id=record.id,
@@ -74,8 +74,8 @@ class SessionList:
             shared=settings.shared,
             text=settings.query.text if settings.query else None,
             positives=len(positive),
-            negatives=len(view.present("negative")),
-            skipped=len(view.present("skip")),
+            negatives=len(view.labelled.present("negative")),
+            skipped=len(view.labelled.present("skip")),
             cover=next(
                 iter(Links(self.signer, view.caller, view.snapshot.collection.id).items(first)),
                 None,

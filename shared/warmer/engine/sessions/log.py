@@ -8,21 +8,19 @@ from typing import Any
 
 from warmer.engine.access.lookup import living_collection, owns
 from warmer.engine.access.receipts import once
+from warmer.engine.labels.state import EMPTY, State
 from warmer.engine.ranking.cursors import HISTORY_SECONDS, Moment
-from warmer.engine.ranking.state import EMPTY, State
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.result_cache import ResultCache
-from warmer.engine.sessions.references import check_not_renamed
 from warmer.schemas import limits
 from warmer.schemas.keys import Caller, is_user
-from warmer.schemas.problems import Conflict, Forbidden, Invalid, NotFound
+from warmer.schemas.problems import Forbidden, Invalid, NotFound
 from warmer.sharing import spare_core
-from warmer.storage.catalog import event_table, reservation_table, session_table
+from warmer.storage.catalog import event_table, mention_table, reservation_table, session_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
-from warmer.storage.catalog.event_table import Author, Entry, Event
+from warmer.storage.catalog.event_table import Author, Entry, Event, LabelChanges
 from warmer.storage.catalog.session_table import SessionRecord
-from warmer.storage.hashes import id_hashes
 
 _NEWEST = 2**62
 BYTES_PER_ID = 100
@@ -34,14 +32,29 @@ class OpenSession:
     record: SessionRecord
     view: View
 
+    def known_ids(self) -> dict[int, str]:
+        """Others may have labelled hidden items, so a caller with a filter knows only their own."""
+        caller = self.view.caller
+        unsigned = [None] if self.record.owner == caller.principal else []
+        return self.view.state.known_ids([caller.principal, *unsigned] if caller.filter else None)
+
+    def shown_ids(self) -> dict[int, str]:
+        """Of the labels that the caller may be told of, oldest first, as they are called now."""
+        view, known = self.view, self.known_ids()
+        pairs = zip(view.state.labels, view.labelled.positions.tolist(), strict=True)
+        shown = {key: known.get(key, "") for key, at in pairs if at >= 0 or key in known}
+        return view.visible.ids_of(shown)
+
 
 def _missing(session_id: str) -> NotFound:
     return NotFound(f"there is no session {session_id!r}")
 
 
 def find_session(
-    connection: Connection, caller: Caller, session_id: str
+    connection: Connection, caller: Caller, session_id: str, lock: bool = False
 ) -> tuple[SessionRecord, Collection]:
+    if lock:
+        session_table.lock_all(connection, [session_id])
     if found := session_table.find(connection, session_id):
         record, collection = found
         if may_open(caller, collection, record.owner, record.shared):
@@ -61,10 +74,11 @@ def check_manages(caller: Caller, owner: str, what: str) -> None:
         raise Forbidden(f"only its maker, or a key of scope write, may {what}")
 
 
-def signed(caller: Caller, **fields: Any) -> Event:
+def signed(caller: Caller, labels: LabelChanges, ids: Mapping[int, str], **fields: Any) -> Event:
     """An event with labels that the caller gives now."""
     author = Author(principal=caller.principal, name=caller.author)
-    return Event(author=author, at=time.time(), **fields)
+    named = [ids[key] for key in labels]
+    return Event(labels=labels, ids=named, author=author, at=time.time(), **fields)
 
 
 def _charged(entry: Entry, account: str) -> Entry:
@@ -78,12 +92,12 @@ def _charged(entry: Entry, account: str) -> Entry:
 
 
 def store(tx: Connection, caller: Caller, entries: Sequence[Entry]) -> None:
-    """Every event of a caller's is stored through here."""
+    """Every event of a caller's is stored through here. The sessions are of one collection."""
     if caller.account:
         entries = [_charged(each, caller.account) for each in entries]
     event_table.append(tx, entries)
-    first_labels = [e.session.id for e in entries if e.event.labels and not e.session.labelled]
-    session_table.mark_labelled(tx, first_labels)
+    mentioned = ((e.session.id, key) for e in entries for key in e.event.labels or ())
+    mention_table.add(tx, entries[0].session.collection_id, mentioned)
     accounts = [each.account for each in entries if each.account and not each.event.withdrawn]
     if accounts and event_table.fullest(tx, accounts) > limits.USER_BYTES:
         raise Invalid(
@@ -117,10 +131,6 @@ class SessionLog:
             start = known if known.version <= last else EMPTY
             state = _catch_up(connection, session_id, start, last)
             record, collection = find_session(connection, caller, session_id)
-            if record.version > last:
-                later = list(event_table.read(connection, session_id, last + 1, record.version))
-                if any(event.renamed for _, event in later):
-                    raise Conflict("labelled items have been renamed; start from the first page")
         if state.version > known.version:  # events never change, so they need not be read again
             self._remember(session_id, state)
         if time.time() - record.used_at > self.session_idle_seconds / 100:
@@ -174,12 +184,9 @@ class SessionLog:
             nonlocal state
             if not (event := decide(state)):
                 return None
-            if event.labels:
-                check_not_renamed(tx, view.snapshot.collection, list(event.labels))
             state = self.write(tx, view.caller, {record: (state, event)})[session_id]
             if event.labels and state.settings.shared:
-                hashes = id_hashes(list(event.labels)).tolist()
-                reservation_table.release(tx, session_id, view.caller.principal, hashes)
+                reservation_table.release(tx, session_id, view.caller.principal, [*event.labels])
             return {"version": state.version}
 
         with self.catalog.write() as tx:

@@ -10,7 +10,6 @@ from warmer.learning.arrays import Ints
 from warmer.schemas.keys import Caller
 from warmer.storage.catalog import event_table, reservation_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.hashes import id_hashes
 
 SPARE_BATCHES = 10
 """A shortlist for a reserved batch has room for this many, which others may take meanwhile."""
@@ -19,7 +18,7 @@ SPARE_BATCHES = 10
 class Claim(BaseModel):
     """A wish to reserve a batch. `versions` has those of the sessions that it was drawn from.
 
-    `items` has the row id and the id hash of each item that the batch may be chosen from.
+    `items` has the row id and the key of each item that the batch may be chosen from.
     """
 
     scope: str
@@ -39,31 +38,30 @@ class Claim(BaseModel):
         snapshot: Snapshot,
         rows: Sequence[int],
     ) -> "Claim":
-        hashes = snapshot.column("id_hash", snapshot.locate("row", np.array(rows, np.int64)))
+        keys = snapshot.column("key", snapshot.locate("row", np.array(rows, np.int64)))
         return cls(
             scope=scope,
             holder=caller.principal,
             account=caller.account,
             seconds=seconds,
             versions=dict(versions),
-            items=list(zip(rows, hashes.tolist(), strict=True)),
+            items=list(zip(rows, keys.tolist(), strict=True)),
         )
 
     def lost(self, connection: Connection) -> set[int]:
         """The row ids of the items that are reserved, or have been labelled since the draw."""
         gone = set(reservation_table.holders(connection, self.scope))
         events = event_table.read_since(connection, self.versions).values()
-        labelled = {key for each in events for _, event in each for key in event.labels or ()}
-        gone.update(id_hashes(list(labelled)).tolist())
-        return {row for row, id_hash in self.items if id_hash in gone}
+        gone.update(key for each in events for _, event in each for key in event.labels or ())
+        return {row for row, key in self.items if key in gone}
 
 
 def reserved(catalog: Catalog, snapshot: Snapshot, scope: str, unless_by: str | None) -> Ints:
     """The positions of the reserved items."""
     with catalog.read() as connection:
         holders = reservation_table.holders(connection, scope)
-    hashes = [id_hash for id_hash, holder in holders.items() if holder != unless_by]
-    positions = snapshot.locate("id_hash", np.array(hashes, np.int64))
+    keys = [key for key, holder in holders.items() if holder != unless_by]
+    positions = snapshot.locate("key", np.array(keys, np.int64))
     return positions.compress(positions >= 0)
 
 
@@ -92,9 +90,9 @@ def hand_out(
                 if not lost.isdisjoint(chosen):
                     chosen = [row for row in chosen if row not in lost]
                     continue
-                hashes = [id_hash for row, id_hash in claim.items if row in chosen]
+                keys = [key for row, key in claim.items if row in chosen]
                 reservation_table.put(
-                    tx, claim.scope, hashes, claim.holder, claim.seconds, claim.account
+                    tx, claim.scope, keys, claim.holder, claim.seconds, claim.account
                 )
             finish(tx, chosen)
             return

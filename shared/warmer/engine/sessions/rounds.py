@@ -1,23 +1,19 @@
 """The feedback loop: label, undo, and read the ranking, with or without a session."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from hashlib import sha256
-from itertools import compress
 
 import orjson
 
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.access.signing import Signer
-from warmer.engine.collections.typed_ids import with_stored_ids
-from warmer.engine.index.snapshots import Snapshot
+from warmer.engine.labels.opinions import Round
+from warmer.engine.labels.state import Keyed, State, requested_labels
 from warmer.engine.ranking.cursors import RankingCursor
-from warmer.engine.ranking.ids import Find, check_known, find_standing
-from warmer.engine.ranking.opinions import Round
 from warmer.engine.ranking.pages import page
 from warmer.engine.ranking.processes import RankingProcesses
 from warmer.engine.ranking.recipes import LARGE_FIT_LABELS, Fitted
-from warmer.engine.ranking.state import State, requested_labels
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, signed
 from warmer.schemas.keys import Caller
@@ -32,7 +28,7 @@ from warmer.schemas.sessions import (
     Undo,
 )
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.catalog.event_table import Event, LabelChanges
+from warmer.storage.catalog.event_table import Event
 
 
 def _purpose(session_id: str) -> str:
@@ -42,43 +38,21 @@ def _purpose(session_id: str) -> str:
 def _fit(view: View) -> Fitted | None:
     """A large fit would keep the second thread from every other round."""
     is_light = len(view.state.labels) <= LARGE_FIT_LABELS
-    return view.fitted if is_light and view.unlabelled else None
+    return view.ranking.fitted if is_light and view.unlabelled else None
 
 
-def _may_relabel(state: State, caller: Caller, item_id: str) -> bool:
-    """Even if the item has since been deleted or hidden. Others' labels open no hidden item."""
-    if state.settings.shared and caller.filter:
-        return any(each.principal == caller.principal for each in state.opinions_on(item_id))
-    return item_id in state.labelled_once
-
-
-def check_labellable(
-    snapshot: Snapshot,
-    caller: Caller,
-    states: Iterable[State],
-    ids: Sequence[str],
-    find: Find = find_standing,
-) -> None:
-    unknown = list(compress(ids, find(snapshot, caller, ids) < 0))
-    for state in states if unknown else ():
-        unknown = [key for key in unknown if not _may_relabel(state, caller, key)]
-    check_known(snapshot, caller, unknown, find)
-
-
-def labelling(state: State, caller: Caller, wanted: LabelChanges, settle: bool) -> Event | None:
+def labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Event | None:
     """The event that gives those of the labels that change something."""
-    if settle:
-        settled = {key for key in wanted.keys() & state.labels.keys() if state.labels[key].settled}
-        changes = {
-            key: each
-            for key, each in wanted.items()
-            if state.is_news(key, each) or (each and key not in settled)
-        }
-        return signed(caller, labels=changes, effect="settle") if changes else None
-    principal = caller.principal if state.settings.shared else None
-    changes = {key: each for key, each in wanted.items() if state.is_news(key, each, principal)}
-    effect = {"effect": "opinion"} if state.settings.shared else {}
-    return signed(caller, labels=changes, **effect) if changes else None
+    given, is_opinion = wanted.labels, state.settings.shared and not settle
+    principal = caller.principal if is_opinion else None
+    settled = {key for key in given.keys() & state.labels.keys() if state.labels[key].settled}
+    changes = {
+        key: each
+        for key, each in given.items()
+        if state.is_news(key, each, principal) or (settle and each and key not in settled)
+    }
+    effect = {"effect": "settle" if settle else "opinion"} if settle or is_opinion else {}
+    return signed(caller, changes, wanted.ids, **effect) if changes else None
 
 
 def undoable(state: State, caller: Caller) -> Iterator[Round]:
@@ -98,14 +72,14 @@ class Rounds:
 
     def label(self, caller: Caller, session_id: str, request: LabelRound) -> LabelledPage:
         session = self.log.open(caller, session_id)
-        snapshot, once = session.view.snapshot, session.view.state.labelled_once
-        wanted = requested_labels(with_stored_ids(snapshot, caller, request, once))
+        typed = requested_labels(request)
         session.view.check_fields()
         if request.settle:
             check_manages(caller, session.record.owner, "settle a session's labels")
 
+        wanted = Keyed.of(typed, session.view.visible.keys_of(typed, session.known_ids))
+
         def decide(state: State) -> Event | None:
-            check_labellable(session.view.snapshot, caller, [state], list(wanted))
             return labelling(state, caller, wanted, request.settle)
 
         # Among many rounds, this one's model is probably fitted in another process.

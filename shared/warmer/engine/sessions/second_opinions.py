@@ -2,15 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
-from warmer.engine import documents
 from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
+from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
-from warmer.engine.ranking.ids import find_standing
-from warmer.engine.ranking.opinions import is_disputed
+from warmer.engine.labels.opinions import is_disputed
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import timestamp
@@ -22,9 +22,9 @@ from warmer.storage.catalog.event_table import Label
 _LOTS = 2**20
 
 
-def is_drawn(id_hashes: Ints, share: float) -> Bools:
-    """Whether each item gets a second opinion. It depends on the id alone, so all agree on it."""
-    return id_hashes % _LOTS < share * _LOTS
+def is_drawn(keys: Ints, share: float) -> Bools:
+    """Whether each item gets a second opinion. It depends on the key alone, so all agree on it."""
+    return keys % _LOTS < share * _LOTS
 
 
 def awaits(opinions: Sequence[Label], caller: Caller) -> bool:
@@ -36,15 +36,15 @@ def awaits(opinions: Sequence[Label], caller: Caller) -> bool:
 
 def due(view: View, allowed: Selection, most: int) -> Ints:
     """The positions of the allowed items that await the caller's opinion, oldest first."""
-    state, positions = view.state, view.labelled
+    state, positions = view.state, view.labelled.positions
     if not (state.settings.shared and state.settings.second_opinions):
         return positions[:0]
     places = np.flatnonzero(allowed.has(positions))
     # A file that is no item could only be shown as one of its parts, which takes other answers.
-    places = places[view.named.items[places] >= 0]
-    hashes = view.snapshot.column("id_hash", positions[places])
-    ids, drawn = list(state.labels), places[is_drawn(hashes, state.settings.second_opinions)]
-    waiting = [i for i in drawn.tolist() if awaits(state.opinions_on(ids[i]), view.caller)]
+    places = places[view.labelled.located.items[places] >= 0]
+    keys = list(state.labels)
+    drawn = places[is_drawn(as_array(keys)[places], state.settings.second_opinions)]
+    waiting = [i for i in drawn.tolist() if awaits(state.opinions_on(keys[i]), view.caller)]
     return positions[waiting[:most]]
 
 
@@ -70,18 +70,15 @@ class SecondOpinions:
     def disagreements(self, caller: Caller, session_id: str, limit: int) -> Disagreements:
         view = self.log.open(caller, session_id).view
         state, snapshot = view.state, view.snapshot
-        ids = [
+        keys = [
             key for key, each in state.opinions.items() if sum(x.kind != "skip" for x in each) > 1
         ]
-        positions = find_standing(snapshot, caller, ids)
-        seen = {key: at for key, at in zip(ids, positions.tolist(), strict=True) if at >= 0}
+        seen = list(compress(keys, view.visible.locate(keys).standing() >= 0))
         disputed = [key for key in seen if is_disputed(state.opinions[key])]
-        found = snapshot.documents(np.array([seen[key] for key in disputed[:limit]], np.int64))
+        found = view.visible.documents(disputed[:limit])
         results = [
             Disagreement(
-                **Links(self.signer, caller, snapshot.collection.id).fields(
-                    documents.as_named(document, key)
-                ),
+                **Links(self.signer, caller, snapshot.collection.id).fields(document),
                 label=state.labels[key].kind,
                 opinions=as_opinions(state.opinions[key]),
             )

@@ -1,12 +1,10 @@
 """Audits: the sample that was drawn, and the user's answers so far."""
 
-from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 from pydantic import BaseModel
 
-from warmer.storage.catalog import session_table
 from warmer.storage.catalog.statements import (
     metadata,
     required,
@@ -25,14 +23,14 @@ TABLE = sa.Table(
 
 
 class SampledStratum(BaseModel):
-    """`ids` were drawn from `population` items, which lie above the cut-off or below it.
+    """`keys` were drawn from `population` items, which lie above the cut-off or below it.
 
     `probability` is those items' mean. The first release stored none.
     """
 
     population: int
     above: bool
-    ids: list[str]
+    keys: list[int]
     probability: float | None = None
 
 
@@ -40,7 +38,8 @@ class AuditPlan(BaseModel):
     """`confirmed` counts the session's positives, and `order` is how the sample is shown.
 
     `key_id` is the key that drew it. Audits of the first release lack that and what follows.
-    In an audit of files, `shown` has the id of each one's best part.
+    In an audit of files, `shown` has the key of each one's best part. `ids` has those that were
+    shown for `order` when it was drawn.
     """
 
     version: int
@@ -48,10 +47,11 @@ class AuditPlan(BaseModel):
     confidence: float
     confirmed: int
     strata: list[SampledStratum]
-    order: list[str]
+    order: list[int]
+    ids: list[str]
     key_id: str | None = None
     created_at: float = 0
-    shown: dict[str, str] = {}
+    shown: dict[int, int] = {}
 
 
 class Answer(NamedTuple):
@@ -66,11 +66,11 @@ class AuditRecord(NamedTuple):
     id: str
     session_id: str
     plan: AuditPlan
-    answers: dict[str, Answer]  # by item id
+    answers: dict[int, Answer]  # by key
 
 
-def _answers(stored: dict[str, Any]) -> dict[str, Answer]:
-    return {key: Answer(*x) if isinstance(x, list) else Answer(x) for key, x in stored.items()}
+def _answers(stored: dict[str, Any]) -> dict[int, Answer]:
+    return {int(key): Answer(*x) if isinstance(x, list) else Answer(x) for key, x in stored.items()}
 
 
 def _record(row: sa.Row[Any]) -> AuditRecord:
@@ -107,28 +107,13 @@ def page(
     return [_record(row) for row in connection.execute(newest.limit(limit))]
 
 
-def answers_of_session(connection: sa.Connection, session_id: str) -> list[tuple[str, Answer]]:
-    """With their items' ids. An item that was drawn in several audits may have several."""
+def answers_of_session(connection: sa.Connection, session_id: str) -> list[tuple[int, Answer]]:
+    """With their items' keys. An item that was drawn in several audits may have several."""
     statement = sa.select(TABLE.c.answers).where(TABLE.c.session_id == session_id)
     stored = connection.scalars(statement.order_by(TABLE.c.id))
     return [pair for answers in stored for pair in _answers(answers).items()]
 
 
-def set_answers(tx: sa.Connection, audit_id: str, answers: dict[str, Answer]) -> None:
-    stored = {item_id: list(answer) for item_id, answer in answers.items()}
+def set_answers(tx: sa.Connection, audit_id: str, answers: dict[int, Answer]) -> None:
+    stored = {key: list(answer) for key, answer in answers.items()}
     tx.execute(TABLE.update().where(TABLE.c.id == audit_id).values(answers=stored))
-
-
-def rename_items(tx: sa.Connection, collection_id: int, names: Mapping[str, str]) -> None:
-    """`names` has new item ids by old ones."""
-    sessions = session_table.TABLE
-    statement = sa.select(TABLE).join(sessions).where(sessions.c.collection_id == collection_id)
-    for audit_id, _, plan, answers in map(_record, tx.execute(statement.with_for_update()).all()):
-        if not any(each in names for each in plan.order):
-            continue
-        plan.order = [names.get(each, each) for each in plan.order]
-        plan.shown = {names.get(k, k): names.get(part, part) for k, part in plan.shown.items()}
-        for stratum in plan.strata:
-            stratum.ids = [names.get(each, each) for each in stratum.ids]
-        tx.execute(TABLE.update().where(TABLE.c.id == audit_id).values(plan=plan.model_dump()))
-        set_answers(tx, audit_id, {names.get(key, key): each for key, each in answers.items()})

@@ -46,6 +46,7 @@ class Collection:
     horizon: int = 0  # tombstones up to this revision are gone
     space: int = 0  # the number of the current space; 0 until a job has learned one
     space_profile: int = 0  # the `profile_revision` at which it was last learned from the items
+    key_salt: int = 0  # rises whenever an id loses its key, so that it never gets that one again
     tuned_on: int = 0  # how many searches the space has been tuned on
     location: bool = True  # whether the positions of files go into their metadata
 
@@ -87,6 +88,10 @@ class Collection:
     def addresses(self, ids: Iterable[str]) -> list[str]:
         prefix = self.address("")
         return [prefix + each for each in ids]
+
+
+def id_at(address: str) -> str:
+    return address.partition(":")[2]
 
 
 _COUNTERS = [field.name for field in fields(Collection) if field.default == 0]

@@ -3,7 +3,7 @@
 `TABLE` has each concept's latest version, and `EARLIER` the others.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
@@ -45,10 +45,10 @@ EARLIER = sa.Table(
 
 
 class ConceptLabels(NamedTuple):
-    """The ids of the items that a concept was learned from. The first release kept none."""
+    """The keys of the items that a concept was learned from. The first release kept none."""
 
-    positive: list[str]
-    negative: list[str]
+    positive: list[int]
+    negative: list[int]
 
 
 class ConceptRecord(NamedTuple):
@@ -135,17 +135,6 @@ def newest_labels(
     statement = sa.select(TABLE.c.labels).where(TABLE.c.collection_id == collection_id)
     newest = statement.order_by(TABLE.c.summary["created_at"].as_string().desc()).limit(limit)
     return [labels and ConceptLabels(**labels) for labels in connection.scalars(newest)]
-
-
-def rename_items(tx: sa.Connection, collection_id: int, names: Mapping[str, str]) -> None:
-    """`names` has new item ids by old ones."""
-    own = TABLE.c.collection_id == collection_id
-    statement = sa.select(*TABLE.c["owner", "name", "labels"]).where(own)
-    for owner, name, labels in tx.execute(statement).all():
-        renamed = labels and {kind: [names.get(i, i) for i in ids] for kind, ids in labels.items()}
-        if renamed != labels:
-            named = own, TABLE.c.owner == owner, TABLE.c.name == name
-            tx.execute(TABLE.update().where(*named).values(labels=renamed))
 
 
 def collections_of(connection: sa.Connection, owner: str) -> list[int]:

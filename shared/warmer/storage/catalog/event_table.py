@@ -4,8 +4,7 @@ Events are stored as JSON. One that was stored before a field existed lacks it, 
 is added to these models needs a default.
 """
 
-from collections.abc import Iterator, Mapping, Sequence, Set
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, NamedTuple, get_args
 
 import sqlalchemy as sa
@@ -65,10 +64,15 @@ class Label(BaseModel):
 
     kind: LabelKind
     weight: float = 1.0
+    faded: float = 1.0  # the share of its weight that was left when a concept was saved
     author: str | None = None
     principal: str | None = None
     at: float | None = None
     settled: bool = False
+
+    @property
+    def counts(self) -> float:
+        return self.weight * self.faded
 
     @model_validator(mode="wrap")
     @classmethod
@@ -82,8 +86,8 @@ class Label(BaseModel):
 
 _PLAIN: dict[str, Label] = {kind: Label(kind=kind) for kind in get_args(LabelKind)}
 
-LabelChanges = dict[str, Label | None]
-"""By item id. None clears the item's label."""
+LabelChanges = dict[int, Label | None]
+"""By key. None clears the item's label."""
 
 
 class StoredQuery(BaseModel):
@@ -107,8 +111,8 @@ class Origin(BaseModel):
     """The concept from which a session started.
 
     `columns` says, by the id of each of the session's features, where it starts in an example's
-    vectors. In another collection than the concept's, `linked` has the numbers of the examples that
-    are items of this one.
+    vectors. In another collection than the concept's, `linked` has the keys of the examples that
+    are items of this one, by their numbers. `opened_by` is the `Caller.principal` that started it.
     """
 
     concept: str
@@ -117,16 +121,18 @@ class Origin(BaseModel):
     collection_id: int
     example_set: str
     columns: dict[str, int]
-    linked: list[int] | None = None
+    linked: dict[int, int] | None = None
+    opened_by: str = ""
 
 
 class Settings(SettingValues):
-    """`by_file` is set with `group_by: "parent"`.
+    """`by_file` is set with `group_by: "parent"`, and `candidate_keys` with `candidates`.
 
     A session of the first release lacks it, and goes on counting items, as its audits did.
     """
 
     by_file: bool = False
+    candidate_keys: list[int] | None = None  # -1 for an id that named no item
     origin: Origin | None = None
     query: StoredQuery | None = None
 
@@ -144,18 +150,17 @@ class Event(BaseModel):
     By their `effect`, labels replace everyone's, or are an `opinion` that replaces only the
     author's own, or `settle` the items: replace everyone's, and ask for no second opinion.
     `withdrawn` has the versions of the events whose labels are taken back. The first release wrote
-    `undo` instead, for the latest that still stood. `renamed` has new ids by old ones, and applies
-    to all earlier events.
+    `undo` instead, for the latest that still stood.
     """
 
     settings: Settings | None = None
     labels: LabelChanges | None = None
+    ids: list[str] = []  # by which the author named the keys of `labels`
     effect: Literal["replace", "opinion", "settle"] = "replace"
     author: Author | None = None
     at: float | None = None
     withdrawn: list[int] = []
     undo: bool = False
-    renamed: dict[str, str] = {}
 
 
 class Entry(NamedTuple):
@@ -212,20 +217,6 @@ def read_since(
         }
         for session_id, number, change in connection.execute(_READ_SINCE, wanted).all():
             found.setdefault(session_id, []).append((number, Event.model_validate(change)))
-    return found
-
-
-def mentions(connection: sa.Connection, collection_id: int, ids: Set[str]) -> dict[str, set[str]]:
-    """Which of these item ids each of a collection's sessions has ever named. Reads every event."""
-    sessions = session_table.TABLE
-    statement = sa.select(TABLE.c.session_id, TABLE.c.change).join(sessions)
-    found: dict[str, set[str]] = {}
-    own = statement.where(sessions.c.collection_id == collection_id)
-    for session_id, change in connection.execute(own.execution_options(yield_per=100)):
-        candidates = (change.get("settings") or {}).get("candidates") or ()
-        named = chain(change.get("labels") or (), candidates, change.get("renamed", {}).values())
-        if among := {each for each in named if each in ids}:
-            found.setdefault(session_id, set()).update(among)
     return found
 
 

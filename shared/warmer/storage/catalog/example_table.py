@@ -1,10 +1,9 @@
 """What a concept was learned from: a session's settings, and its labels with their vectors.
 
-A set changes only when items are renamed. It stays while a concept, an earlier version or a
-session names it.
+A set never changes. It stays while a concept, an earlier version or a session names it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -25,6 +24,7 @@ TABLE = sa.Table(
     metadata,
     sa.Column("set_id", sa.ForeignKey("example_sets.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("number", Whole, primary_key=True),
+    sa.Column("key", Whole),
     sa.Column("item_id", sa.Text),
     required("label", sa.Text()),
     sa.Column("vectors", sa.LargeBinary),
@@ -33,10 +33,11 @@ ROWS_PER_WRITE = 2000
 
 
 class Example(NamedTuple):
-    """Numbers start at 1. One that came from another collection has no `item_id`."""
+    """Numbers start at 1. One that came from another collection has no `key` and no `item_id`."""
 
     number: int
-    item_id: str | None
+    key: int | None
+    item_id: str | None  # as it was when the concept was saved
     label: Label
     has_vectors: bool
 
@@ -45,7 +46,7 @@ def insert(
     tx: sa.Connection,
     set_id: str,
     settings: Settings,
-    examples: Iterable[tuple[str | None, Label, bytes | None]],
+    examples: Iterable[tuple[int | None, str | None, Label, bytes | None]],
 ) -> None:
     """An example's vectors are one run of float32, in the order of the concept's features."""
     tx.execute(SETS.insert(), {"id": set_id, "settings": settings.model_dump()})
@@ -53,11 +54,12 @@ def insert(
         {
             "set_id": set_id,
             "number": number,
+            "key": key,
             "item_id": item_id,
             "label": label.model_dump_json(exclude_unset=True),
             "vectors": vectors,
         }
-        for number, (item_id, label, vectors) in enumerate(examples, 1)
+        for number, (key, item_id, label, vectors) in enumerate(examples, 1)
     )
     while some := list(islice(rows, ROWS_PER_WRITE)):
         tx.execute(TABLE.insert(), some)
@@ -75,11 +77,13 @@ def hold(tx: sa.Connection, set_id: str) -> bool:
 
 
 def examples(connection: sa.Connection, set_id: str) -> list[Example]:
-    columns = *TABLE.c["number", "item_id", "label"], TABLE.c.vectors.is_not(None)
+    columns = *TABLE.c["number", "key", "item_id", "label"], TABLE.c.vectors.is_not(None)
     statement = sa.select(*columns).where(TABLE.c.set_id == set_id).order_by(TABLE.c.number)
     rows = connection.execute(statement).all()
     labels = {text: Label.model_validate_json(text) for text in {row.label for row in rows}}
-    return [Example(number, key, labels[text], bool(has)) for number, key, text, has in rows]
+    return [
+        Example(n, key, item_id, labels[text], bool(has)) for n, key, item_id, text, has in rows
+    ]
 
 
 def vectors(connection: sa.Connection, set_id: str, numbers: Sequence[int]) -> dict[int, bytes]:
@@ -89,24 +93,6 @@ def vectors(connection: sa.Connection, set_id: str, numbers: Sequence[int]) -> d
         for chunk in chunks(numbers)
         for number, data in connection.execute(statement.where(TABLE.c.number.in_(chunk))).all()
     }
-
-
-def rename_items(tx: sa.Connection, collection_id: int, names: Mapping[str, str]) -> None:
-    """In the sets of a collection's concepts. `names` has new item ids by old ones."""
-    users = concept_table.TABLE, concept_table.EARLIER
-    own = sa.union(
-        *(sa.select(t.c.example_set).where(t.c.collection_id == collection_id) for t in users)
-    )
-    for set_id, stored in tx.execute(sa.select(SETS).where(SETS.c.id.in_(own))).all():
-        in_set = TABLE.c.set_id == set_id
-        rows = tx.execute(sa.select(TABLE.c.number, TABLE.c.item_id).where(in_set)).all()
-        if changes := [
-            {"at": number, "item_id": names[old]} for number, old in rows if old in names
-        ]:
-            tx.execute(TABLE.update().where(in_set, TABLE.c.number == sa.bindparam("at")), changes)
-        if any(each in names for each in stored.get("candidates") or ()):
-            stored["candidates"] = [names.get(each, each) for each in stored["candidates"]]
-            tx.execute(SETS.update().where(SETS.c.id == set_id).values(settings=stored))
 
 
 def delete_unused(tx: sa.Connection) -> None:

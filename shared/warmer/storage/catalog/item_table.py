@@ -1,6 +1,6 @@
 """Items: all that is known of each, apart from its vectors."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -31,6 +31,7 @@ TABLE = sa.Table(
     required("revision", Whole),
     required("written", Whole),
     required("key", Whole),
+    sa.Column("parent_key", Whole),
     required("hash", Whole),
     required("lot", Whole),
     required("document", sa.LargeBinary()),
@@ -45,6 +46,9 @@ TABLE = sa.Table(
     ),
 )
 _ITEM, _VECTOR = TABLE.c, vector_table.TABLE.c
+_STREAMED = _ITEM[
+    "row", "key", "parent_key", "address", "parent_address", "hash", "written", "document"
+]
 
 
 class ItemRecord(NamedTuple):
@@ -56,7 +60,8 @@ class ItemRecord(NamedTuple):
     parent_address: str | None
     revision: int  # of the last change
     written: int  # the revision that brought the vectors
-    id_hash: int
+    key: int  # see `engine.collections.naming`
+    parent_key: int | None
     vector_hash: int
     hash_class: int
     document: bytes
@@ -66,7 +71,10 @@ class ItemColumns(NamedTuple):
     """Several items, column by column. `vectors` has the stored bytes of each wanted feature."""
 
     row: Sequence[int]
-    id_hash: Sequence[int]
+    key: Sequence[int]
+    parent_key: Sequence[int | None]
+    address: Sequence[str]
+    parent_address: Sequence[str | None]
     vector_hash: Sequence[int]
     written: Sequence[int]
     document: Sequence[bytes]
@@ -117,6 +125,29 @@ def with_children(
     """The items that have one of these ids, or have it as their parent."""
     children = _among(connection, _ITEM.parent_address, collection.addresses(ids))
     return list({i.row: i for i in [*by_ids(connection, collection, ids), *children]}.values())
+
+
+def keys_of_parents(connection: sa.Connection, addresses: Sequence[str]) -> dict[str, int]:
+    """By address, for those that some item has as its parent."""
+    parent = _ITEM.parent_address
+    # Most bulk writes meet no part at all, which this spares a long statement.
+    if connection.scalar(sa.select(sa.func.min(parent)).where(parent.is_not(None))) is None:
+        return {}
+    first = sa.select(sa.func.min(_ITEM.row)).group_by(parent)
+    found = (connection.scalars(first.where(parent.in_(chunk))) for chunk in chunks(addresses))
+    rows = list(chain.from_iterable(found))
+    return {i.parent_address or "": i.parent_key or 0 for i in by_rows(connection, rows)}
+
+
+def with_keys(
+    connection: sa.Connection, collection: Collection, keys: Set[int]
+) -> list[ItemRecord]:
+    """It reads the key of every item: an index of keys would slow each bulk load."""
+    every = sa.select(_ITEM.row, _ITEM.key).where(
+        _ITEM.row.between(collection.first_row, collection.next_row)
+    )
+    found = connection.execute(every)
+    return by_rows(connection, [row for row, key in found if key in keys])
 
 
 def by_rows(connection: sa.Connection, rows: Sequence[int]) -> list[ItemRecord]:
@@ -208,7 +239,7 @@ def stream(
         for feature in features
     ]
     statement = (
-        sa.select(*_ITEM["revision", "row", "key", "hash", "written", "document"], *data)
+        sa.select(_ITEM.revision, *_STREAMED, *data)
         .where(_ITEM.collection_id == collection_id, _ITEM.revision <= high)
         .order_by(_ITEM.revision, _ITEM.row)
         .limit(size)
@@ -218,8 +249,8 @@ def stream(
     while rows := connection.execute(
         statement.where(sa.tuple_(_ITEM.revision, _ITEM.row) > after)
     ).all():
-        _, row, id_hash, vector_hash, written, document, *vectors = zip(*rows, strict=True)
-        yield ItemColumns(row, id_hash, vector_hash, written, document, vectors)
+        _, *columns = zip(*rows, strict=True)
+        yield ItemColumns._make([*columns[: len(_STREAMED)], columns[len(_STREAMED) :]])
         if len(rows) < size:
             return
         after = (rows[-1].revision, rows[-1].row)

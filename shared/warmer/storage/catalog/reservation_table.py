@@ -20,26 +20,26 @@ TABLE = sa.Table(
     "reservations",
     metadata,
     sa.Column("scope", sa.Text, primary_key=True),
-    sa.Column("id_hash", Whole, primary_key=True),
+    sa.Column("key", Whole, primary_key=True),
     required("holder", sa.Text()),
     required("expires_at", sa.Double()),
     sa.Column("account", sa.Text),  # of a token's user
     index_where_set("reservations_by_account", "account", "expires_at"),
 )
-_HOLDERS = sa.select(TABLE.c.id_hash, TABLE.c.holder).where(
+_HOLDERS = sa.select(TABLE.c.key, TABLE.c.holder).where(
     TABLE.c.scope == sa.bindparam("scope"), TABLE.c.expires_at > sa.bindparam("now")
 )
 
 
 def holders(connection: sa.Connection, scope: str) -> dict[int, str]:
-    """The `Caller.principal` that holds each reserved item, by the hash of the item's id."""
+    """The `Caller.principal` that holds each reserved item, by the item's key."""
     return dict(connection.execute(_HOLDERS, {"scope": scope, "now": time.time()}).all())
 
 
 def put(
     tx: sa.Connection,
     scope: str,
-    id_hashes: Sequence[int],
+    keys: Sequence[int],
     holder: str,
     seconds: float,
     account: str | None,
@@ -50,20 +50,18 @@ def put(
         "expires_at": time.time() + seconds,
         "account": account,
     }
-    replace_rows(tx, TABLE, [row | {"id_hash": each} for each in id_hashes])
+    replace_rows(tx, TABLE, [row | {"key": each} for each in keys])
     if account:
         keep_newest(tx, limits.USER_RESERVATIONS, TABLE.c.expires_at, TABLE.c.account == account)
 
 
-def release(
-    tx: sa.Connection, scope: str, holder: str, id_hashes: Sequence[int] | None = None
-) -> None:
+def release(tx: sa.Connection, scope: str, holder: str, keys: Sequence[int] | None = None) -> None:
     """These items, or all that the holder has."""
     held = TABLE.delete().where(TABLE.c.scope == scope, TABLE.c.holder == holder)
-    if id_hashes is None:
+    if keys is None:
         tx.execute(held)
-    for chunk in chunks(id_hashes or ()):
-        tx.execute(held.where(TABLE.c.id_hash.in_(chunk)))
+    for chunk in chunks(keys or ()):
+        tx.execute(held.where(TABLE.c.key.in_(chunk)))
 
 
 def delete_expired(tx: sa.Connection, now: float) -> None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from warmer.schemas.keys import is_user, user_as_owner
-from warmer.storage.catalog import collection_table
+from warmer.storage.catalog import collection_table, mention_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
 
@@ -23,7 +23,6 @@ TABLE = sa.Table(
     sa.Column("name", sa.Text),
     sa.Column("shared", sa.Boolean, server_default=sa.false(), nullable=False),
     sa.Column("example_set", sa.Text),
-    sa.Column("labelled", sa.Boolean, server_default=sa.false(), nullable=False),
     index_where_set("sessions_by_example_set", "example_set"),
     sa.Index("sessions_by_collection", "collection_id", "created_at"),
     sa.Index("sessions_by_owner", "owner", "collection_id", "created_at"),
@@ -54,7 +53,6 @@ class SessionRecord(NamedTuple):
     name: str | None = None  # a copy of the setting, for lists and for expiry
     shared: bool = False  # a copy too, for lists and for who may open it
     example_set: str | None = None  # that of the concept from which it started
-    labelled: bool = False  # whether it has ever had a label, or an answer in an audit
 
 
 def insert(tx: sa.Connection, session: SessionRecord) -> None:
@@ -72,11 +70,6 @@ def lock_all(tx: sa.Connection, session_ids: Sequence[str]) -> list[SessionRecor
     return [SessionRecord(*row) for row in tx.execute(_LOCK, {"sessions": session_ids})]
 
 
-def lock_of_collection(tx: sa.Connection, collection_id: int) -> list[SessionRecord]:
-    statement = sa.select(TABLE).where(TABLE.c.collection_id == collection_id).order_by(TABLE.c.id)
-    return [SessionRecord(*row) for row in tx.execute(statement.with_for_update())]
-
-
 def advance(tx: sa.Connection, session_ids: Sequence[str]) -> None:
     """Raise their versions by one."""
     tx.execute(_ADVANCE, {"sessions": session_ids, "used_at": time.time()})
@@ -84,11 +77,6 @@ def advance(tx: sa.Connection, session_ids: Sequence[str]) -> None:
 
 def copy_settings(tx: sa.Connection, session_id: str, name: str | None, shared: bool) -> None:
     tx.execute(_UPDATE, {"session": session_id, "name": name, "shared": shared})
-
-
-def mark_labelled(tx: sa.Connection, session_ids: Sequence[str]) -> None:
-    if session_ids:
-        tx.execute(TABLE.update().where(_AMONG).values(labelled=True), {"sessions": session_ids})
 
 
 def mark_used(tx: sa.Connection, session_id: str) -> None:
@@ -154,7 +142,8 @@ def delete_of_owners(tx: sa.Connection, tenant: str, owners: Sequence[str]) -> i
 
 def delete_idle(tx: sa.Connection, unused_since: float) -> None:
     """Those of tokens' users, and those that have neither a name nor ever had a label."""
-    is_blank = sa.and_(TABLE.c.name.is_(None), TABLE.c.labelled == sa.false())
+    is_labelled = sa.exists().where(mention_table.TABLE.c.session_id == TABLE.c.id)
+    is_blank = sa.and_(TABLE.c.name.is_(None), ~is_labelled)
     tx.execute(TABLE.delete().where(TABLE.c.used_at < unused_since, sa.or_(_BY_A_USER, is_blank)))
 
 

@@ -28,6 +28,7 @@ TABLE = sa.Table(
     sa.Column("step", sa.Double),
     sa.Column("resume_at", sa.Double),
     sa.Column("gaps", sa.JSON, server_default="[]", nullable=False),
+    sa.Index("sources_by_digest", "collection_id", "sha256"),
 )
 
 
@@ -63,6 +64,15 @@ def by_ids(connection: sa.Connection, collection_id: int, ids: Sequence[str]) ->
         SourceRecord(*row)
         for chunk in chunks(ids)
         for row in connection.execute(statement.where(TABLE.c.id.in_(chunk))).all()
+    ]
+
+
+def with_digest(connection: sa.Connection, collection_id: int, start: str) -> list[SourceRecord]:
+    """Those whose SHA-256 starts so."""
+    digests = TABLE.c.sha256.between(start.ljust(64, "0"), start.ljust(64, "f"))
+    return [
+        SourceRecord(*row)
+        for row in connection.execute(sa.select(TABLE).where(_of(collection_id), digests))
     ]
 
 

@@ -9,6 +9,7 @@ import sqlalchemy as sa
 
 from warmer.learning.arrays import Ints
 from warmer.storage.catalog import item_table
+from warmer.storage.catalog.collection_table import id_at
 from warmer.storage.catalog.item_table import ItemRecord
 from warmer.storage.catalog.statements import (
     Whole,
@@ -16,6 +17,7 @@ from warmer.storage.catalog.statements import (
     metadata,
     required,
 )
+from warmer.storage.hashes import id_hashes
 
 TABLE = sa.Table(
     "tombstones",
@@ -23,8 +25,9 @@ TABLE = sa.Table(
     sa.Column("collection_id", Whole, primary_key=True),
     sa.Column("revision", Whole, primary_key=True),
     sa.Column("row", Whole, primary_key=True),
-    required("key", Whole),  # the hash of the item's id
+    required("key", Whole),
     required("created_at", sa.Double()),
+    sa.Column("id_hash", Whole),
 )
 _TOMBSTONE = TABLE.c
 _FORMER = sa.select(*_TOMBSTONE["key", "row"]).where(
@@ -41,7 +44,9 @@ def _after(collection_id: int, revision: int) -> sa.ColumnElement[bool]:
 
 def insert(tx: sa.Connection, revision: int, items: Sequence[ItemRecord]) -> None:
     now = time.time()
-    insert_many(tx, TABLE, [(i.collection_id, revision, i.row, i.id_hash, now) for i in items])
+    hashes = id_hashes([id_at(item.address) for item in items]).tolist()
+    pairs = zip(items, hashes, strict=True)
+    insert_many(tx, TABLE, [(i.collection_id, revision, i.row, i.key, now, h) for i, h in pairs])
 
 
 def since(connection: sa.Connection, collection_id: int, revision: int) -> tuple[Ints, Ints]:
@@ -64,13 +69,20 @@ def revision_of_nth(
 def former_rows(
     connection: sa.Connection,
     collection_id: int,
-    id_hashes: Sequence[int],
+    keys: Sequence[int],
     revision: int,
     next_row: int,
 ) -> dict[int, int]:
-    """By id hash, the row ids that items had at a revision, if they have changed since."""
+    """By key, the row ids that items had at a revision, if they have changed since."""
     since = {"collection": collection_id, "after": revision, "next_row": next_row}
-    return dict(connection.execute(_FORMER, since | {"keys": id_hashes}).all())
+    return dict(connection.execute(_FORMER, since | {"keys": keys}).all())
+
+
+def lately_changed(connection: sa.Connection, collection_id: int, ids: Sequence[str]) -> set[str]:
+    """Those of the ids that have a tombstone."""
+    by_hash = dict(zip(id_hashes(ids).tolist(), ids, strict=True))
+    own = _after(collection_id, 0), _TOMBSTONE.id_hash.in_(by_hash)
+    return {by_hash[each] for each in connection.scalars(sa.select(_TOMBSTONE.id_hash).where(*own))}
 
 
 def dead_rows(

@@ -21,7 +21,7 @@ from warmer.storage.subsets import Subset
 MOST_RESULTS = 16_384  # Milvus's own limit on a search
 IDS_PER_FILTER = 100_000
 VALUES_PER_QUERY = 4096
-LOOKED_UP = {"row", "id_hash", "parent"}
+LOOKED_UP = {"row", "key", "id_hash", "parent_key", "parent_hash"}
 RECORDS_REMEMBERED = 40_000
 CONNECT_SECONDS = 5
 NOT_FOUND, NOT_LOADED = 100, 101  # Milvus's error codes for a collection

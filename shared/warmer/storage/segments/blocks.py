@@ -10,20 +10,25 @@ import orjson
 from cachetools import LRUCache
 
 from warmer.learning.arrays import Bools, Floats, Ints
-from warmer.sharing.properties import cached_property
 from warmer.storage.catalog import item_table
+from warmer.storage.catalog.collection_table import id_at
 from warmer.storage.catalog.database import Connection
+from warmer.storage.catalog.item_table import ItemColumns
 from warmer.storage.features import Feature, item_bytes
+from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.filters import Postings
 from warmer.storage.segments.parents import Parents
 from warmer.storage.strings import Strings
 from warmer.storage.subsets import Subset
 
-Column = Literal["row", "id_hash", "vector_hash", "written"]
-"""`item_table.ItemRecord` explains them."""
+ParentColumn = Literal["parent_key", "parent_hash"]
+"""The key of an item's parent, and the hash of that parent's id. Both are -1 without a parent."""
+
+Column = Literal["row", "key", "id_hash", "vector_hash", "written", ParentColumn]
+"""`item_table.ItemRecord` explains the others."""
 
 COLUMNS: tuple[Column, ...] = get_args(Column)
-LOOKUPS: tuple[Column, ...] = ("row", "id_hash")
+LOOKUPS: tuple[Column, ...] = ("row", "key", "id_hash")
 CHUNK_BYTES = 8 * 2**20
 
 
@@ -37,6 +42,7 @@ class Block:
     orders: dict[Column, Ints] = field(default_factory=dict)
     postings: Postings | None = None
     _subsets: LRUCache[bytes, Subset] = field(default_factory=lambda: LRUCache(32))
+    _parents: dict[ParentColumn, Parents] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     is_remote: ClassVar[bool] = False
 
@@ -74,16 +80,11 @@ class Block:
         """As `Postings.values`."""
         return self.indexed().values(field)
 
-    def parts(self, hashes: Ints) -> tuple[Ints, Ints]:
+    def parts(self, column: ParentColumn, files: Ints) -> tuple[Ints, Ints]:
         """As `Parents.parts`."""
-        return self._parents.parts(hashes)
-
-    @cached_property
-    def _parents(self) -> Parents:
-        # Making a tail block's postings takes a while, and most blocks have no parts.
-        if self.postings is None and b'"parent":' not in self.documents.data.tobytes():
-            return Parents.of(Postings.of(Strings.of([])))
-        return Parents.of(self.indexed())
+        if column not in self._parents:
+            self._parents[column] = Parents.of(self.columns[column])
+        return self._parents[column].parts(files)
 
     def indexed(self) -> Postings:
         """Made when first needed, unless they came from a segment's files."""
@@ -104,6 +105,17 @@ def join(selections: Sequence[tuple[Block, Ints]]) -> Block:
     )
 
 
+def _columns(items: ItemColumns) -> dict[Column, Ints]:
+    stored: list[Column] = ["row", "key", "vector_hash", "written"]
+    columns = {name: np.array(getattr(items, name), np.int64) for name in stored}
+    parts = [at for at, parent in enumerate(items.parent_address) if parent]
+    keys, hashes = np.full((2, len(items.row)), -1)
+    keys[parts] = [items.parent_key[at] for at in parts]
+    hashes[parts] = id_hashes([id_at(items.parent_address[at] or "") for at in parts])
+    own = id_hashes(list(map(id_at, items.address)))
+    return columns | {"id_hash": own, "parent_key": keys, "parent_hash": hashes}
+
+
 def read_blocks(
     connection: Connection, collection_id: int, features: Sequence[Feature], low: int, high: int
 ) -> Iterator[Block]:
@@ -112,7 +124,7 @@ def read_blocks(
     for items in item_table.stream(connection, collection_id, features, (low, high), size):
         stored = zip(features, items.vectors, strict=True)
         yield Block(
-            {name: np.array(getattr(items, name), np.int64) for name in COLUMNS},
+            _columns(items),
             Strings.of(items.document),
             {feature.name: feature.to_array(b"".join(data)) for feature, data in stored},
         )

@@ -1,36 +1,41 @@
 """Segment files: a block's columns, postings and candidate index, written once and then mapped."""
 
 import gc
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
+import orjson
 from numpy.typing import NDArray
 
 from warmer.learning.arrays import Floats, Ints, take
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.segment_table import SegmentRecord
 from warmer.storage.features import Feature, item_bytes
+from warmer.storage.hashes import id_hashes
 from warmer.storage.indexes.interface import CandidateIndex, Fetch, Searcher
 from warmer.storage.indexes.points import PointMap
-from warmer.storage.segments.blocks import CHUNK_BYTES, COLUMNS, LOOKUPS, Block, Column, read_blocks
-from warmer.storage.segments.filters import Postings
-from warmer.storage.segments.manifests import REMOTE_MARK
-from warmer.storage.segments.parents import Parents
+from warmer.storage.segments.blocks import (
+    CHUNK_BYTES,
+    COLUMNS,
+    LOOKUPS,
+    Block,
+    Column,
+    ParentColumn,
+    read_blocks,
+)
+from warmer.storage.segments.filters import PARENT, Postings
+from warmer.storage.segments.manifests import REMOTE_MARK, is_outdated
 from warmer.storage.strings import Strings, offsets_of
 from warmer.storage.subsets import Subset
 
 SAMPLE_BYTES = 128 * 2**20
 SAMPLE_ROWS_PER_ROOT = 40
-COLUMN_FILES: dict[Column, str] = {
-    "row": "row",
-    "id_hash": "key",
-    "vector_hash": "hash",
-    "written": "written",
-}
+COLUMN_FILES: dict[Column, str] = {name: name for name in COLUMNS} | {"vector_hash": "hash"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,7 +135,7 @@ def build_segment(
         step = min(4096, max(1, CHUNK_BYTES // row_bytes))
         points = (point_map.points(take(vectors, slice(i, i + step))) for i in range(0, size, step))
         compact = all(feature.is_compact for feature in features)
-        columns = _directory_columns(folder, size) if index.is_remote else None
+        columns = _directory_columns(folder) if index.is_remote else None
         index.build(segment_id, folder, size, point_map.points(sample), points, compact, columns)
         if index.is_remote:
             (folder / REMOTE_MARK).write_text("The index holds this segment's directory.\n")
@@ -146,10 +151,27 @@ def _postings(fetch: Fetch, size: int) -> Postings:
     return Postings(size, terms, _load(fetch, "posting_offsets"), _load(fetch, "postings"))
 
 
-def _directory_columns(folder: Path, size: int) -> dict[str, Ints]:
-    parents = Parents.of(_postings(folder.joinpath, size)).as_column(size)
-    columns = {str(name): _load(folder.joinpath, COLUMN_FILES[name]) for name in COLUMNS}
-    return columns | {"parent": parents}
+def _directory_columns(folder: Path) -> dict[str, Ints]:
+    return {name: _load(folder.joinpath, file) for name, file in COLUMN_FILES.items()}
+
+
+def _block(fetch: Fetch, documents: Strings, vectors: Mapping[str, Floats]) -> Block:
+    columns = {name: _load(fetch, file) for name, file in COLUMN_FILES.items()}
+    orders = {name: _load(fetch, f"{name}_order") for name in LOOKUPS}
+    return Block(columns, documents, vectors, orders, _postings(fetch, len(documents)))
+
+
+def _outdated_block(fetch: Fetch, documents: Strings, vectors: Mapping[str, Floats]) -> Block:
+    """From when a key was the hash of its id. Its postings lack terms, so they are made anew."""
+    parts = np.unique(_postings(fetch, len(documents)).holders(PARENT, b"a", b"z"))
+    parents = np.full(len(documents), -1)
+    parents[parts] = id_hashes([orjson.loads(each)["parent"] for each in documents.take(parts)])
+    files = COLUMN_FILES | {"id_hash": "key"}
+    columns = {
+        n: parents if n in get_args(ParentColumn) else _load(fetch, files[n]) for n in COLUMNS
+    }
+    orders = {name: _load(fetch, f"{files[name]}_order") for name in LOOKUPS}
+    return Block(columns, documents, vectors, orders)
 
 
 def point_map_of(features: Sequence[Feature], centres: Floats, scales: Floats) -> PointMap:
@@ -159,20 +181,15 @@ def point_map_of(features: Sequence[Feature], centres: Floats, scales: Floats) -
 
 
 def open_segment(
-    segment_id: str, size: int, features: Sequence[Feature], index: CandidateIndex, fetch: Fetch
+    record: SegmentRecord, features: Sequence[Feature], index: CandidateIndex, fetch: Fetch
 ) -> IndexedBlock:
     load = partial(_load, fetch)
     text = np.asarray(np.memmap(fetch("documents"), mode="r"))
     documents = Strings(text, load("document_offsets"))
-    block = Block(
-        {name: load(COLUMN_FILES[name]) for name in COLUMNS},
-        documents,
-        {f.name: _map_vectors(fetch(f"vectors_{f.id}"), f) for f in features},
-        {name: load(f"{COLUMN_FILES[name]}_order") for name in LOOKUPS},
-        _postings(fetch, len(documents)),
-    )
-    if len(text) != documents.offsets[-1] or any(len(x) != size for x in block.vectors.values()):
+    vectors = {f.name: _map_vectors(fetch(f"vectors_{f.id}"), f) for f in features}
+    block = (_outdated_block if is_outdated(record.manifest) else _block)(fetch, documents, vectors)
+    if len(text) != documents.offsets[-1] or any(len(x) != record.size for x in vectors.values()):
         raise ValueError("its documents or vectors are cut short")
     point_map = point_map_of(features, load("centres"), load("scales"))
-    searcher = index.open(segment_id, fetch)
+    searcher = index.open(record.id, fetch)
     return IndexedBlock(block, lambda: (point_map, searcher))

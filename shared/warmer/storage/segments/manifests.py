@@ -38,7 +38,8 @@ def is_outdated(manifest: Manifest | None) -> bool:
 
 
 def is_remote(manifest: Manifest | None) -> bool:
-    return manifest is not None and REMOTE_MARK in manifest.files
+    """An outdated segment is copied, since its index's directory lacks columns."""
+    return manifest is not None and not is_outdated(manifest) and REMOTE_MARK in manifest.files
 
 
 def needs_rebuild(manifest: Manifest | None, index_is_remote: bool) -> bool:

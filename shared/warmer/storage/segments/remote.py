@@ -20,7 +20,7 @@ from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.segment_table import SegmentRecord
 from warmer.storage.features import Feature
 from warmer.storage.indexes.interface import Directory
-from warmer.storage.segments.blocks import COLUMNS, Block, Column
+from warmer.storage.segments.blocks import COLUMNS, Block, Column, ParentColumn
 from warmer.storage.segments.files import COLUMN_FILES, IndexedBlock, point_map_of
 from warmer.storage.segments.filters import PARENT, Postings
 from warmer.storage.segments.parents import Parents
@@ -108,13 +108,13 @@ class _RemoteBlock(Block):
     def _has_parts(self) -> bool:
         return bool(self.indexed().field(PARENT)[1])
 
-    def parts(self, hashes: Ints) -> tuple[Ints, Ints]:
+    def parts(self, column: ParentColumn, files: Ints) -> tuple[Ints, Ints]:
         if not self._has_parts:
-            return hashes[:0], hashes[:0]
-        if len(hashes) > MOST_LOOKED_UP:
-            return Parents.of(self.indexed()).parts(hashes)
-        found = self.directory.having("parent", hashes)
-        return Parents.listed(found["parent"], found["position"]).parts(hashes)
+            return files[:0], files[:0]
+        if len(files) > MOST_LOOKED_UP:
+            return Parents.of(np.asarray(self.columns[column])).parts(files)
+        found = self.directory.having(column, files)
+        return Parents.listed(found[column], found["position"]).parts(files)
 
 
 def open_remote(

@@ -8,7 +8,7 @@ import struct
 from collections.abc import Iterable, Iterator, Mapping
 from hashlib import blake2b
 from typing import Any
-from unicodedata import is_normalized, normalize
+from unicodedata import normalize
 
 from warmer.schemas.words import words
 from warmer.storage.segments.times import DATED, STARTS_AS_TIME, time_terms
@@ -23,9 +23,6 @@ WHOLE = {REGION: {"$exists": False}}
 
 WORD = b"W"
 """The tag of each word of a text. It sorts before the tags of values."""
-
-AS_STORED = b"t"
-"""The tag of a second term for a parent that `encode` changes. Groups go by the exact id."""
 
 TYPES = {
     b"b": "boolean",
@@ -113,8 +110,6 @@ _OWN_PREFIXES = [(name[1:], path.encode() + b"\0") for name, path in OWN_PATHS.i
 
 def terms_of(document: Mapping[str, Any]) -> set[bytes]:
     terms = {prefix + encode(document[key]) for key, prefix in _OWN_PREFIXES if key in document}
-    if not is_normalized("NFC", parent := document.get("parent", "")):
-        terms.add(PARENT.encode() + b"\0" + AS_STORED + parent.encode())
     if "region" in document:
         terms.add(REGION.encode() + b"\0" + encode(True))
     for field, value in document.get("metadata", {}).items():

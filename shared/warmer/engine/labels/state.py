@@ -1,10 +1,11 @@
 """All that a user has told one search: its settings, and its labels round by round."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import get_args
+from typing import NamedTuple, get_args
 
-from warmer.engine.ranking.opinions import Opinions, Round, apply, opinions_on, relabel
+from warmer.engine.collections.naming import check_known
+from warmer.engine.labels.opinions import Opinions, Round, apply, opinions_on, relabel
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels
@@ -33,59 +34,63 @@ class State:
         return [each.version for each in self.given]
 
     @cached_property
-    def labels(self) -> dict[str, Label]:
-        """By item id, oldest first."""
-        labels: dict[str, Label] = {}
+    def labels(self) -> dict[int, Label]:
+        """By key, oldest first."""
+        labels: dict[int, Label] = {}
         for changes in self.rounds:
             relabel(labels, changes)
         return labels
 
-    def opinions_on(self, item_id: str) -> tuple[Label, ...]:
+    def opinions_on(self, key: int) -> tuple[Label, ...]:
         """Each person's label on an item, oldest first."""
-        return opinions_on(item_id, self.labels, self.opinions)
+        return opinions_on(key, self.labels, self.opinions)
 
     @cached_property
-    def weights(self) -> dict[str, float]:
+    def weights(self) -> dict[int, float]:
         """How much each label counts now, if not 1. The labels of one round are equally old."""
-        weights = {key: label.weight for key, label in self.labels.items() if label.weight != 1}
+        weights = {key: x.counts for key, x in self.labels.items() if x.counts != 1}
         if half_life := self.settings.half_life:
-            aged: set[str] = set()
+            aged: set[int] = set()
             for changes in reversed(self.rounds):
                 standing = [key for key in changes.keys() - aged if self._is_answered(key)]
                 share = 0.5 ** (len(aged) / half_life)
-                weights |= {key: self.labels[key].weight * share for key in standing}
+                weights |= {key: self.labels[key].counts * share for key in standing}
                 aged.update(standing)
         return {key: weight for key, weight in weights.items() if weight != 1}
 
-    def _is_answered(self, item_id: str) -> bool:
-        return item_id in self.labels and self.labels[item_id].kind != "skip"
+    def _is_answered(self, key: int) -> bool:
+        return key in self.labels and self.labels[key].kind != "skip"
 
-    def is_news(self, item_id: str, label: Label | None, principal: str | None = None) -> bool:
+    def is_news(self, key: int, label: Label | None, principal: str | None = None) -> bool:
         """Whether giving this label would change anything. Saying it again renews a faded one.
 
         With a principal, the label is that person's opinion. Without, it replaces everyone's.
         """
-        replaced = self.opinions_on(item_id)
+        replaced = self.opinions_on(key)
         if principal is not None:
             replaced = tuple(each for each in replaced if each.principal in (None, principal))
         if len(replaced) != 1 or label is None:
             return bool(replaced or label)
         held = replaced[0]
-        counts = self.weights.get(item_id, 1.0) if held is self.labels[item_id] else held.weight
+        counts = self.weights.get(key, 1.0) if held is self.labels[key] else held.counts
         return (held.kind, held.weight, counts) != (label.kind, label.weight, label.weight)
 
-    @cached_property
-    def labelled_once(self) -> set[str]:
-        """The ids in `labels`, and those whose label has been cleared."""
-        return set().union(*self.rounds)
+    def known_ids(self, principals: Container[str | None] | None = None) -> dict[int, str]:
+        """The id by which each key was last labelled or cleared, by these authors or by any."""
+        return {
+            key: name
+            for each in self.given
+            if principals is None or each.principal in principals
+            for key, name in zip(each.labels, each.ids, strict=True)
+        }
 
     @property
     def size_bytes(self) -> int:
         """Roughly."""
         return 200 * sum(map(len, self.rounds)) + 200 * len(self.settings.candidates or ()) + 16384
 
-    def ids(self, kind: LabelKind) -> list[str]:
-        return [item_id for item_id, label in self.labels.items() if label.kind == kind]
+    def keys(self, kind: LabelKind) -> list[int]:
+        return [key for key, label in self.labels.items() if label.kind == kind]
 
     def after(self, events: Iterable[tuple[int, Event]]) -> "State":
         """Each event comes with its version."""
@@ -103,13 +108,9 @@ class State:
                 given.append(Round.of(version, event))
             if withdrawn := {given[-1].version} if event.undo else set(event.withdrawn):
                 given, standing = [each for each in given if each.version not in withdrawn], 0
-            if names := event.renamed:
-                given, standing = [each.renamed(names) for each in given], 0
-                candidates = settings.candidates and [names.get(i, i) for i in settings.candidates]
-                settings = settings.model_copy(update={"candidates": candidates})
         if version == self.version:
             return self
-        # Unless a round has been taken back or renamed, only the new ones are gone through.
+        # Unless a round has been taken back, only the new ones are gone through.
         start = self if standing else EMPTY
         labels, opinions = dict(start.labels), dict(start.opinions)
         rounds = [*start.rounds, *(apply(each, labels, opinions) for each in given[standing:])]
@@ -136,18 +137,38 @@ class State:
 EMPTY = State(0, Settings(), [])
 
 
-def requested_labels(request: Labels) -> LabelChanges:
-    changes: LabelChanges = {}
+def requested_labels(request: Labels) -> dict[str, Label | None]:
+    """By id, as it was typed."""
+    changes: dict[str, Label | None] = {}
     fields: dict[str, str] = {}
     for name in (*get_args(LabelKind), "clear"):
         label = None if name == "clear" else Label(kind=name)
-        for item_id in getattr(request, name, ()):
-            if fields.setdefault(item_id, name) != name:
-                raise Invalid(f"the id {item_id!r} is in both {fields[item_id]} and {name}")
-            changes[item_id] = label
-    for item_id, weight in getattr(request, "weights", {}).items():
-        if fields.get(item_id) not in ("positive", "negative"):
-            raise Invalid(f"the id {item_id!r} has a weight, but is not in positive or negative")
+        for typed in getattr(request, name, ()):
+            if fields.setdefault(typed, name) != name:
+                raise Invalid(f"the id {typed!r} is in both {fields[typed]} and {name}")
+            changes[typed] = label
+    for typed, weight in getattr(request, "weights", {}).items():
+        if fields.get(typed) not in ("positive", "negative"):
+            raise Invalid(f"the id {typed!r} has a weight, but is not in positive or negative")
         if weight != 1:
-            changes[item_id] = Label(kind=fields[item_id], weight=weight)
+            changes[typed] = Label(kind=fields[typed], weight=weight)
     return changes
+
+
+class Keyed(NamedTuple):
+    """Labels by key, and the id by which the caller named each key."""
+
+    labels: LabelChanges
+    ids: dict[int, str]
+
+    @classmethod
+    def of(cls, labels: Mapping[str, Label | None], keys: Mapping[str, int]) -> "Keyed":
+        check_known(labels, keys)
+        made = cls({}, {})
+        for typed, label in labels.items():
+            if made.labels.setdefault(key := keys[typed], label) != label:
+                raise Invalid(
+                    f"the ids {made.ids[key]!r} and {typed!r} name one item, with two labels"
+                )
+            made.ids[key] = typed
+        return made

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from warmer.storage.catalog.event_table import Event, Label, LabelChanges
 
-Opinions = dict[str, tuple[Label, ...]]
-"""By item id, oldest first. An item is here only if more than one person has a label on it."""
+Opinions = dict[int, tuple[Label, ...]]
+"""By key, oldest first. An item is here only if more than one person has a label on it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,6 +16,7 @@ class Round:
 
     version: int
     labels: LabelChanges
+    ids: Sequence[str]
     principal: str | None
     at: float | None
     is_opinion: bool
@@ -37,19 +38,13 @@ class Round:
                 if each and "author" not in each.model_fields_set
             }
             stamped = {key: each.model_copy(update=stamp) for key, each in distinct.items()}
-            labels = {item_id: stamped.get(id(each), each) for item_id, each in labels.items()}
+            labels = {key: stamped.get(id(each), each) for key, each in labels.items()}
         principal = event.author.principal if event.author else None
-        return cls(version, labels, principal, event.at, event.effect == "opinion")
-
-    def renamed(self, names: Mapping[str, str]) -> "Round":
-        """`names` has new item ids by old ones."""
-        if not any(key in names for key in self.labels):
-            return self
-        return replace(self, labels={names.get(key, key): x for key, x in self.labels.items()})
+        return cls(version, labels, event.ids, principal, event.at, event.effect == "opinion")
 
 
-def opinions_on(item_id: str, labels: Mapping[str, Label], opinions: Opinions) -> tuple[Label, ...]:
-    return opinions.get(item_id) or ((labels[item_id],) if item_id in labels else ())
+def opinions_on(key: int, labels: Mapping[int, Label], opinions: Opinions) -> tuple[Label, ...]:
+    return opinions.get(key) or ((labels[key],) if key in labels else ())
 
 
 def is_disputed(opinions: Sequence[Label]) -> bool:
@@ -62,31 +57,31 @@ def _prevailing(opinions: Sequence[Label]) -> Label | None:
     return max(reversed(opinions), key=lambda each: votes[each.kind], default=None)
 
 
-def apply(given: Round, labels: dict[str, Label], opinions: Opinions) -> LabelChanges:
+def apply(given: Round, labels: dict[int, Label], opinions: Opinions) -> LabelChanges:
     """Changes `labels` and `opinions` in place, and gives what has changed in `labels`."""
     changes = given.labels
     if given.is_opinion:
         changes = {}
-        for item_id, label in given.labels.items():
-            held = opinions_on(item_id, labels, opinions)
+        for key, label in given.labels.items():
+            held = opinions_on(key, labels, opinions)
             # A label without an author is nobody's to take back, so anyone may replace it.
             kept = [each for each in held if each.principal not in (None, given.principal)]
             kept += [label] if label else []
-            opinions.pop(item_id, None)
+            opinions.pop(key, None)
             if len(kept) > 1:
-                opinions[item_id] = tuple(kept)
-            if (prevailing := _prevailing(kept)) is not labels.get(item_id):
-                changes[item_id] = prevailing
+                opinions[key] = tuple(kept)
+            if (prevailing := _prevailing(kept)) is not labels.get(key):
+                changes[key] = prevailing
     else:
-        for item_id in opinions.keys() & changes.keys():
-            del opinions[item_id]
+        for key in opinions.keys() & changes.keys():
+            del opinions[key]
     relabel(labels, changes)
     return changes
 
 
-def relabel(labels: dict[str, Label], changes: LabelChanges) -> None:
+def relabel(labels: dict[int, Label], changes: LabelChanges) -> None:
     """In place. A changed label becomes the newest."""
-    for item_id, label in changes.items():
-        labels.pop(item_id, None)
+    for key, label in changes.items():
+        labels.pop(key, None)
         if label:
-            labels[item_id] = label
+            labels[key] = label

@@ -1,0 +1,1 @@
+"""What people have told a search, and which label counts where several have spoken."""

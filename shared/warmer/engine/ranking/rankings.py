@@ -1,0 +1,39 @@
+"""A round's ranking, from plain records. It knows of no caller, session or cursor."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from warmer.engine.index.snapshots import Snapshot
+from warmer.engine.ranking.recipes import Fitted, Recipe
+from warmer.engine.ranking.scoring import remembered_scores
+from warmer.engine.result_cache import ResultCache
+from warmer.learning.arrays import Floats, Ints
+from warmer.storage.catalog.event_table import Settings
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """A model over a snapshot that has items. A page, a batch, the advice and the cut-off share it.
+
+    `candidates` has the position of each of the settings' candidates, or -1. Items must also pass
+    `filter`. `candidates.head` finds the best of them, and `paging.next_page` a page.
+    """
+
+    snapshot: Snapshot
+    settings: Settings
+    recipe: Recipe
+    fitted: Fitted
+    candidates: Ints
+    filter: Mapping[str, Any] | None
+    results: ResultCache
+
+    @property
+    def compares_files(self) -> bool:
+        """Whether the head holds only each file's best region. The others would crowd it."""
+        return self.settings.by_file and self.snapshot.collection.has_regions
+
+    def exact_scores(self, positions: Ints) -> Floats:
+        """Of rising positions. Every replica gets the same, and keeps them for the next page."""
+        key, model = self.fitted.key, self.fitted.model
+        return remembered_scores(self.results, key, model, self.snapshot, positions)

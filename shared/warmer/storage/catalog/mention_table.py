@@ -1,0 +1,38 @@
+"""Which sessions have ever had a label, or an answer in an audit, for each key."""
+
+from collections.abc import Iterable, Sequence
+
+import sqlalchemy as sa
+
+from warmer.storage.catalog.statements import Whole, metadata, required, upsert_into
+
+TABLE = sa.Table(
+    "mentions",
+    metadata,
+    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("key", Whole, primary_key=True),
+    required("collection_id", Whole),
+    sa.Index("mentions_by_key", "collection_id", "key"),
+)
+
+
+def add(tx: sa.Connection, collection_id: int, pairs: Iterable[tuple[str, int]]) -> None:
+    """Each is the id of a session and a key."""
+    if rows := [{"session_id": s, "key": key, "collection_id": collection_id} for s, key in pairs]:
+        tx.execute(upsert_into(tx, TABLE).on_conflict_do_nothing(), rows)
+
+
+def some_sessions(
+    connection: sa.Connection,
+    collection_id: int,
+    keys: Sequence[int],
+    but: Sequence[str],
+    most: int,
+) -> set[str]:
+    """A few of the sessions that mention one of the keys."""
+    statement = sa.select(TABLE.c.session_id).where(
+        TABLE.c.collection_id == collection_id,
+        TABLE.c.key.in_(keys),
+        TABLE.c.session_id.not_in(but),
+    )
+    return set(connection.scalars(statement.limit(most)))
