@@ -14,8 +14,6 @@ import numpy as np
 import psutil
 
 from benchmarks.tables import print_heading, print_row
-from warmer.cli import wiring
-from warmer.cli.settings import Settings
 from warmer.client.packing import pack
 from warmer.engine.use_cases import Engine
 from warmer.schemas.collections import NewCollection
@@ -23,6 +21,8 @@ from warmer.schemas.items import Deletion, MetadataChanges, Upsert
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import NewExport
 from warmer.schemas.sessions import LabelRound, NewBatch, NewSession, SessionSettings
+from warmer.server import wiring
+from warmer.server.settings import Settings
 from warmer.storage.catalog import job_table
 from warmer.storage.feature_cache import MemoryCache
 

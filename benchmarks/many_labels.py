@@ -16,7 +16,7 @@ from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import best_first
 from warmer.learning.evaluation.metrics import average_precision
-from warmer.learning.gp import background
+from warmer.learning.gp import low_rank
 from warmer.learning.models.model import Feedback, RankerParameters
 
 CASES = {
@@ -42,7 +42,7 @@ def both_ways(
     """The exact and the bounded fit to random labels, judged on the other items."""
     labelled = rng.permutation(len(relevant))[:labels]
     says_yes = relevant[labelled] ^ (rng.random(labels) < slips)
-    with patch.object(background, "MOST_IN_FULL", labels):
+    with patch.object(low_rank, "MOST_IN_FULL", labels):
         exact = scores(dataset, labelled, says_yes)
     hits = [relevant[best_first(s, labelled)] for s in (exact, scores(dataset, labelled, says_yes))]
     return [average_precision(each, int(each.sum())) for each in hits]

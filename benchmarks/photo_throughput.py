@@ -24,11 +24,11 @@ import transformers
 from PIL import Image
 
 from benchmarks.tables import print_heading, print_row
-from warmer.cli.settings import Settings
 from warmer.client import Warmer
 from warmer.learning.arrays import Floats
 from warmer.media.encoders.neural import devices
 from warmer.media.encoders.presets import PHOTOS_MODEL
+from warmer.server.settings import Settings
 
 WARMER = Path(sys.executable).with_name("warmer")
 BATCH_SIZES = (4, 16, 32)

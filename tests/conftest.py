@@ -11,8 +11,8 @@ from deploy.local.backing import S3, Postgres, Redis
 from deploy.local.processes import temporary_folder
 from tests.support.cluster import ClusterDeployment, running
 from tests.support.embedded import Embedded
-from warmer.cli import open_files, stores
-from warmer.cli.settings import Settings
+from warmer.server import open_files, stores
+from warmer.server.settings import Settings
 
 SETTINGS = {
     # Small, so that modest collections have an index too.

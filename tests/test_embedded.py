@@ -153,7 +153,7 @@ def test_a_rate_limit_holds_for_each_key_and_stalled_peers_are_dropped(tmp_path)
 
 
 def test_a_server_starts_without_the_slowest_imports():
-    code = "import sys, warmer.cli.wiring; print(*sys.modules)"
+    code = "import sys, warmer.server.wiring; print(*sys.modules)"
     loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert "warmer.query.app" in loaded
     assert not {"sklearn", "pandas", "torch", "matplotlib"} & set(loaded)

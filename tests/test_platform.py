@@ -74,5 +74,5 @@ def test_a_server_that_is_started_with_256_open_files_takes_more_callers(tmp_pat
 def test_threads_follow_the_cores_that_the_process_may_use():
     """The same call reads a container's CPU limit, which a test cannot set."""
     one_core = "import os; os.cpu_count = lambda: 64; os.sched_getaffinity = lambda _: {0}"
-    code = f"{one_core}; from warmer.cli.settings import Settings; print(Settings().threads)"
+    code = f"{one_core}; from warmer.server.settings import Settings; print(Settings().threads)"
     assert subprocess.check_output([sys.executable, "-c", code], env=environment()) == b"1\n"

@@ -6,7 +6,7 @@ from typing import get_args
 import pytest
 
 from warmer.client import queries
-from warmer.engine.outcomes.export_formats import FORMATS
+from warmer.engine.exports.formats import FORMATS
 from warmer.learning.distances import DISTANCES
 from warmer.learning.models.model import RankerParameters
 from warmer.learning.rankers import RANKERS

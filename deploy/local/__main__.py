@@ -11,7 +11,7 @@ from typer import Option
 
 from deploy.local.cluster import launch
 from deploy.local.processes import LaunchError, temporary_folder
-from warmer.cli import open_files
+from warmer.server import open_files
 
 Count = Annotated[int, Option(min=1, help="Replicas.")]
 

@@ -15,9 +15,9 @@ import redis
 
 from deploy.local.compose import Service
 from deploy.local.processes import HOST, LaunchError, Process, answers, free_port
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.schemas.problems import Unavailable
+from warmer.server import stores
+from warmer.server.settings import Settings
 
 
 class MissingProgram(LaunchError):

@@ -4,8 +4,8 @@ import pytest
 
 from tests.cluster.pictures import picture
 from tests.support.api import Api, clusters, ids, item, names
+from warmer.http.trust import credentials
 from warmer.schemas.keys import Caller
-from warmer.service.trust import credentials
 
 
 def test_a_key_is_needed_and_can_be_revoked(api, deployment):

@@ -11,7 +11,7 @@ from tests.conftest import SETTINGS
 from tests.support.api import Api, clusters
 from tests.support.peers import Peers, reply_on, status_on
 from tests.support.watching import eventually
-from warmer.cli.settings import Settings
+from warmer.server.settings import Settings
 
 IN_FLIGHT = Settings().max_in_flight
 FORM = "multipart/form-data; boundary=b"

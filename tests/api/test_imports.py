@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from tests.support.api import clusters, ids, item, names
-from warmer.cli import stores
-from warmer.cli.settings import Settings
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs
 
 VECTORS = clusters(60)

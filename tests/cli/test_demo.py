@@ -16,11 +16,11 @@ from sklearn.datasets import load_digits
 
 from tests.client.samples import paint
 from tests.support.embedded import WARMER, environment
-from warmer.cli import digits, showing
+from warmer.cli import demo_server, digits
 from warmer.cli.demo_collections import collection_name, find_collection
 from warmer.cli.media_options import MediaLoad
-from warmer.cli.settings import Settings
 from warmer.client import Unavailable, Warmer
+from warmer.server.settings import Settings
 
 
 def has_ended(process):
@@ -114,7 +114,7 @@ def test_a_moved_folder_keeps_its_collection_and_a_copy_does_not(run, warmer, fo
 def test_only_the_default_port_gives_way():
     with socket.create_server(("127.0.0.1", 0)) as busy:
         port = busy.getsockname()[1]
-        with showing._listen(Settings.model_construct(set(), port=port)) as listener:
+        with demo_server._listen(Settings.model_construct(set(), port=port)) as listener:
             assert listener.getsockname()[1] > port
         with pytest.raises(Unavailable, match=f"port {port}"):
-            showing._listen(Settings(port=port))
+            demo_server._listen(Settings(port=port))

@@ -21,7 +21,7 @@ def run(coroutine):
 
 
 def test_every_call_of_the_client_has_its_asyncio_form():
-    faces = aio.FACES | {Warmer: AsyncWarmer}
+    faces = aio.WRAPPERS | {Warmer: AsyncWarmer}
     classes = [getattr(client, name) for name in client.__all__]
     talking = [each for each in classes if "_connection" in inspect.getsource(each)]
     assert set(faces) == set(talking)

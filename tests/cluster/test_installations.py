@@ -13,9 +13,9 @@ import pytest
 from tests.cluster.commands import warmer
 from tests.support.engine import Engine
 from tests.support.mock_s3 import mock_s3
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.schemas.problems import Invalid
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage import blob_owner
 from warmer.storage.blob_owner import ForeignStore
 from warmer.storage.catalog import installation_table

@@ -14,7 +14,7 @@ from deploy.local.backing import program
 from deploy.local.cluster import SERVICES
 from tests.support.cluster import skipping_if_missing
 from warmer.cli.main import app
-from warmer.cli.settings import Settings
+from warmer.server.settings import Settings
 
 ROOT = compose.FILE.parent
 CHART = ROOT / "deploy" / "helm" / "warmer"

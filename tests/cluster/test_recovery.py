@@ -9,9 +9,9 @@ import sqlalchemy as sa
 from tests.cluster.commands import warmer
 from tests.support.api import clusters, ids
 from tests.support.watching import direct, eventually, sql
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.schemas.problems import Unavailable
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage.blob_keys import segment_prefix
 from warmer.storage.catalog.database import Catalog
 

@@ -8,9 +8,9 @@ import sqlalchemy as sa
 
 from tests.support.api import clusters, ids, item, names
 from tests.support.watching import BEFORE_THE_END, direct, eventually, metric, trap
+from warmer.http.replicas import Replicas
+from warmer.http.trust import credentials
 from warmer.schemas.keys import Caller
-from warmer.service.replicas import Replicas
-from warmer.service.trust import credentials
 from warmer.storage.catalog import (
     installation_table,
 )

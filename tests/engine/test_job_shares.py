@@ -8,13 +8,13 @@ from typing import get_args
 
 import pytest
 
-from warmer.cli import assembly
-from warmer.cli.settings import Settings
 from warmer.engine.jobs.attempts import Handler
 from warmer.engine.jobs.inputs import JobInput, Queue
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy
+from warmer.server import assembly
+from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.database import Catalog

@@ -8,7 +8,7 @@ from PIL import Image
 
 from tests.media.samples import write_sound, write_video
 from tests.support.engine import ADMIN, Engine
-from warmer.engine.files.imports import Imports
+from warmer.engine.files.media_jobs import Imports
 from warmer.engine.files.uploads import Upload
 from warmer.engine.jobs.attempts import InterruptedAttempt
 from warmer.media import decoding, pool

@@ -8,8 +8,8 @@ from PIL import Image
 
 from tests.media.samples import quarters, write_video
 from tests.support.engine import ADMIN, Engine
-from warmer.engine.files import imports
-from warmer.engine.files.imports import Imports
+from warmer.engine.files import media_jobs
+from warmer.engine.files.media_jobs import Imports
 from warmer.engine.files.uploads import Upload
 from warmer.engine.jobs.attempts import InterruptedAttempt
 from warmer.schemas.collections import NewCollection
@@ -94,7 +94,7 @@ def test_a_file_whose_parts_go_during_its_job_can_be_ingested_again(engine, tmp_
 
 
 def test_a_job_resumes_from_its_checkpoint_and_the_old_attempt_is_fenced(engine, monkeypatch):
-    monkeypatch.setattr(imports, "COMMIT_SECONDS", -1)
+    monkeypatch.setattr(media_jobs, "COMMIT_SECONDS", -1)
     job, commit = upload(engine, a=30, b=31, c=32), Imports._commit
     stalled = engine.take("imports")
 

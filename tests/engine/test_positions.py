@@ -11,7 +11,7 @@ from tests.media.samples import quarters
 from tests.media.stills import SYDNEY, exif
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.collections import positions
-from warmer.engine.files.imports import Imports
+from warmer.engine.files.media_jobs import Imports
 from warmer.engine.files.uploads import Upload
 from warmer.schemas.collections import CollectionChange, NewCollection
 from warmer.schemas.items import FileDetails, MetadataChanges, Renames

@@ -10,10 +10,10 @@ from tests.support.engine import ADMIN, Engine
 from warmer.engine.access import links
 from warmer.engine.files.previews import Original, Previews, Wanted
 from warmer.media.child_pool import ChildPool
+from warmer.scheduling.turns import Places
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import LocalFiles
 from warmer.schemas.problems import Invalid, NotFound
-from warmer.sharing.turns import Places
 from warmer.storage.blobs import FolderBlobs
 from warmer.storage.catalog import job_table, source_table
 

@@ -79,10 +79,10 @@ def test_idle_children_are_ended(engine, monkeypatch):
     with pool._counted():
         for _ in range(processes.CROWD):
             engine.rounds.search(ADMIN, "c", Search(positive=["0"]))
-    pool.rest()
+    pool.stop_idle()
     (child,) = pool._children
     child.used_at = time.monotonic() - processes.IDLE_SECONDS - 1
-    pool.rest()
+    pool.stop_idle()
     assert (pool._children, child.pool.active) == ([], False)
 
 

@@ -6,7 +6,6 @@ import pytest
 
 from tests.cluster.pictures import picture
 from tests.support.engine import Engine
-from warmer.cli import settings
 from warmer.engine.access.roots import Root, Roots
 from warmer.engine.collections.definitions import FeatureDefiner
 from warmer.engine.loading.inputs import ImportInput
@@ -15,6 +14,7 @@ from warmer.schemas.imports import NewImport
 from warmer.schemas.items import LocalFiles
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Forbidden, Invalid, NotFound
+from warmer.server import settings
 
 
 @pytest.fixture(autouse=True)

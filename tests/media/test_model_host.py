@@ -16,7 +16,6 @@ from PIL import Image
 
 from tests.media import tiny_models
 from tests.media.samples import write_video
-from warmer.cli import settings
 from warmer.media.child_process import ChildProcess
 from warmer.media.encoders.neural import host
 from warmer.media.encoders.neural.host import ModelHost
@@ -25,6 +24,7 @@ from warmer.media.encoders.specs import FASTEST, NEURAL, EncoderSpec
 from warmer.media.errors import MediaError
 from warmer.media.pool import MediaPool
 from warmer.schemas.problems import Invalid
+from warmer.server import settings
 
 pytestmark = pytest.mark.models
 

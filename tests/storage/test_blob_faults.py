@@ -12,9 +12,9 @@ import pytest
 from tests.support.api import Api, clusters, ids
 from tests.support.embedded import Embedded
 from tests.support.mock_s3 import mock_s3
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.schemas.problems import Unavailable
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs, delete_all
 
 MEBIBYTE = 2**20

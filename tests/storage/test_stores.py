@@ -11,9 +11,9 @@ from alembic import command
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.schemas.problems import Conflict, Unavailable
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs, delete_all
 from warmer.storage.catalog import (
     database,

@@ -4,12 +4,12 @@ import time
 from contextlib import ExitStack
 
 from tests.support.api import item
-from warmer.cli import assembly, wiring
-from warmer.cli.settings import Settings
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import Deletion, Upsert
 from warmer.schemas.keys import Caller
 from warmer.schemas.sessions import NewSession, PageOptions
+from warmer.server import assembly, wiring
+from warmer.server.settings import Settings
 from warmer.storage.catalog import job_table
 
 ADMIN = Caller()

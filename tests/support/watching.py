@@ -8,8 +8,8 @@ import psycopg
 from prometheus_client.parser import text_string_to_metric_families
 
 from deploy.local.processes import HOST
+from warmer.http.trust import credentials
 from warmer.schemas.keys import Caller
-from warmer.service.trust import credentials
 from warmer.storage.catalog import database, postgres_schema
 
 PATIENCE_SECONDS = 180

@@ -26,9 +26,9 @@ def backup(
     data: Data = None,
 ) -> None:
     """Copy the catalog and the stored media as of one moment. The server may keep running."""
-    from warmer.cli import stores
     from warmer.cli.installations import opened
     from warmer.engine.maintenance import named_blobs
+    from warmer.server import stores
     from warmer.storage.blob_keys import copy_blobs
     from warmer.storage.catalog.copying import copy_catalog
     from warmer.storage.catalog.reserve import RESERVE_FILE
@@ -66,9 +66,9 @@ def restore(
     data: Data = None,
 ) -> None:
     """Fill a new installation, embedded or cluster, from a backup. Start its servers afterwards."""
-    from warmer.cli import stores
     from warmer.cli.installations import opened
     from warmer.engine.maintenance import named_blobs
+    from warmer.server import stores
     from warmer.storage.blob_keys import copy_blobs
     from warmer.storage.catalog.copying import check_empty, copy_catalog
 
@@ -94,8 +94,8 @@ def take_over_blobs() -> None:
 
     The other can then no longer change it, and files that this cluster does not know get deleted.
     """
-    from warmer.cli import settings as configuration
     from warmer.cli.installations import opened
+    from warmer.server import settings as configuration
 
     configuration.required(configuration.load(), "database_url")
     with opened(None) as installation:

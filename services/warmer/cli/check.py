@@ -8,9 +8,9 @@ from warmer.cli.terminal import counted, say
 
 def check(data: Data = None) -> None:
     """Verify the catalog, the index and the stored files. The servers may keep running."""
-    from warmer.cli import stores
-    from warmer.cli.assembly import assembled
     from warmer.cli.installations import opened
+    from warmer.server import stores
+    from warmer.server.assembly import assembled
     from warmer.storage.feature_cache import MemoryCache
 
     mended = left = 0

@@ -37,7 +37,8 @@ def demo(
 ) -> None:
     """Serve, ingest a folder, and print the link at which to search it. Ctrl-C ends it."""
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # as in `warmer serve`
-    from warmer.cli import settings, showing
+    from warmer.cli import demo_server
+    from warmer.server import settings
 
     chosen = settings.load(data=data, host=host, port=port, no_keys=no_keys)
-    showing.show(chosen, folder, preset, api_key, regions)
+    demo_server.show(chosen, folder, preset, api_key, regions)

@@ -5,11 +5,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from warmer.cli import settings as configuration
-from warmer.cli import stores
-from warmer.cli.settings import Settings
 from warmer.cli.terminal import say
 from warmer.schemas.problems import Conflict, NotFound
+from warmer.server import settings as configuration
+from warmer.server import stores
+from warmer.server.settings import Settings
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import describing
 from warmer.storage.catalog.database import SQLITE_FILE, Catalog

@@ -30,10 +30,10 @@ def create(
 
     from warmer.cli.installations import opened
     from warmer.engine.access import keys
+    from warmer.http.bodies import parse_json
     from warmer.schemas.base import Name
     from warmer.schemas.filters import Filter
     from warmer.schemas.keys import NewKey
-    from warmer.service.bodies import parse_json
 
     owner = parse_json(TypeAdapter(Name), "--tenant", json.dumps(tenant))
     wanted = clause and parse_json(TypeAdapter(Filter), "--filter", clause)

@@ -10,7 +10,6 @@ import numpy as np
 from rich.console import Console
 from rich.progress import track
 
-from warmer.cli.settings import Settings
 from warmer.learning.arrays import Ints, Vectors, stack
 from warmer.learning.distances import DISTANCES
 from warmer.media.encoders.presets import preset_encoders
@@ -20,6 +19,7 @@ from warmer.media.records import Failure
 from warmer.readers.columns import find_column
 from warmer.readers.folders import Listing, walk
 from warmer.readers.vector_files import open_vectors
+from warmer.server.settings import Settings
 
 CLASS_COLUMNS = ("class", "classes", "label", "labels", "category")
 _NO_CLASS = ("", "-1")

@@ -23,7 +23,6 @@ from warmer.cli import (
     import_vectors,
     ingest,
     keys,
-    open_files,
     projects,
     search,
     servers,
@@ -34,6 +33,7 @@ from warmer.cli import (
 )
 from warmer.cli.terminal import plain, say
 from warmer.schemas.problems import Problem, Unauthorized
+from warmer.server import open_files
 
 
 def _cause(error: Exception) -> str:

@@ -27,10 +27,10 @@ def run(form: str, **options: Any) -> None:
     # Children inherit this: one thread each, since several of them run side by side.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # The engine takes seconds to load, for which other commands should not wait.
-    from warmer.cli import owner_key, wiring
-    from warmer.cli import settings as configuration
     from warmer.gateway.admission import is_loopback
-    from warmer.service import observing, serving
+    from warmer.http import observing, serving
+    from warmer.server import owner_key, wiring
+    from warmer.server import settings as configuration
 
     settings = configuration.load(**options)
     for root in settings.media_roots if options.get("media_roots") else ():

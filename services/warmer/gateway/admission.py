@@ -15,10 +15,10 @@ from starlette.datastructures import Headers
 
 from warmer.engine.access import keys, links, tokens
 from warmer.engine.access.signing import Signer
+from warmer.scheduling import sharers
+from warmer.scheduling.sharers import Sharer
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy, Forbidden, Unauthorized, Unavailable
-from warmer.sharing import sharers
-from warmer.sharing.sharers import Sharer
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import Catalog
 

@@ -10,9 +10,9 @@ from starlette.types import ASGIApp
 from warmer.gateway import keys, openapi, page, tokens
 from warmer.gateway.admission import Admission
 from warmer.gateway.dispatch import Dispatcher, Limits, Service
-from warmer.service.apps import make_app
-from warmer.service.lanes import Lanes
-from warmer.sharing.turns import Presence
+from warmer.http.apps import make_app
+from warmer.http.lanes import Lanes
+from warmer.scheduling.turns import Presence
 from warmer.storage.catalog.database import Catalog
 
 

@@ -13,11 +13,11 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from warmer.gateway.admission import Admission
 from warmer.gateway.slots import LINKS, Slots
 from warmer.gateway.tokens import OPEN_TO_TOKENS
+from warmer.http import problems
+from warmer.http.routing import PREFIX, Route
+from warmer.scheduling import sharers
+from warmer.scheduling.sharers import Sharer
 from warmer.schemas.problems import Forbidden, Invalid, NotFound, Problem
-from warmer.service import problems
-from warmer.service.routing import PREFIX, Route
-from warmer.sharing import sharers
-from warmer.sharing.sharers import Sharer
 
 UPLOAD_ROUTE = "upload_media"
 WAIT_ROUTE = "get_job"

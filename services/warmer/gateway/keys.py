@@ -3,8 +3,8 @@
 from fastapi import Request
 
 from warmer.engine.access import keys
+from warmer.http.routing import router, routes_of
 from warmer.schemas.keys import CreatedKey, Identity, Keys, NewKey
-from warmer.service.routing import router, routes_of
 
 anyone, admin = router("Keys", "search"), router("Keys", "admin")
 

@@ -6,8 +6,8 @@ from typing import Any
 from fastapi import FastAPI
 from fastapi.openapi.utils import get_openapi
 
+from warmer.http.routing import Route
 from warmer.schemas.problems import ProblemDocument
-from warmer.service.routing import Route
 
 SUMMARY = "Multimedia search that learns what a user means from a few clicks."
 _IDEMPOTENCY_KEY = {"$ref": "#/components/parameters/IdempotencyKey"}

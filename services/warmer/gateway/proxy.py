@@ -11,10 +11,10 @@ from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
 from warmer.gateway.dispatch import UPLOAD_ROUTE, WAIT_ROUTE
+from warmer.http.replicas import Replicas
+from warmer.http.trust import credentials
 from warmer.schemas.limits import WAIT_SECONDS
 from warmer.schemas.problems import Unavailable
-from warmer.service.replicas import Replicas
-from warmer.service.trust import credentials
 
 PASSED_IN = (b"content-type", b"content-length", b"idempotency-key", b"range")
 KEPT_BACK = ("date", "connection", "transfer-encoding", "x-request-id", "x-content-type-options")

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from starlette.exceptions import HTTPException
 
-from warmer.sharing.quotas import Quota
-from warmer.sharing.sharers import Sharer
+from warmer.scheduling.quotas import Quota
+from warmer.scheduling.sharers import Sharer
 
 KEYS = {"member": "you have", "tenant": "your tenant's keys together have"}
 LINKS = {"member": "this link has", "tenant": "this collection's links have"}

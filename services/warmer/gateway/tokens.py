@@ -5,9 +5,9 @@ from typing import Annotated
 from fastapi import Query, Request
 
 from warmer.engine.access import tokens
+from warmer.http.routing import router, routes_of
 from warmer.schemas.base import ShortText
 from warmer.schemas.tokens import ErasedUser
-from warmer.service.routing import router, routes_of
 
 OPEN_TO_TOKENS = {
     "whoami",

@@ -3,11 +3,11 @@
 from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
+from warmer.http.apps import inner_app
+from warmer.http.lanes import Lanes
 from warmer.ingest import collections, imports, items, media
+from warmer.scheduling.sharers import Sharer
 from warmer.schemas import encoding
-from warmer.service.apps import inner_app
-from warmer.service.lanes import Lanes
-from warmer.sharing.sharers import Sharer
 
 ROUTES = [*collections.ROUTES, *items.ROUTES, *imports.ROUTES, *media.ROUTES]
 

@@ -1,5 +1,7 @@
 """Routes that create, change and delete collections, and change their features."""
 
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas.collections import (
     Collection,
     CollectionChange,
@@ -11,8 +13,6 @@ from warmer.schemas.collections import (
 )
 from warmer.schemas.items import Written
 from warmer.schemas.jobs import Job
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 writes, admin = router("Collections", "write"), router("Collections", "admin")
 featuring = router("Features", "write")

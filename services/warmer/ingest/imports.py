@@ -1,9 +1,9 @@
 """Routes for files of vectors that the server reads where they lie."""
 
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas.imports import NewImport, VectorFiles, VectorLayout
 from warmer.schemas.jobs import Job
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 writes = router("Items", "write")
 

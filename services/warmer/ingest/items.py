@@ -4,6 +4,8 @@ from typing import Annotated
 
 from fastapi import Query
 
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas.base import Id
 from warmer.schemas.items import (
     Deletion,
@@ -14,8 +16,6 @@ from warmer.schemas.items import (
     Upsert,
     Written,
 )
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 writes = router("Items", "write")
 

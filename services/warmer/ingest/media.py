@@ -14,17 +14,17 @@ from warmer.engine.access import links
 from warmer.engine.files.downloads import Download
 from warmer.engine.files.uploads import Upload
 from warmer.engine.use_cases import Engine
+from warmer.http.bodies import ITEMS, parse_json
+from warmer.http.calls import Call
+from warmer.http.lanes import Lanes
+from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.media.decoders import table
+from warmer.scheduling import sharers
 from warmer.schemas import limits
 from warmer.schemas.base import Metadata
 from warmer.schemas.items import FileDetails, Formats, LocalFiles, Sources
 from warmer.schemas.jobs import Job
 from warmer.schemas.problems import Invalid
-from warmer.service.bodies import ITEMS, parse_json
-from warmer.service.calls import Call
-from warmer.service.lanes import Lanes
-from warmer.service.routing import Cursor, Limit, router, routes_of
-from warmer.sharing import sharers
 
 reads, writes, signed = router("Media", "search"), router("Media", "write"), router("Media", None)
 _METADATA, _IDS = TypeAdapter(Metadata), TypeAdapter(Annotated[list[str], FailFast()])

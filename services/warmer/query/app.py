@@ -3,8 +3,8 @@
 from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
+from warmer.http.apps import inner_app
 from warmer.query import collections, fields, jobs, outcomes, projects, sessions, tokens
-from warmer.service.apps import inner_app
 
 ROUTES = [
     *sessions.ROUTES,

@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import Query
 from pydantic import TypeAdapter
 
+from warmer.http.bodies import parse_json
+from warmer.http.calls import Call
+from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.schemas.base import Id
 from warmer.schemas.collections import Collection, Collections
 from warmer.schemas.filters import Filter
 from warmer.schemas.items import FoundIds, Items, ItemWithVectors, Lookup
-from warmer.service.bodies import parse_json
-from warmer.service.calls import Call
-from warmer.service.routing import Cursor, Limit, router, routes_of
 
 of_collections, of_items = router("Collections", "search"), router("Items", "search")
 _FILTER = TypeAdapter(Filter)

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import httpx
 
+from warmer.http.replicas import Replicas
+from warmer.http.trust import credentials
+from warmer.scheduling import sharers
 from warmer.schemas.encoding import PATH, Encoded, Encoding
 from warmer.schemas.problems import Invalid, Unavailable
-from warmer.service.replicas import Replicas
-from warmer.service.trust import credentials
-from warmer.sharing import sharers
 
 
 class RemoteEncoder:

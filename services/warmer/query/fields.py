@@ -6,13 +6,13 @@ from fastapi import Query
 from pydantic import TypeAdapter
 
 from warmer.engine.collections.facets import Wanted
+from warmer.http.bodies import parse_json
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas import limits
 from warmer.schemas.base import ShortText
 from warmer.schemas.fields import Fields
 from warmer.schemas.filters import Filter
-from warmer.service.bodies import parse_json
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 api = router("Fields", "search")
 _FILTER = TypeAdapter(Filter)

@@ -6,10 +6,10 @@ from typing import Annotated
 
 from fastapi import Query
 
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas import limits
 from warmer.schemas.jobs import ACTIVE, Job
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 api = router("Jobs", "search")
 RECHECK_SECONDS = 1.0  # in case a notification is lost

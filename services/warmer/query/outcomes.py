@@ -7,6 +7,8 @@ from pybase64 import b64encode_as_string
 from pydantic import ValidationError
 
 from warmer.engine.outcomes.concept_scoring import Wanted
+from warmer.http.calls import Call
+from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.schemas import limits
 from warmer.schemas.base import Id, Name
 from warmer.schemas.jobs import Job
@@ -29,8 +31,6 @@ from warmer.schemas.outcomes import (
 )
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels
-from warmer.service.calls import Call
-from warmer.service.routing import Cursor, Limit, router, routes_of
 
 results, saved = router("Results", "search"), router("Concepts", "search")
 CONCEPT = "/collections/{collection}/concepts/{concept}"

@@ -1,5 +1,7 @@
 """Routes of projects, in which several classes are taught together."""
 
+from warmer.http.calls import Call
+from warmer.http.routing import Limit, router, routes_of
 from warmer.schemas.jobs import Job
 from warmer.schemas.projects import (
     Answered,
@@ -15,8 +17,6 @@ from warmer.schemas.projects import (
     ProjectSettings,
     UndoAnswers,
 )
-from warmer.service.calls import Call
-from warmer.service.routing import Limit, router, routes_of
 
 api = router("Projects", "search")
 PROJECT = "/projects/{project}"

@@ -6,6 +6,10 @@ from fastapi import Form, Query, UploadFile
 from pybase64 import b64encode_as_string
 from pydantic import TypeAdapter
 
+from warmer.http.bodies import parse_json, validate
+from warmer.http.calls import Call
+from warmer.http.lanes import Lane
+from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.schemas.jobs import Job
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import (
@@ -24,10 +28,6 @@ from warmer.schemas.sessions import (
     SessionSettings,
     Undo,
 )
-from warmer.service.bodies import parse_json, validate
-from warmer.service.calls import Call
-from warmer.service.lanes import Lane
-from warmer.service.routing import Cursor, Limit, router, routes_of
 
 T = TypeVar("T", bound=NewSession)
 api = router("Sessions", "search")

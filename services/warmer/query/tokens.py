@@ -1,8 +1,8 @@
 """The route that makes users' tokens. It is here because it reads the collections' metadata."""
 
+from warmer.http.calls import Call
+from warmer.http.routing import router, routes_of
 from warmer.schemas.tokens import NewToken, Token
-from warmer.service.calls import Call
-from warmer.service.routing import router, routes_of
 
 api = router("Keys", "search")
 

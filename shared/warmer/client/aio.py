@@ -41,7 +41,7 @@ class _Method(Protocol[P, T_co]):
     def __call__(_, self: Any, *args: P.args, **options: P.kwargs) -> T_co: ...
 
 
-class _Face(Generic[T]):
+class _Wrapper(Generic[T]):
     def __init__(self, blocking: T) -> None:
         self._blocking = blocking
 
@@ -49,9 +49,9 @@ class _Face(Generic[T]):
         return f"Async{self._blocking!r}"
 
 
-def _faced(result: Any) -> Any:
-    face = FACES.get(type(result))
-    return face(result) if face else result
+def _wrapped(result: Any) -> Any:
+    wrapper = WRAPPERS.get(type(result))
+    return wrapper(result) if wrapper else result
 
 
 @overload
@@ -68,8 +68,10 @@ def _awaited(method: _Method[P, Project]) -> _Call[P, _Later["AsyncProject"]]: .
 def _awaited(method: _Method[P, T]) -> _Call[P, _Later[T]]: ...
 def _awaited(method: Callable[..., Any]) -> Callable[..., Any]:
     @wraps(method)
-    async def call(self: _Face[Any], /, *args: Any, **options: Any) -> Any:
-        return _faced(await with_portal_run_sync(partial(method, self._blocking, *args, **options)))
+    async def call(self: _Wrapper[Any], /, *args: Any, **options: Any) -> Any:
+        return _wrapped(
+            await with_portal_run_sync(partial(method, self._blocking, *args, **options))
+        )
 
     return call
 
@@ -84,7 +86,7 @@ def _iterated(method: _Method[P, Iterator[T]]) -> _Call[P, AsyncIterator[T]]:
     return call
 
 
-class AsyncJob(_Face[Job[T]]):
+class AsyncJob(_Wrapper[Job[T]]):
     @property
     def id(self) -> str:
         return self._blocking.id
@@ -104,7 +106,7 @@ class AsyncJob(_Face[Job[T]]):
     cancel = _awaited(Job.cancel)
 
 
-class AsyncConcept(_Face[Concept]):
+class AsyncConcept(_Wrapper[Concept]):
     @property
     def name(self) -> str:
         return self._blocking.name
@@ -118,7 +120,7 @@ class AsyncConcept(_Face[Concept]):
     save_onnx = _awaited(Concept.save_onnx)
 
 
-class AsyncSession(_Face[Session]):
+class AsyncSession(_Wrapper[Session]):
     @property
     def rounds(self) -> list[int]:
         return self._blocking.rounds
@@ -150,7 +152,7 @@ class AsyncSession(_Face[Session]):
     save_concept = _awaited(Session.save_concept)
 
 
-class AsyncProject(_Face[Project]):
+class AsyncProject(_Wrapper[Project]):
     @property
     def rounds(self) -> list[int]:
         return self._blocking.rounds
@@ -174,7 +176,7 @@ class AsyncProject(_Face[Project]):
     export = _awaited(Project.export)
 
 
-class AsyncCollection(_Face[Collection]):
+class AsyncCollection(_Wrapper[Collection]):
     @property
     def name(self) -> str:
         return self._blocking.name
@@ -222,7 +224,7 @@ class _WarmerOnLoop(Warmer):
     _connect = LoopConnection
 
 
-class AsyncWarmer(_Face[Warmer]):
+class AsyncWarmer(_Wrapper[Warmer]):
     """Takes the arguments of `Warmer`. The tasks of one event loop may share it."""
 
     def __init__(
@@ -266,7 +268,7 @@ class AsyncWarmer(_Face[Warmer]):
     erase_user = _awaited(Warmer.erase_user)
 
 
-FACES: dict[type, type[_Face[Any]]] = {
+WRAPPERS: dict[type, type[_Wrapper[Any]]] = {
     Collection: AsyncCollection,
     Concept: AsyncConcept,
     Job: AsyncJob,

@@ -12,9 +12,10 @@ from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import SpaceLearner
 from warmer.engine.collections.switching import FeatureSwitches
+from warmer.engine.exports.sessions import ExportInput, Exports
 from warmer.engine.files.downloads import Downloads
 from warmer.engine.files.filling import FillInput, Fills
-from warmer.engine.files.imports import Imports
+from warmer.engine.files.media_jobs import MediaJobs
 from warmer.engine.files.renaming import Renaming
 from warmer.engine.files.uploads import MediaInput, Uploads
 from warmer.engine.index.building import Indexer
@@ -38,7 +39,6 @@ from warmer.engine.maintenance.upkeep import Upkeep
 from warmer.engine.outcomes.audits import Audits
 from warmer.engine.outcomes.concept_scoring import ConceptScoring
 from warmer.engine.outcomes.concepts import Concepts
-from warmer.engine.outcomes.exports import ExportInput, Exports
 from warmer.engine.outcomes.finishing import Finishing
 from warmer.engine.outcomes.match_facets import MatchFacets
 from warmer.engine.outcomes.tuning import TuneInput, Tuner
@@ -55,7 +55,7 @@ from warmer.engine.sessions.lifecycle import Sessions
 from warmer.engine.sessions.listing import SessionList
 from warmer.engine.sessions.rounds import Rounds
 from warmer.engine.sessions.second_opinions import SecondOpinions
-from warmer.sharing.turns import Presence
+from warmer.scheduling.turns import Presence
 from warmer.storage.catalog.database import Catalog
 
 
@@ -98,7 +98,7 @@ class Engine:
     project_exports: ProjectExports
     tuner: Tuner
     uploads: Uploads
-    imports: Imports
+    media_jobs: MediaJobs
     vector_imports: VectorImports
     shard_jobs: ShardJobs
     fills: Fills
@@ -113,7 +113,7 @@ class Engine:
             Handler(BatchInput, self.batches.run),
             Handler(ProjectBatchInput, self.project_batches.run),
             Handler(ProjectExportInput, self.project_exports.run),
-            Handler(MediaInput, self.imports.run),
+            Handler(MediaInput, self.media_jobs.run),
             Handler(ImportInput, self.vector_imports.run),
             Handler(ShardInput, self.shard_jobs.run),
             Handler(FillInput, self.fills.run),

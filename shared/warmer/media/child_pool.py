@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from warmer.media.child_process import ChildProcess
-from warmer.sharing.turns import Places, Turns
+from warmer.scheduling.turns import Places, Turns
 
 T = TypeVar("T")
 
@@ -25,10 +25,10 @@ class ChildPool:
             finally:
                 self._idle.append(child)
 
-    def rest(self) -> None:
+    def stop_idle(self) -> None:
         """End the children that are not busy."""
         for child in self._children:
-            child.rest()
+            child.stop_idle()
 
     def close(self) -> None:
         for child in self._children:

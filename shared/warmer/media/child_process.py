@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from pebble import ProcessExpired, ProcessPool
 
 from warmer.media.errors import PoolClosedError
-from warmer.sharing.turns import FairLock
+from warmer.scheduling.turns import FairLock
 
 T = TypeVar("T")
 
@@ -69,7 +69,7 @@ class ChildProcess:
         except CancelledError:
             raise PoolClosedError from None
 
-    def rest(self) -> None:
+    def stop_idle(self) -> None:
         """End the process unless it is busy. The next call starts another."""
         if self._turn.acquire(blocking=False):
             try:

@@ -26,7 +26,7 @@ from warmer.media.errors import MediaError, PoolClosedError
 from warmer.media.records import Box, EncodedFile, Failure, Gap, Sampling, Span, nothing_decoded
 from warmer.media.regions import with_regions
 from warmer.media.signals import WINDOW_SECONDS
-from warmer.sharing.turns import Places
+from warmer.scheduling.turns import Places
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -192,7 +192,7 @@ class MediaPool:
         try:
             pinned = host.model.encoder.spec
         except MediaError:
-            host.child.rest()
+            host.child.stop_idle()
             raise
         with self._lock:
             if spec != pinned and spec.name != NEURAL:
@@ -201,7 +201,7 @@ class MediaPool:
             kept = self._hosts[pinned] = self._hosts.pop(pinned, host)
             unused = list(dict.fromkeys(reversed(self._hosts.values())))[MODELS_IN_MEMORY:]
         for other in unused if kept is host else [*unused, host]:
-            other.child.rest()
+            other.child.stop_idle()
         return kept
 
 

@@ -8,7 +8,7 @@ from hashlib import blake2b
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
-from warmer.sharing.properties import cached_property
+from warmer.scheduling.properties import cached_property
 
 SIGNATURE_BYTES = 16
 

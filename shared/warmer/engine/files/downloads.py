@@ -11,9 +11,9 @@ from warmer.engine.access import links
 from warmer.engine.access.lookup import living_collection
 from warmer.engine.access.roots import Roots
 from warmer.engine.access.signing import Signer
+from warmer.engine.exports.formats import MEDIA_TYPES
 from warmer.engine.files.originals import in_place
 from warmer.engine.files.previews import Original, Previews, Wanted
-from warmer.engine.outcomes.export_formats import MEDIA_TYPES
 from warmer.media.copies import COPY_TYPES
 from warmer.schemas.problems import NotFound
 from warmer.storage.blobs import Blobs, read_file

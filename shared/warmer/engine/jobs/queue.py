@@ -12,12 +12,12 @@ from warmer.engine.jobs.inputs import JobInput, Queue
 from warmer.engine.jobs.parts import PART_KIND, part_id, whole_id
 from warmer.engine.jobs.results import describe
 from warmer.engine.stamps import new_id
+from warmer.scheduling import sharers
+from warmer.scheduling.quotas import Quota
 from warmer.schemas import limits
 from warmer.schemas.jobs import ACTIVE, Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy, NotFound
-from warmer.sharing import sharers
-from warmer.sharing.quotas import Quota
 from warmer.storage.catalog import claim_table, collection_table, job_table
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
 from warmer.storage.catalog.job_endings import JobEndings

@@ -18,10 +18,10 @@ from warmer.engine.jobs.inputs import Queue
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.periodic import guarded, repeat
 from warmer.media.errors import MediaError, PoolClosedError
+from warmer.scheduling import sharers
+from warmer.scheduling.sharers import Sharer
+from warmer.scheduling.turns import Places, Presence, Usage
 from warmer.schemas.problems import Problem, Unavailable
-from warmer.sharing import sharers
-from warmer.sharing.sharers import Sharer
-from warmer.sharing.turns import Places, Presence, Usage
 from warmer.storage.catalog import job_table
 from warmer.storage.catalog.database import Connection
 

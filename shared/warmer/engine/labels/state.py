@@ -6,10 +6,10 @@ from typing import NamedTuple, get_args
 
 from warmer.engine.collections.naming import check_known
 from warmer.engine.labels.opinions import Opinions, Round, apply, opinions_on, relabel
+from warmer.scheduling.properties import cached_property
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels
-from warmer.sharing.properties import cached_property
 from warmer.storage.catalog.event_table import Event, Label, LabelChanges, LabelKind, Settings
 
 

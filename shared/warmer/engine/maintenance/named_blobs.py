@@ -4,9 +4,9 @@ import math
 from collections.abc import Iterator
 
 from warmer.engine import documents
+from warmer.engine.exports.sessions import ExportInput
 from warmer.engine.files.uploads import MediaInput
 from warmer.engine.jobs.queue import active_jobs
-from warmer.engine.outcomes.exports import ExportInput
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.storage.blob_keys import KEPT_BLOBS
 from warmer.storage.blobs import Blobs

@@ -10,6 +10,7 @@ from warmer.engine import workspaces
 from warmer.engine.access.lookup import lock_collection
 from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import is_space_due
+from warmer.engine.exports.sessions import ExportInput
 from warmer.engine.index.building import BUILD_SECONDS, RETIRED_SECONDS, Indexer
 from warmer.engine.jobs.inputs import (
     DropFeatureInput,
@@ -22,7 +23,6 @@ from warmer.engine.jobs.inputs import (
 )
 from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.engine.maintenance.purging import REWRITTEN_BYTES
-from warmer.engine.outcomes.exports import ExportInput
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.engine.ranking.cursors import HISTORY_SECONDS
 from warmer.schemas.problems import NotFound
@@ -91,7 +91,7 @@ class Upkeep:
         # On a full disk, giving deleted items' space back matters more than open cursors do.
         self._drop_history(now - HISTORY_SECONDS if self.catalog.has_room() else now)
         sqlite_file.shrink(self.catalog, REWRITTEN_BYTES)
-        self.indexer.builder.rest()
+        self.indexer.builder.stop_idle()
 
     def _expire(self, now: float) -> None:
         old = now - self.job_retention_seconds

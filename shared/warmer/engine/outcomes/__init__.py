@@ -1,4 +1,4 @@
-"""What a user takes from a session: advice, the cut-off, audits, exports and concepts.
+"""What a user takes from a session: advice, the cut-off, audits and concepts.
 
 It may import `sessions` and the folders below that.
 """

@@ -10,12 +10,12 @@ import numpy as np
 
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
+from warmer.engine.exports.formats.rows import Row
+from warmer.engine.exports.sessions import DELETED, rows_at, visible_blocks
+from warmer.engine.exports.writing import ExportWriter
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
-from warmer.engine.outcomes.export_formats.rows import Row
-from warmer.engine.outcomes.export_rows import ExportWriter
-from warmer.engine.outcomes.exports import DELETED, rows_at, visible_blocks
 from warmer.engine.outcomes.verdicts import decided_view
 from warmer.engine.projects.joint_recipes import from_digits, to_digits
 from warmer.engine.projects.opening import OpenProject

@@ -13,9 +13,9 @@ from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog, may_open
 from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.scheduling.properties import cached_property
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, NotFound
-from warmer.sharing.properties import cached_property
 from warmer.storage.catalog import collection_table, project_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Connection

@@ -13,7 +13,7 @@ from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_s
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
 from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
 from warmer.learning.models.model import HEAD, Model, Probe
-from warmer.sharing import spare_core
+from warmer.scheduling import spare_core
 
 CANDIDATES = 1200
 LEAST_PER_PROBE = 600

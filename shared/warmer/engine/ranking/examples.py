@@ -16,7 +16,7 @@ from warmer.engine.labels.state import State
 from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.witnesses import witnesses
 from warmer.learning.arrays import Bools, Ints, Vectors
-from warmer.sharing.properties import cached_property
+from warmer.scheduling.properties import cached_property
 from warmer.storage.catalog.event_table import Label, LabelKind, Origin
 from warmer.storage.segments.terms import WHOLE
 

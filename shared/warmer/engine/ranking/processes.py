@@ -24,10 +24,10 @@ from warmer.engine.ranking.pages import page
 from warmer.engine.ranking.recipes import LARGE_FIT_LABELS
 from warmer.engine.ranking.views import View, Views
 from warmer.media.child_process import exit_with_parent
+from warmer.scheduling import spare_core
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Problem
 from warmer.schemas.sessions import Page, PageOptions
-from warmer.sharing import spare_core
 from warmer.storage.catalog.collection_table import Collection
 
 log = logging.getLogger(__name__)
@@ -169,7 +169,7 @@ class RankingProcesses:
         for child in due:
             child.end()
 
-    def rest(self) -> None:
+    def stop_idle(self) -> None:
         """End the children that have long had no work."""
         self._end(lambda child: time.monotonic() - child.used_at > IDLE_SECONDS)
 

@@ -21,9 +21,9 @@ from warmer.learning.estimates.evidence import PICTURES, Pictures
 from warmer.learning.estimates.probabilities import calibrate
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
+from warmer.scheduling import spare_core
+from warmer.scheduling.turns import Turns
 from warmer.schemas.problems import Conflict
-from warmer.sharing import spare_core
-from warmer.sharing.turns import Turns
 from warmer.storage.catalog import profile_table, space_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Origin

@@ -19,8 +19,8 @@ from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import ordered
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
+from warmer.scheduling.properties import cached_property
 from warmer.schemas.sessions import BoostValues
-from warmer.sharing.properties import cached_property
 from warmer.storage.segments.blocks import Block
 from warmer.storage.subsets import Subset
 

@@ -21,11 +21,11 @@ from warmer.engine.ranking.reopening import reopen
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Ints
 from warmer.learning.models.model import RankerParameters
+from warmer.scheduling.properties import cached_property
 from warmer.schemas.filters import OWN_FIELDS, named_fields
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict
 from warmer.schemas.sessions import NewSession, SessionSettings
-from warmer.sharing.properties import cached_property
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Settings

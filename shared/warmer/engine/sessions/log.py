@@ -12,10 +12,10 @@ from warmer.engine.labels.state import EMPTY, State
 from warmer.engine.ranking.cursors import HISTORY_SECONDS, Moment
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.result_cache import ResultCache
+from warmer.scheduling import spare_core
 from warmer.schemas import limits
 from warmer.schemas.keys import Caller, is_user
 from warmer.schemas.problems import Forbidden, Invalid, NotFound
-from warmer.sharing import spare_core
 from warmer.storage.catalog import event_table, mention_table, reservation_table, session_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit

@@ -8,8 +8,8 @@ import numpy as np
 from scipy.special import expit, logit
 
 from warmer.learning.arrays import Floats, Vectors, count, stack
-from warmer.learning.gp.background import BoundedRegression
 from warmer.learning.gp.fusion import fused_kernel
+from warmer.learning.gp.low_rank import BoundedRegression
 from warmer.learning.gp.smoothing import smoothed_coordinates
 from warmer.learning.gp.text_prior import text_prior
 from warmer.learning.models.model import Feedback

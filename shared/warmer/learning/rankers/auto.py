@@ -10,9 +10,9 @@ import numpy as np
 from warmer.learning.arrays import Floats, count, stack, take
 from warmer.learning.basis_functions import ProjectionTerm, radial_term
 from warmer.learning.distances import squared_norms
-from warmer.learning.gp.background import MOST_IN_FULL, Background, BoundedRegression
 from warmer.learning.gp.fusion import fused_kernel
 from warmer.learning.gp.kernel import RIDGE, Kernel
+from warmer.learning.gp.low_rank import MOST_IN_FULL, BoundedRegression, LowRankPart
 from warmer.learning.gp.smoothing import Smoothing
 from warmer.learning.gp.text_prior import text_prior
 from warmer.learning.gp.tuning import with_known_kinds
@@ -45,7 +45,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     positive, negative = examples(profile, feedback, [feedback.query])
     kernel = fused_kernel(profile, positive, negative)
     labelled, p = stack([positive, negative]), count(positive)
-    # With no negative, scores fall with distance. A background's basis functions cannot ensure it.
+    # With no negative, scores fall with distance. A low-rank part cannot ensure that.
     if is_one_sided := 0 < p <= MOST_IN_FULL and not count(negative):
         kernel = _further_normalised(kernel)
     z = coordinates(kernel.space, labelled)
@@ -60,7 +60,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     counts = example_weights(feedback, positive)
     ridges = RIDGE / counts
     bounded = BoundedRegression.of(kernel, z, p, expected, ridges)
-    regression, exact, background = bounded.regression, bounded.exact, bounded.background
+    regression, exact, low_rank = bounded.regression, bounded.exact, bounded.low_rank
     expected, centres = bounded.expected[exact], z[exact]
     targets = regression.corrected((exact < p).astype(np.float64), expected, len(z) - len(exact))
     solve = regression.nonnegative_weights if is_one_sided else regression.weights
@@ -68,20 +68,20 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     # A weak label passes on to its neighbours mostly what the fit says of it.
     passed_on = targets - np.maximum(1 - counts[exact], 0) * ridges[exact] * weights
     smoothing = Smoothing(kernel, centres, passed_on, profile.items)
-    if background is None:  # beside very many labels, the known kinds add nothing
+    if low_rank is None:  # beside very many labels, the known kinds add nothing
         centres, weights = with_known_kinds(
             profile.tuning, kernel, regression, z, weights, p, BOUNDARY
         )
     if is_one_sided:
         learned, bias = _nearness(kernel, centres, weights)
     else:
-        learned, bias = _posterior_mean(kernel, centres, weights, background), 0.0
+        learned, bias = _posterior_mean(kernel, centres, weights, low_rank), 0.0
     terms.append(learned)
     readable = [term for term in terms if term.space.keys() <= positive.keys()]
     held_out = np.zeros(len(z))
     held_out[exact] = regression.left_out(targets, expected)
     sides = [np.arange(p), np.arange(p, len(z))]
-    if background:  # one of the others has too little effect to be worth leaving out
+    if low_rank:  # one of the others has too little effect to be worth leaving out
         sides = [side[:: len(side) // HELD_OUT + 1] for side in sides]
         others = np.setdiff1d(np.concatenate(sides), exact)
         held_out[others] = sum(t.activations(take(labelled, others)) @ t.weights for t in readable)
@@ -132,11 +132,11 @@ def _nearness(kernel: Kernel, z: Floats, weights: Floats) -> tuple[ProjectionTer
 
 
 def _posterior_mean(
-    kernel: Kernel, z: Floats, weights: Floats, background: Background | None
+    kernel: Kernel, z: Floats, weights: Floats, low_rank: LowRankPart | None
 ) -> ProjectionTerm:
-    """A basis function at each row of z, one for the kernel's `centring`, and the background's."""
+    """A basis function at each row of z, one for the kernel's `centring`, and `low_rank`'s."""
     central = -kernel.centring * weights @ np.exp(-squared_norms(z))
     bumps = [(z, weights), (np.zeros((1, z.shape[1]), z.dtype), np.array([central]))]
-    bumps += [background.bumps(weights)] if background else []
+    bumps += [low_rank.bumps(weights)] if low_rank else []
     centres, heights = map(np.concatenate, zip(*bumps, strict=True))
     return radial_term(kernel.space, centres, 1.0, "exp", heights)

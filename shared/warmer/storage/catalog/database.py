@@ -14,8 +14,8 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from psycopg.pq import Format
 
+from warmer.scheduling.turns import FairLock
 from warmer.schemas.problems import Conflict, Invalid, Unavailable
-from warmer.sharing.turns import FairLock
 from warmer.storage.catalog import postgres_schema
 from warmer.storage.catalog.faults import DATABASE_ERRORS, DISK_FULL, as_outage, is_busy
 from warmer.storage.catalog.reserve import DiskReserve

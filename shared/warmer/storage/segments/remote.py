@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from warmer.learning.arrays import Floats, Ints
-from warmer.sharing.properties import cached_property
+from warmer.scheduling.properties import cached_property
 from warmer.storage.blob_arrays import Blob, BlobArray, runs_of
 from warmer.storage.catalog import item_table
 from warmer.storage.catalog.database import Catalog

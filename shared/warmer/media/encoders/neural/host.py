@@ -124,7 +124,7 @@ class ModelHost:
             error,
         )
         self._device, self._model = "cpu", None
-        self.child.rest()  # a failed GPU may hold its memory until the process ends
+        self.child.stop_idle()  # a failed GPU may hold its memory until the process ends
 
     def _call(self, seconds: float, method: str, *args: Any) -> Any:
         return self.child.run(seconds, self._ask, self._spec, self._device, method, *args)

@@ -1,0 +1,1 @@
+"""Writing matches and labels to files, in each format."""

@@ -1,0 +1,75 @@
+"""Tasks for Label Studio, one for each file: https://labelstud.io/guide/tasks
+
+The results name the tags of the labelling interfaces in docs/exports.md.
+"""
+
+import mimetypes
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import orjson
+
+from warmer.engine.exports.formats.rows import Columns, Row, by_file, number_in
+
+LIMIT = "a Label Studio task needs a media_url, or a files_url for the ids; skips are left out"
+_KINDS = ("image", "audio", "video")
+
+
+def takes(row: Row) -> bool:
+    return bool(row["class"] and row.get("media_url"))
+
+
+def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
+    """What a person has judged is an annotation, and the rest a prediction."""
+    tasks, remarks = [], [name for name in ("weight", "disputed") if name in columns]
+    for file_id, parts in by_file(rows).items():
+        kind = _kind(file_id, parts[0])
+        # Only a picture that browsers cannot show, such as a raw file, has a preview.
+        link = (kind == "image" and parts[0].get("preview_url")) or parts[0]["media_url"]
+        # A video's stretches are marked on its sound track, which plays along with it.
+        links = dict.fromkeys([kind, "audio"] if kind == "video" else [kind], link)
+        task: dict[str, Any] = {
+            "data": {**links, "file": file_id, "metadata": parts[0]["metadata"]}
+        }
+        if judged := [row for row in parts if row.get("confirmed", True)]:
+            results = [_result(row, kind) | _meta(row, remarks) for row in judged]
+            task["annotations"] = [{"result": results}]
+        if found := [row for row in parts if not row.get("confirmed", True)]:
+            results = [_result(row, kind) | {"score": row["probability"]} for row in found]
+            best = max(row["probability"] for row in found)
+            task["predictions"] = [{"model_version": "warmer", "score": best, "result": results}]
+        tasks.append(task)
+    path.write_bytes(orjson.dumps(tasks))
+
+
+def _meta(row: Row, names: Sequence[str]) -> dict[str, Any]:
+    return {"meta": {name: row[name] for name in names}} if names else {}
+
+
+def _kind(file_id: str, row: Row) -> str:
+    """The user's own items have no media type, so their names are asked."""
+    guesses = (mimetypes.guess_type(name)[0] for name in (urlsplit(row["media_url"]).path, file_id))
+    kinds = ((each or "").partition("/")[0] for each in (row.get("media_type"), *guesses))
+    otherwise = "image" if row.get("time") is None else "audio"
+    return next((kind for kind in kinds if kind in _KINDS), otherwise)
+
+
+def _result(row: Row, kind: str) -> dict[str, Any]:
+    target, classes = "image" if kind == "image" else "audio", [row["class"]]
+    if kind == "image" and row.get("region"):
+        percents = (round(100 * share, 4) for share in row["region"])
+        box = dict(zip(("x", "y", "width", "height"), percents, strict=True))
+        size = {f"original_{side}": number_in(row, side) for side in ("width", "height")}
+        return {
+            "from_name": "label",
+            "to_name": target,
+            "type": "rectanglelabels",
+            "value": box | {"rotation": 0, "rectanglelabels": classes},
+        } | (size if all(size.values()) else {})
+    if kind != "image" and row.get("time") is not None:
+        value = {"start": row["time"], "end": row["end"], "labels": classes}
+        return {"from_name": "label", "to_name": target, "type": "labels", "value": value}
+    value = {"choices": classes}
+    return {"from_name": "choice", "to_name": target, "type": "choices", "value": value}

@@ -1,0 +1,267 @@
+"""Export jobs. A worker streams the items from the catalog, so it needs no index."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import orjson
+
+from warmer.engine.access.receipts import earlier
+from warmer.engine.access.signing import Signer
+from warmer.engine.collections.naming import as_array
+from warmer.engine.documents import PLACE, file_id
+from warmer.engine.exports.formats.rows import VECTORS, Row
+from warmer.engine.exports.writing import ExportWriter, with_class
+from warmer.engine.jobs.attempts import Attempt
+from warmer.engine.jobs.inputs import JobInput
+from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.labels.opinions import is_disputed
+from warmer.engine.outcomes.finishing import cutoff_of
+from warmer.engine.outcomes.verdicts import with_verdicts
+from warmer.engine.ranking.grouping import block_groups, first_of_each, groups_of
+from warmer.engine.ranking.recipes import Fitter, Recipe
+from warmer.engine.ranking.scoring import stable_scores
+from warmer.engine.sessions.log import SessionLog
+from warmer.engine.sessions.second_opinions import authorship
+from warmer.learning.arrays import Bools, Ints
+from warmer.schemas.jobs import Job
+from warmer.schemas.keys import Caller
+from warmer.schemas.outcomes import DEFAULT_CLASS, ExportOptions, NewExport
+from warmer.schemas.problems import Conflict
+from warmer.storage.blob_keys import exports_prefix
+from warmer.storage.blobs import Blobs
+from warmer.storage.catalog import collection_table
+from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.event_table import Label
+from warmer.storage.features import Feature
+from warmer.storage.segments.blocks import Block, read_blocks
+from warmer.storage.segments.terms import WHOLE
+
+_ITEM = {"parent": "string", "time": "float64", "metadata": "string"}
+MATCH_COLUMNS = {
+    "id": "string",
+    "score": "float64",
+    "confirmed": "bool",
+    **_ITEM,
+    "probability": "float64",
+}
+LABEL_COLUMNS = {"id": "string", "label": "string", **_ITEM}
+DELETED = "labels of deleted items"
+SKIPPED = "skipped items that reach the cut-off"
+
+
+class ExportInput(JobInput):
+    """The session at `version`. Items and files are named by their keys.
+
+    Only an export of matches has a recipe and a cut-off.
+    """
+
+    kind = "export"
+    queue = "exports"
+    content: str
+    format: str
+    version: int
+    generation: int
+    labels: dict[int, Label] = {}
+    disputed: list[int] = []
+    key_filter: dict[str, Any] | None = None
+    filter: dict[str, Any] | None = None
+    candidates: list[int] | None = None
+    recipe: Recipe | None = None
+    cutoff: float | None = None
+    options: ExportOptions = ExportOptions()
+    class_name: str = DEFAULT_CLASS
+    features: list[Feature] = []  # those whose vectors are written
+    by_file: bool = False
+    ignores_regions: bool = False
+    files: list[int] = []  # the labelled keys that have parts
+    itemless: list[int] = []  # those of them that are no items themselves
+
+
+def _passing(block: Block, clause: dict[str, Any] | None) -> Bools:
+    return block.passing(clause) if clause else np.ones(len(block), bool)
+
+
+def rows_at(block: Block, positions: Ints, features: Sequence[Feature]) -> list[Row]:
+    rows = [{"metadata": {}} | orjson.loads(each) for each in block.documents.take(positions)]
+    named = block.columns["key"][positions].tolist(), groups_of(block, "parent", positions).tolist()
+    for row, key, file_key in zip(rows, *named, strict=True):
+        row.update(key=key, file_key=file_key)
+    for feature in features:
+        vectors = block.vectors[feature.name][positions].astype(np.float32)
+        for row, vector in zip(rows, vectors, strict=True):
+            row[VECTORS + feature.name] = vector
+    return rows
+
+
+def visible_blocks(
+    catalog: Catalog,
+    attempt: Attempt,
+    generation: int,
+    key_filter: dict[str, Any] | None,
+    features: Sequence[Feature],
+) -> Iterator[tuple[Block, Bools]]:
+    """The collection at one moment, and which of its items the caller's key may read."""
+    done = 0
+    with catalog.frozen() as connection:
+        collection = collection_table.by_id(connection, attempt.job.collection_id)
+        if collection is None or collection.generation != generation:
+            raise Conflict("the collection's features have changed; ask for the export again")
+        for block in read_blocks(connection, collection.id, features, 0, collection.revision):
+            yield block, _passing(block, key_filter)
+            done += len(block)
+            attempt.report(0.95 * done / collection.item_count)
+
+
+def _as_file(part: Row) -> Row:
+    whole = {name: value for name, value in part.items() if name not in PLACE}
+    return whole | {"id": file_id(part), "key": part["file_key"]}
+
+
+@dataclass(frozen=True)
+class Exports:
+    catalog: Catalog
+    blobs: Blobs
+    jobs: JobQueue
+    log: SessionLog
+    fitter: Fitter
+    scratch: Path
+    signer: Signer
+
+    def request(self, caller: Caller, session_id: str, request: NewExport) -> Job:
+        if known := earlier(self.catalog, caller):
+            return self.jobs.get(caller, known)
+        if request.link_days > 1:  # a link outlives a change of what the key may see
+            caller.require("write")
+        session = self.log.open(caller, session_id)
+        view = session.view
+        state, collection = view.state, view.snapshot.collection
+        work = ExportInput(
+            content=request.content,
+            format=request.format,
+            version=state.version,
+            generation=collection.generation,
+            key_filter=caller.filter,
+            filter=state.settings.filter,
+            options=request.model_dump(include=set(ExportOptions.model_fields)),
+            class_name=request.class_name or state.settings.name or DEFAULT_CLASS,
+            features=collection.features if "vectors" in request.include else [],
+        )
+        if state.settings.candidates is not None:
+            present = view.candidates[view.candidates >= 0]
+            work.candidates = view.snapshot.column("key", present).tolist()
+        decided = with_verdicts(session) if request.content == "matches" else view
+        keys, files = list(decided.state.labels), np.unique(decided.labelled.located.owners)
+        work.files = [keys[index] for index in files]
+        work.itemless = [keys[index] for index in files[decided.labelled.located.items[files] < 0]]
+        work.by_file = view.state.settings.by_file and not request.merge  # events are made of parts
+        if request.content == "matches":
+            work.labels, work.ignores_regions = decided.state.labels, view.examples.ignores_regions
+            work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
+        else:
+            # Only those that the caller may know of, since the missing ones are counted.
+            work.labels = {key: state.labels[key] for key in session.shown_ids()}
+            work.disputed = [key for key, each in state.opinions.items() if is_disputed(each)]
+        return self.jobs.submit(caller, collection.id, work)
+
+    def run(self, attempt: Attempt, work: ExportInput) -> None:
+        if work.recipe and work.cutoff is not None:
+            rows, skipped = self._matches(attempt, work, work.recipe, work.cutoff)
+            columns, left_out = MATCH_COLUMNS, {SKIPPED: skipped}
+        else:
+            rows = self._labels(attempt, work)
+            columns, left_out = dict(LABEL_COLUMNS), {DELETED: len(work.labels) - len(rows)}
+            if any(row["weight"] != 1 for row in rows):
+                columns["weight"] = "float64"
+            if any(row["disputed"] for row in rows):
+                columns["disputed"] = "bool"
+        job = attempt.job
+        rows = [with_class(row, work.class_name) for row in rows]
+        for row in rows if "authors" in work.options.include else ():
+            label = work.labels.get(row["key"]) or work.labels.get(row["file_key"])
+            row.update(authorship(label) if label else {})
+        if any("region" in row for row in rows):
+            work.options.include = [*work.options.include, "regions"]
+        stores = self.catalog, self.blobs, self.signer, self.scratch
+        stem = f"{exports_prefix(job.collection_id)}/{job.id}/{work.content}"
+        writer = ExportWriter(*stores, job, work.key_filter)
+        result = writer.write(stem, work.format, work.options, columns, rows, left_out)
+        result.version, result.cutoff = work.version, work.cutoff
+        with self.catalog.write() as tx:
+            attempt.succeed(tx, result)
+
+    def _labels(self, attempt: Attempt, work: ExportInput) -> list[Row]:
+        """In the order of labelling."""
+        labelled, disputed = as_array(work.labels), set(work.disputed)
+        found: dict[int, Row] = {}
+        for block, visible in visible_blocks(
+            self.catalog, attempt, work.generation, work.key_filter, work.features
+        ):
+            positions = np.flatnonzero(visible & np.isin(block.columns["key"], labelled))
+            found |= {row["key"]: row for row in rows_at(block, positions, work.features)}
+            if work.itemless:
+                files = block_groups(block, "parent")
+                parts = np.flatnonzero(visible & np.isin(files, as_array(work.itemless)))
+                for row in rows_at(block, parts[first_of_each(files[parts])], work.features):
+                    found.setdefault(row["file_key"], _as_file(row))
+        return [
+            found[key] | {"label": each.kind, "weight": each.weight, "disputed": key in disputed}
+            for key, each in work.labels.items()
+            if key in found
+        ]
+
+    def _matches(
+        self, attempt: Attempt, work: ExportInput, recipe: Recipe, cutoff: float
+    ) -> tuple[list[Row], int]:
+        """The confirmed items, then the others; each best first. And how many a skip keeps out."""
+        fitted = self.fitter.fit(recipe)
+        labelled, named = as_array(work.labels), as_array(work.candidates or [])
+        positive = as_array([key for key, each in work.labels.items() if each.kind == "positive"])
+        skips = as_array([key for key, each in work.labels.items() if each.kind == "skip"])
+        closed = as_array(
+            [key for key in work.files if work.by_file or work.labels[key].kind == "negative"]
+        )
+        # These are confirmed though none of their items is.
+        whole = np.intersect1d(positive, as_array(work.files if work.by_file else work.itemless))
+        rows, kept_out = [], set[int]()
+        for block, visible in visible_blocks(
+            self.catalog, attempt, work.generation, work.key_filter, recipe.features
+        ):
+            keys = block.columns["key"]
+            confirmed = np.isin(keys, positive)
+            eligible = _passing(block, work.filter)
+            if work.candidates is not None:
+                eligible = eligible & np.isin(keys, named)
+            files = block_groups(block, "parent") if work.by_file or work.files else keys
+            in_whole = np.isin(files, whole)
+            if work.ignores_regions:
+                is_whole = block.passing(WHOLE)
+                eligible, in_whole = eligible & is_whole, in_whole & is_whole
+            is_open = ~np.isin(files, closed)
+            undecided = eligible & is_open & ~np.isin(keys, labelled)
+            skipped = eligible & np.isin(np.where(is_open, keys, files), skips)
+            positions = np.flatnonzero(visible & (confirmed | undecided | in_whole | skipped))
+            scores = np.zeros(len(block), np.float32)
+            scores[positions] = stable_scores(fitted.model, block.vectors, positions)
+            positions = positions[np.argsort(-scores[positions], kind="stable")]
+            best = positions[first_of_each(files[positions])]
+            sure, standing = positions[confirmed[positions]], best[in_whole[best]]
+            likely = positions[(undecided & (scores >= cutoff))[positions]]
+            units = files if work.by_file else keys
+            kept_out.update(units[visible & skipped & (scores >= cutoff)].tolist())
+            if work.by_file:
+                likely = likely[first_of_each(files[likely])]
+            for chosen, is_sure in ((sure, True), (standing, True), (likely, False)):
+                chances = np.where(is_sure, 1, fitted.calibration.probabilities(scores[chosen]))
+                facts = scores[chosen].tolist(), chances.tolist()
+                found = rows_at(block, chosen, work.features)
+                for row, score, chance in zip(found, *facts, strict=True):
+                    row = _as_file(row) if chosen is standing and not work.by_file else row
+                    rows.append(row | {"score": score, "confirmed": is_sure, "probability": chance})
+        rows.sort(key=lambda each: (not each["confirmed"], -each["score"], each["id"]))
+        best_rows: dict[int, Row] = {}
+        for row in rows:
+            best_rows.setdefault(row["file_key" if work.by_file else "key"], row)
+        return list(best_rows.values()), len(kept_out - best_rows.keys())

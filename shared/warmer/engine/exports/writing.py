@@ -1,0 +1,148 @@
+"""From an export's items to its file: classes, ends, events, links, and the format's limits."""
+
+import time
+from bisect import bisect_right
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from pathlib import Path
+from urllib.parse import quote
+
+import orjson
+
+from warmer.engine import documents
+from warmer.engine.access.links import Links
+from warmer.engine.access.lookup import living_collection
+from warmer.engine.access.signing import Signer
+from warmer.engine.exports.formats import FORMATS
+from warmer.engine.exports.formats.rows import VECTORS, Columns, Row, is_match, number_in
+from warmer.engine.exports.merging import merged
+from warmer.engine.jobs.results import StoredExport
+from warmer.engine.stamps import timestamp
+from warmer.engine.workspaces import workspace
+from warmer.schemas.filters import Filter
+from warmer.schemas.keys import Caller
+from warmer.schemas.outcomes import ExportExtra, ExportOptions
+from warmer.schemas.problems import Invalid
+from warmer.storage.blobs import Blobs
+from warmer.storage.catalog import item_table
+from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.job_table import JobRecord
+
+DAY_SECONDS = 86400
+WINDOW_SECONDS = 5  # of the first release, which stored no ends and might leave gaps
+EXTRA_COLUMNS: dict[ExportExtra, Columns] = {
+    "ends": {"end": "float64"},
+    "regions": {"region": "float64[]"},
+    "links": {"media_url": "string", "thumbnail_url": "string", "preview_url": "string"},
+    "authors": {"author": "string", "labelled_at": "string"},
+}
+
+
+def with_class(row: Row, name: str) -> Row:
+    """Of a session's row: its class, the opposite one, or none for a skipped item."""
+    if row.get("label") == "skip":
+        return row | {"class": None}
+    return row | {"class": name if is_match(row) else f"not {name}"}
+
+
+def _is_stored(row: Row, kind: str) -> bool:
+    return "file" in row and row["metadata"].get("kind") == kind
+
+
+@dataclass(frozen=True)
+class ExportWriter:
+    """For one job, whose key has `key_filter`."""
+
+    catalog: Catalog
+    blobs: Blobs
+    signer: Signer
+    scratch: Path
+    job: JobRecord
+    key_filter: Filter | None
+
+    def write(
+        self,
+        stem: str,
+        name: str,
+        options: ExportOptions,
+        columns: Columns,
+        rows: Sequence[Row],
+        left_out: Mapping[str, int] | None = None,
+    ) -> StoredExport:
+        """Stores the rows, which come best first, in a blob. The result's `version` stays 0.
+
+        `left_out` counts the rows that are already missing, by the reason.
+        """
+        form, left_out = FORMATS[name], dict(left_out or {})
+        extras = {*options.include, *form.includes, *(["ends", "regions"] if options.merge else [])}
+        for extra, more in EXTRA_COLUMNS.items():
+            columns = columns | more if extra in extras else columns
+        if "ends" in extras:
+            self._add_ends(rows)
+        if options.merge:
+            self._widen_frames(rows)
+            rows, columns = merged(rows, options.merge_gap), columns | {"parts": "string[]"}
+        result = StoredExport(blob=stem + form.suffix, format=name, rows=len(rows), version=0)
+        if "links" in extras:
+            result.links_expire_at = self._add_links(rows, options)
+        if form.takes:
+            rows = list(filter(form.takes, rows))
+            if result.rows and not rows:
+                raise Invalid(f"none of the {result.rows} rows fits the format: {form.limit}")
+            result.rows, left_out[form.limit] = len(rows), result.rows - len(rows)
+        result.left_out = sum(left_out.values())
+        result.note = "; ".join(f"{why} ({n:,})" for why, n in left_out.items() if n) or None
+        features = [key for key in (rows[0] if rows else ()) if key.startswith(VECTORS)]
+        with workspace(self.scratch) as folder:
+            form.write(folder / "export", columns | dict.fromkeys(features, "float32[]"), rows)
+            self.blobs.put(result.blob, folder / "export")
+        return result
+
+    def _add_ends(self, rows: Sequence[Row]) -> None:
+        """A part without an end of its own lasts until its file's next part."""
+        lacking = [row for row in rows if "time" in row and "end" not in row]
+        starts = self._seconds("time", lacking)
+        for row in lacking:
+            start, times = row["time"], starts.get(row.get("parent", ""), [])
+            duration, later = number_in(row, "duration"), times[bisect_right(times, start) :]
+            steps = [after - before for before, after in pairwise(times[-2:])]
+            if _is_stored(row, "audio"):
+                end = min(start + WINDOW_SECONDS, duration or start + WINDOW_SECONDS)
+            else:
+                end = later[0] if later else duration or start + sum(steps)
+            row["end"] = round(max(start, end), 6)
+
+    def _widen_frames(self, rows: Sequence[Row]) -> None:
+        """A video's frame stands for a stretch, which began where the part before it ended."""
+        frames = [row for row in rows if _is_stored(row, "video") and "time" in row]
+        ends = self._seconds("end", frames)
+        for row in frames:
+            if times := ends[row["parent"]]:
+                earlier = bisect_right(times, row["time"])
+                row["time"] = times[earlier - 1] if earlier else 0.0
+
+    def _seconds(self, field: str, rows: Sequence[Row]) -> dict[str, list[float]]:
+        """For the file of each row, the `time` or the `end` of all its parts, in order."""
+        found = {}
+        with self.catalog.read() as connection:
+            collection = living_collection(connection, self.job.collection_id)
+            for file_id in {row["parent"] for row in rows if "parent" in row}:
+                items = item_table.with_children(connection, collection, [file_id])
+                seen = (i.document for i in items if documents.passes(i.document, self.key_filter))
+                found[file_id] = sorted({e[field] for e in map(orjson.loads, seen) if field in e})
+        return found
+
+    def _add_links(self, rows: Sequence[Row], options: ExportOptions) -> str | None:
+        """Gives the time at which the server's own links expire, if there are any."""
+        expiry = int(time.time()) + options.link_days * DAY_SECONDS
+        links = Links(self.signer, Caller(key_id=self.job.owner), self.job.collection_id, expiry)
+        base, signed = (options.base_url or "").rstrip("/"), False
+        for row in rows:
+            if options.files_url:
+                row["media_url"] = options.files_url + quote(documents.file_id(row))
+            elif "file" in row:
+                own = links.of_stored(row)
+                row.update({field: base + link for field, link in own.items()})
+                signed = True
+        return timestamp(expiry) if signed else None
