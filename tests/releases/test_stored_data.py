@@ -66,13 +66,34 @@ class Opened:
         return {row["id"]: row for row in map(json.loads, lines)}
 
 
-def departures(server, questions):
+def as_announced(question, contents):
+    """With the answer that the changelog now promises, where that differs from the release's."""
+    reply = question.answer["reply"]
+    if question.key in contents.tokens and question.path.endswith("/sessions"):
+        # "No list shows a token the sessions and projects that others have shared"
+        reply = reply | {"sessions": [each for each in reply["sessions"] if not each["shared"]]}
+    if question.topic == "going on" and isinstance(reply, dict) and "can_undo" in reply:
+        # "A rename no longer raises the version of a session"
+        reply = {name: value for name, value in reply.items() if name != "version"}
+    return question.answer | {"reply": reply}
+
+
+def departures(opened, questions):
     assert questions
     return [
         f"{each.method} {each.path} {each.query or ''} with the {each.key} key: {difference}"
         for each in questions
-        for difference in differences(each.answer, server.answer(each), each.tolerance)
+        for difference in differences(
+            as_announced(each, opened.contents), opened.server.answer(each), each.tolerance
+        )
     ]
+
+
+def in_doubt(opened, path, key):
+    """Of a session or a project: the clicks and disputes, which the release took for confirmed."""
+    weights = opened.server.call("GET", path, key=key).get("weights", {})
+    disputed = opened.server.call("GET", f"{path}/disagreements", key=key)["results"]
+    return {each for each, weight in weights.items() if weight < 1} | {x["id"] for x in disputed}
 
 
 def assert_same(then, now, tolerance=1e-4):
@@ -160,11 +181,11 @@ def opened(release, deployment, origin, request, tmp_path_factory):
 
 def test_every_read_gets_the_answer_that_the_release_gave(opened):
     reads = [each for each in opened.contents.questions if each.topic != "going on"]
-    assert departures(opened.server, reads) == []
+    assert departures(opened, reads) == []
 
 
 def test_a_repeated_write_gets_its_first_reply(opened):
-    assert departures(opened.server, opened.contents.receipts) == []
+    assert departures(opened, opened.contents.receipts) == []
 
 
 def test_queued_and_half_done_jobs_of_every_kind_have_succeeded(opened, release):
@@ -190,8 +211,11 @@ def test_a_queued_batch_or_export_gives_what_a_new_one_gives(opened):
             continue
         old, new = job["result"], opened.result(asked.path, asked.body, key=asked.key)
         if kind == "export":
-            assert opened.rows(old).keys() == opened.rows(new).keys() != set()
-            assert_same(opened.rows(new), opened.rows(old))
+            then, now = opened.rows(old), opened.rows(new)
+            for each in in_doubt(opened, asked.path.removesuffix("/exports"), asked.key):
+                then.pop(each, None), now.pop(each, None)
+            assert then.keys() == now.keys() != set()
+            assert_same(now, then)
         elif (asked.body or {}).get("strategy") == "top":
             # The release put the pool in its own ranker's order, so items may come later today.
             assert len(old["items"]) == len(new["items"])
@@ -276,7 +300,7 @@ def test_a_new_concept_names_its_classes_as_the_release_did(opened):
 
 def test_labels_undo_audits_and_writes_go_on_as_they_did_in_the_release(opened):
     writes = [each for each in opened.contents.questions if each.topic == "going on"]
-    assert departures(opened.server, writes) == []
+    assert departures(opened, writes) == []
 
 
 def test_every_session_takes_a_label_and_reaches_its_matches(opened):
@@ -288,7 +312,9 @@ def test_every_session_takes_a_label_and_reaches_its_matches(opened):
         call("POST", f"{session}/labels", {"positive": chosen}, **key)
         assert call("GET", session, **key)["positive"] == [*before["positive"], *chosen]
         counted = call("GET", f"{session}/cutoff", **key)
-        assert call("GET", f"{session}/progress", **key)["positives"] == counted["confirmed"] > 0
+        doubtful = len(in_doubt(opened, session, search.key) & {*before["positive"]})
+        positives = call("GET", f"{session}/progress", **key)["positives"]
+        assert positives - doubtful == counted["confirmed"] > 0
         export = opened.result(f"{session}/exports", {"format": "jsonl"}, **key)
         assert len(opened.rows(export)) == counted["confirmed"] + counted["predicted"]
 
