@@ -84,12 +84,12 @@ class Feature(Reply):
     precision: str | None = None
 
 
-class Collection(Reply):
+class ListedCollection(Reply):
     name: str
     preset: str | None
     features: dict[str, Feature]
     pending_features: dict[str, Feature]
-    items: int
+    items: int | None = Field(description="Null in a long list for a caller with a filter.")
     revision: int
     indexing: bool
     regions: bool = False
@@ -97,8 +97,12 @@ class Collection(Reply):
     tuned_on: int = Field(0, description="How many finished searches it has been tuned on.")
 
 
+class Collection(ListedCollection):
+    items: int
+
+
 class Collections(Reply):
-    collections: list[Collection]
+    collections: list[ListedCollection]
 
 
 class Tune(Request):

@@ -1,12 +1,14 @@
 """Making a user's token, once its filter has been held against the items."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 from warmer.engine.access import tokens
-from warmer.engine.access.open_conditions import check_all_met, premises
+from warmer.engine.access.open_conditions import Premise, check_all_met, premises
 from warmer.engine.access.signing import Signer
 from warmer.engine.index.replica import Replica
 from warmer.schemas.keys import Caller
+from warmer.schemas.problems import NotFound
 from warmer.schemas.tokens import NewToken, Token
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.database import Catalog
@@ -19,12 +21,25 @@ class Grants:
     replica: Replica
 
     def create_token(self, caller: Caller, request: NewToken) -> Token:
-        if unmet := list(premises(request.filter)):
-            with self.catalog.read() as connection:
-                collections = collection_table.of_tenant(connection, caller.tenant)
-            for each in collections:
-                if unmet and (request.collections == "*" or each.name in request.collections):
-                    snapshot = self.replica.snapshot(each)
-                    unmet = [p for p in unmet if not snapshot.passing(caller.filter, p.clause)]
-        check_all_met(unmet, "shown")
+        if needed := list(premises(request.filter)):
+            check_all_met(self._unmet(caller, request, needed), "shown")
         return tokens.create(self.signer, caller, request)
+
+    def _unmet(self, caller: Caller, request: NewToken, unmet: list[Premise]) -> list[Premise]:
+        """A product asks for the same filter again and again.
+
+        So a collection that meets a premise stays held, and those that are held are asked first.
+        """
+        with self.catalog.read() as connection:
+            found = collection_table.of_tenant(connection, caller.tenant)
+        names = request.collections
+        named = [each for each in found if each.item_count and (names == "*" or each.name in names)]
+        for collection in sorted(named, key=self.replica.holds, reverse=True):
+            with suppress(NotFound):  # it was deleted meanwhile
+                snapshot = self.replica.peek(collection)
+                if met := [p for p in unmet if snapshot.passing(caller.filter, p.clause)]:
+                    self.replica.snapshot(collection)
+                    unmet = [p for p in unmet if p not in met]
+            if not unmet:
+                break
+        return unmet

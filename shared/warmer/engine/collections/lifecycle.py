@@ -1,6 +1,8 @@
 """Creating, describing, changing and deleting collections."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import once
@@ -12,15 +14,17 @@ from warmer.engine.index.replica import Replica
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import IndexInput, PurgeInput, SpaceInput, SwitchInput
-from warmer.engine.jobs.queue import JobQueue, active_jobs
+from warmer.engine.jobs.queue import JobQueue
 from warmer.schemas import collections as schemas
+from warmer.schemas.jobs import ACTIVE
 from warmer.schemas.keys import Caller
-from warmer.schemas.problems import Conflict
+from warmer.schemas.problems import Conflict, NotFound
 from warmer.storage.catalog import collection_table, installation_table, job_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
 
 PURGE_DELAY_SECONDS = 2  # lets requests that are under way end first
+MOST_COUNTED = 32  # in a list for a caller with a filter, since each must be opened to be counted
 
 
 @dataclass(frozen=True)
@@ -47,13 +51,34 @@ class Collections:
         return self.get(caller, request.name)
 
     def get(self, caller: Caller, name: str) -> schemas.Collection:
-        return self._describe(caller, read_collection(self.catalog, caller, name))
+        collection = read_collection(self.catalog, caller, name)
+        items = collection.item_count
+        if caller.filter:
+            items = self.replica.snapshot(collection).passing(caller.filter).count
+        described = _described(collection, self._being_indexed([collection]))
+        return schemas.Collection(items=items, **described)
 
     def list_all(self, caller: Caller) -> schemas.Collections:
         with self.catalog.read() as connection:
             found = collection_table.of_tenant(connection, caller.tenant)
-        described = [self._describe(caller, each) for each in found if caller.may_use(each.name)]
-        return schemas.Collections(collections=sorted(described, key=lambda each: each.name))
+        seen = [each for each in found if caller.may_use(each.name)]
+        being_indexed = self._being_indexed(seen)
+
+        def items(collection: Collection) -> int | None:
+            if not caller.filter:
+                return collection.item_count
+            if len(seen) > MOST_COUNTED:  # a bound on items would tell how many are hidden
+                return None
+            try:
+                return self.replica.peek(collection).passing(caller.filter).count
+            except NotFound:  # it was deleted meanwhile
+                return 0
+
+        listed = [
+            schemas.ListedCollection(items=items(each), **_described(each, being_indexed))
+            for each in seen
+        ]
+        return schemas.Collections(collections=sorted(listed, key=lambda each: each.name))
 
     def change(
         self, caller: Caller, name: str, request: schemas.CollectionChange
@@ -91,35 +116,28 @@ class Collections:
             self.jobs.enqueue(tx, collection.id, PurgeInput(), delay_seconds=PURGE_DELAY_SECONDS)
         self.replica.forget(collection.id)
 
-    def _describe(self, caller: Caller, collection: Collection) -> schemas.Collection:
-        items = collection.item_count
-        if caller.filter:
-            items = self.replica.snapshot(collection).passing(caller.filter).count
-        pending = [feature for feature in collection.all_features if not feature.active]
-        return schemas.Collection(
-            name=collection.name or "",
-            preset=collection.preset,
-            features=describe_features(collection.features),
-            pending_features=describe_features(pending),
-            items=items,
-            revision=collection.revision,
-            indexing=self._is_indexing(collection),
-            regions=collection.has_regions,
-            location=collection.location,
-            tuned_on=collection.tuned_on,
-        )
-
-    def _is_indexing(self, collection: Collection) -> bool:
+    def _being_indexed(self, collections: Sequence[Collection]) -> set[int]:
         """Also while a due job is not queued yet, as after a restore, unless one has failed."""
-        due = {
-            IndexInput.kind: self.sizes.is_build_due(collection),
-            SpaceInput.kind: is_space_due(collection),
-        }
+        kinds = [each.kind for each in (IndexInput, SpaceInput, SwitchInput, PositionsInput)]
         with self.catalog.read() as connection:
-            kinds = IndexInput, SpaceInput, SwitchInput, PositionsInput
-            if active_jobs(connection, collection.id, *kinds):
-                return True
-            return any(
-                is_due and not job_table.ids(connection, collection.id, [kind], ["failed"])
-                for kind, is_due in due.items()
-            )
+            jobs = job_table.states(connection, [each.id for each in collections], kinds)
+        due = [(c.id, IndexInput.kind) for c in collections if self.sizes.is_build_due(c)]
+        due += [(c.id, SpaceInput.kind) for c in collections if is_space_due(c)]
+        active = {number for number, _, status in jobs if status in ACTIVE}
+        return active | {number for number, kind in due if (number, kind, "failed") not in jobs}
+
+
+def _described(collection: Collection, being_indexed: set[int]) -> dict[str, Any]:
+    """All but the number of its items, which depends on the caller."""
+    pending = [feature for feature in collection.all_features if not feature.active]
+    return {
+        "name": collection.name,
+        "preset": collection.preset,
+        "features": describe_features(collection.features),
+        "pending_features": describe_features(pending),
+        "revision": collection.revision,
+        "indexing": collection.id in being_indexed,
+        "regions": collection.has_regions,
+        "location": collection.location,
+        "tuned_on": collection.tuned_on,
+    }

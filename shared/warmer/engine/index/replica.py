@@ -53,10 +53,28 @@ class Replica:
         with self._lock:
             self._entries.pop(collection_id, None)
 
+    def holds(self, collection: Collection) -> bool:
+        with self._lock:
+            return collection.id in self._entries
+
     def snapshot(self, collection: Collection) -> Snapshot:
         """The collection at its revision or a later one."""
         with self._lock:
             entry = self._entries[collection.id] = self._entries.get(collection.id) or _Entry()
+        return self._current(entry, collection)
+
+    def peek(self, collection: Collection) -> Snapshot:
+        """As `snapshot`, for a request that goes through many collections.
+
+        One that is not held already is kept only if there is ample room, so that it evicts none.
+        """
+        with self._lock:
+            entry = self._entries.get(collection.id) or _Entry()
+            if len(self._entries) < MOST_COLLECTIONS // 2:
+                self._entries[collection.id] = entry
+        return self._current(entry, collection)
+
+    def _current(self, entry: _Entry, collection: Collection) -> Snapshot:
         snapshot = entry.snapshot
         if snapshot and _is_current(snapshot, collection):
             return snapshot
