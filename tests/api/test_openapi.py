@@ -11,6 +11,7 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi import checks
 
 from tests.support.api import Api, clusters
+from warmer.engine.jobs import results
 from warmer.gateway import keys
 from warmer.ingest import app as ingest
 from warmer.query import app as query
@@ -85,3 +86,16 @@ def test_the_document_lists_every_route(deployment):
     listed = {operation["operationId"] for path in paths.values() for operation in path.values()}
     routes = [*ingest.ROUTES, *query.ROUTES, *keys.ROUTES]
     assert len({route.name for route in routes} & listed) == len(routes)
+
+
+def test_the_document_says_which_result_each_job_has(embedded):
+    document = embedded.http().get("/openapi.json").json()
+    by_kind = document["components"]["schemas"]["AnyJob"]["discriminator"]["mapping"]
+    assert by_kind.keys() == results.RESULTS.keys()
+    started = {
+        operation["responses"]["202"]["content"]["application/json"]["schema"]["$ref"]
+        for path in document["paths"].values()
+        for operation in path.values()
+        if "202" in operation["responses"]
+    }
+    assert started == set(by_kind.values())

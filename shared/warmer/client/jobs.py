@@ -30,7 +30,7 @@ class Job(Generic[T]):
 
     @classmethod
     def start(cls, connection: Connection, path: str, body: Any = None, **parts: Any) -> Self:
-        return cls(connection, connection.call(jobs.Job, "POST", path, body, **parts))
+        return cls(connection, connection.call(jobs.AnyJob, "POST", path, body, **parts).root)
 
     @property
     def ended(self) -> bool:
@@ -38,7 +38,7 @@ class Job(Generic[T]):
 
     def refresh(self, wait_seconds: float = 0) -> jobs.Job:
         """Returns when the job ends, or after `wait_seconds`."""
-        self.state = self._connection.get(jobs.Job, self._path, wait=wait_seconds)
+        self.state = self._connection.get(jobs.AnyJob, self._path, wait=wait_seconds).root
         return self.state
 
     def wait(self, timeout_seconds: float = math.inf) -> T:
@@ -53,5 +53,5 @@ class Job(Generic[T]):
         return cast(T, self.state.result)
 
     def cancel(self) -> jobs.Job:
-        self.state = self._connection.call(jobs.Job, "POST", f"{self._path}/cancel")
+        self.state = self._connection.call(jobs.AnyJob, "POST", f"{self._path}/cancel").root
         return self.state

@@ -100,7 +100,7 @@ class Warmer:
     def collection(self, name: str) -> Collection:
         return Collection(self._connection, name)
 
-    def collections(self) -> list[collections.Collection]:
+    def collections(self) -> list[collections.ListedCollection]:
         return self._connection.get(collections.Collections, "/collections").collections
 
     def session(self, session_id: str) -> Session:
@@ -110,7 +110,8 @@ class Warmer:
         return Project(self._connection, project_id)
 
     def job(self, job_id: str) -> Job[Any]:
-        return Job(self._connection, self._connection.get(jobs.Job, f"/jobs/{segment(job_id)}"))
+        found = self._connection.get(jobs.AnyJob, f"/jobs/{segment(job_id)}")
+        return Job(self._connection, found.root)
 
     def audit(self, audit_id: str) -> Audit:
         return self._connection.get(Audit, f"/audits/{segment(audit_id)}")

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import Field, RootModel, SerializeAsAny
 
 from warmer.schemas.base import Reply
 from warmer.schemas.items import LeftOut
@@ -93,21 +93,60 @@ class TuneResult(Reply):
 
 
 class Job(Reply):
-    """`progress` runs from 0 to 1. Media jobs and imports show their `result` so far."""
+    """`progress` runs from 0 to 1. Each kind of job has a subclass, with its own `result`."""
 
     id: str
     kind: str
     status: JobStatus
     progress: float
     attempts: int
-    result: (
-        BatchResult
-        | ProjectBatchResult
-        | MediaResult
-        | ImportResult
-        | ExportResult
-        | SwitchResult
-        | TuneResult
-        | None
-    )
+    result: SerializeAsAny[Reply] | None
     error: str | None
+
+
+class BatchJob(Job):
+    kind: Literal["batch"]
+    result: BatchResult | None
+
+
+class ProjectBatchJob(Job):
+    kind: Literal["project_batch"]
+    result: ProjectBatchResult | None
+
+
+class MediaJob(Job):
+    """It shows its `result` so far."""
+
+    kind: Literal["media", "fill"]
+    result: MediaResult | None
+
+
+class ImportJob(Job):
+    """It shows its `result` so far."""
+
+    kind: Literal["import"]
+    result: ImportResult | None
+
+
+class ExportJob(Job):
+    kind: Literal["export", "project_export"]
+    result: ExportResult | None
+
+
+class SwitchJob(Job):
+    kind: Literal["switch"]
+    result: SwitchResult | None
+
+
+class TuneJob(Job):
+    kind: Literal["tune"]
+    result: TuneResult | None
+
+
+_Kinds = BatchJob | ProjectBatchJob | MediaJob | ImportJob | ExportJob | SwitchJob | TuneJob
+
+
+class AnyJob(RootModel[_Kinds]):
+    """A job, whose `kind` says what its `result` is."""
+
+    root: _Kinds = Field(discriminator="kind")

@@ -10,6 +10,7 @@ from warmer.engine.access.signing import Signer
 from warmer.engine.jobs.parts import part_id
 from warmer.readers.reading import Note, as_sentences
 from warmer.schemas.jobs import (
+    AnyJob,
     BatchResult,
     ClassedHit,
     ExportResult,
@@ -116,4 +117,4 @@ def describe(catalog: Catalog, signer: Signer, caller: Caller, job: JobRecord) -
     if caller.filter:
         # An export's steps are shares of the whole collection, and would tell its size.
         shown["progress"] = float(job.status == "succeeded")
-    return Job.model_validate(job._asdict() | shown)
+    return AnyJob.model_validate(job._asdict() | shown).root
