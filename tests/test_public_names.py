@@ -36,5 +36,5 @@ def test_parameters_have_the_public_fields_and_defaults():
 
 def test_a_setting_is_accepted_stored_and_offered_by_the_client():
     accepted = sessions.SessionSettings().model_dump(exclude={"query"})
-    assert sessions.SettingValues().model_dump(exclude={"candidate_scores"}) == accepted
+    assert sessions.SettingValues().model_dump() | {"candidates": None} == accepted
     assert set(queries.Settings.__annotations__) - set(queries.QUERY_FIELDS) == set(accepted)

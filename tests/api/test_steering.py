@@ -105,12 +105,14 @@ def test_the_candidates_scores_order_the_page_until_labels_say_otherwise(api):
     keyword = {str(i): 3 + i / 10 for i in range(50)}
     session = api.session(collection, candidates=keyword)
     assert ids(api.pages(f"{session}/ranking", limit=20)) == names(range(49, -1, -1))
-    assert api.get(session)["candidates"] == list(keyword)
+    shown = api.get(session)
+    assert list(shown["candidates"].items()) == list(keyword.items())
+    assert api.call("PATCH", session, {"candidates": shown["candidates"]}) == shown
 
     labels = {"positive": names(range(100, 150, 5)), "negative": ["101", "102", "103", "104"]}
     steered = api.post(f"{session}/labels", limit=10, **labels)["results"]
     assert kinds(steered) == {0}
-    assert api.call("PATCH", session, {"candidates": list(keyword)})["candidate_scores"] is None
+    assert api.call("PATCH", session, {"candidates": list(keyword)})["candidates"] == list(keyword)
     plain = api.get(f"{session}/ranking", limit=10)["results"]
     assert scores(steered).items() <= scores(api.pages(f"{session}/ranking")).items()
     assert (

@@ -210,7 +210,7 @@ class BoostValues(Reply):
 
 
 class SettingValues(Reply):
-    """A session's settings, apart from its query, as they are shown and stored.
+    """A session's settings, apart from its query and candidates, as they are shown and stored.
 
     These have no limits, unlike `SessionSettings`, so that whatever was stored stays readable. A
     session that was stored before a setting existed has the default that stands here.
@@ -222,8 +222,6 @@ class SettingValues(Reply):
     ranker: str = "auto"
     parameters: dict[str, float | None] = RankerParameters().model_dump()
     filter: dict[str, Any] | None = None
-    candidates: list[str] | None = None
-    candidate_scores: list[float] | None = None
     boost: list[BoostValues] | None = None
     half_life: float | None = None
     seed: int = 0
@@ -250,6 +248,7 @@ class Session(SettingValues):
     version: int
     created_at: str
     query: QuerySummary | None
+    candidates: list[str] | dict[str, float] | None = None
     positive: list[str]
     negative: list[str]
     skip: list[str]
