@@ -67,5 +67,5 @@ def test_a_token_for_all_collections_evicts_nothing_and_the_next_opens_nothing(e
     engine.grants.create_token(ADMIN, request)
     assert held(engine) >= {"theirs", "last"}
 
-    monkeypatch.delattr(replica, "catch_up")
+    monkeypatch.delattr(replica, "_catch_up")
     assert engine.grants.create_token(ADMIN, request).token

@@ -8,7 +8,7 @@ import pytest
 from tests.cluster.commands import warmer
 from tests.support.api import clusters
 from tests.support.engine import ADMIN, Engine, later
-from warmer.engine.index import catching_up
+from warmer.engine.index import replica
 from warmer.schemas.collections import FeatureSwitch, FeatureVectors, NewFeature
 from warmer.schemas.outcomes import NewConcept
 from warmer.schemas.problems import Unavailable
@@ -133,7 +133,7 @@ def test_a_segment_of_a_later_format_is_left_for_the_servers_that_know_it(engine
 
 def load_heavy_items(engine, monkeypatch):
     """Too few for a segment by their number, and too heavy for a tail by their metadata."""
-    monkeypatch.setattr(catching_up, "LEAST_TAIL_BYTES", 0)
+    monkeypatch.setattr(replica, "LEAST_TAIL_BYTES", 0)
     for start in range(0, 80, 10):
         engine.put({start + i: v for i, v in enumerate(clusters(10, seed=start))}, metadata=HEAVY)
         engine.work()

@@ -17,7 +17,7 @@ from warmer.http.observing import Observed
 from warmer.http.trust import Guarded, credentials
 from warmer.learning import rankers
 from warmer.query.app import create_app
-from warmer.scheduling import sharers
+from warmer.scheduling import accounts
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import Upsert
 from warmer.schemas.keys import Caller
@@ -29,8 +29,8 @@ def test_a_key_that_fills_every_thread_holds_up_no_other(tmp_path, monkeypatch, 
     started, release, real_fit, seeds = [], threading.Event(), rankers.fit, count()
 
     def fit(*arguments):
-        started.append(sharers.current())
-        assert sharers.current().member != "heavy" or release.wait(60)
+        started.append(accounts.current())
+        assert accounts.current().member != "heavy" or release.wait(60)
         return real_fit(*arguments)
 
     async def scenario(http):

@@ -9,7 +9,7 @@ from starlette.exceptions import HTTPException
 
 from warmer.engine.collections import vectors
 from warmer.http import bodies, problems
-from warmer.http.vector_bodies import parse_upsert
+from warmer.http.bodies import parse_upsert
 from warmer.schemas.items import Upsert
 from warmer.schemas.problems import Invalid
 from warmer.storage.features import Feature

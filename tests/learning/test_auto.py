@@ -8,8 +8,7 @@ from warmer.learning.arrays import take
 from warmer.learning.distances import DISTANCES
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.simulation import learning_curve
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import draw_users, learning_curve
 from warmer.learning.gp import regression
 from warmer.learning.gp.fusion import fused_kernel
 from warmer.learning.gp.kernel import NOISE, RIDGE, posterior, reduce_variance

@@ -14,8 +14,7 @@ from benchmarks.peers import qdrant
 from benchmarks.peers.loading import load_warmer, unit_vectors
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.searcher import Answers
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import Answers, draw_users
 from warmer.learning.strategies.request import StrategyParameters
 
 

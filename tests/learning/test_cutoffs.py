@@ -3,8 +3,8 @@ import pytest
 from scipy.special import logit
 
 from warmer.learning.estimates import coverage, recall_target
-from warmer.learning.estimates.calibration import Calibration
 from warmer.learning.estimates.cutoffs import CAUTION, LEAST_PRECISION, Outlook
+from warmer.learning.estimates.probabilities import Calibration
 
 LOG_ODDS = Calibration(centre=0, spread=1, offset=0, slope=1, bend=0)
 

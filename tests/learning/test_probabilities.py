@@ -7,12 +7,11 @@ from sklearn.datasets import load_digits
 from benchmarks import fit_probabilities, outcomes
 from warmer.learning import rankers
 from warmer.learning.arrays import take
-from warmer.learning.estimates.calibration import Calibration
 from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures
-from warmer.learning.estimates.probabilities import calibrate
+from warmer.learning.estimates.probabilities import Calibration, calibrate
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import draw_users
 from warmer.learning.models.model import Feedback, RankerParameters
 
 

@@ -5,9 +5,7 @@ import pytest
 
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.searcher import Ranking
-from warmer.learning.evaluation.simulation import learning_curve, simulate
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import Ranking, draw_users, learning_curve, simulate
 
 
 def clusters(separation, classes=5, each=30):

@@ -17,8 +17,7 @@ from warmer.learning.arrays import Floats
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
 from warmer.learning.evaluation.metrics import mean_and_error
-from warmer.learning.evaluation.simulation import MEASURES, learning_curve
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import MEASURES, draw_users, learning_curve
 
 _METHODS_PER_TABLE = 4  # what fits 80 columns
 

@@ -17,7 +17,7 @@ from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import Method
 from warmer.learning.evaluation.metrics import mean_and_error
 from warmer.learning.evaluation.shoppers import Shop, shopping_curve
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import draw_users
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,22 +1,23 @@
-"""Who may come in, and how often."""
+"""Who may come in, to which routes, how often, and with how much under way."""
 
 import asyncio
 import ipaddress
 import math
 import time
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from typing import TypeVar
 from urllib.parse import urlsplit
 
 import limits
 from cachetools import TTLCache
 from starlette.datastructures import Headers
+from starlette.exceptions import HTTPException
 
 from warmer.engine.access import keys, links, tokens
 from warmer.engine.access.signing import Signer
-from warmer.scheduling import sharers
-from warmer.scheduling.sharers import Sharer
+from warmer.scheduling import accounts
+from warmer.scheduling.accounts import Account, Quota
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy, Forbidden, Unauthorized, Unavailable
 from warmer.storage.catalog import installation_table
@@ -26,6 +27,46 @@ T = TypeVar("T")
 
 # A request counts against nobody until its key is known, so such requests must not pile up.
 IDENTIFY_SECONDS = 10
+
+KEYS = {"member": "you have", "tenant": "your tenant's keys together have"}
+LINKS = {"member": "this link has", "tenant": "this collection's links have"}
+
+OPEN_TO_TOKENS = {
+    "whoami",
+    "list_collections",
+    "get_collection",
+    "list_items",
+    "get_item",
+    "list_fields",
+    "list_match_fields",
+    "search",
+    "search_by_file",
+    "create_session",
+    "create_session_by_file",
+    "list_sessions",
+    "get_session",
+    "change_session",
+    "delete_session",
+    "label",
+    "list_labelled_items",
+    "undo",
+    "get_ranking",
+    "request_batch",
+    "get_job",
+    "cancel_job",
+    "get_progress",
+    "list_doubts",
+    "list_disagreements",
+    "release_batches",
+    "get_project",
+    "request_project_batch",
+    "release_project_batches",
+    "answer_project",
+    "undo_answers",
+    "list_project_disagreements",
+    "get_project_progress",
+}
+"""By operation id. A new route is closed to tokens until it is listed here."""
 
 
 def is_loopback(host: str | None) -> bool:
@@ -47,7 +88,7 @@ class Admission:
         self._needs_keys = not no_keys
         self._rate = limits.parse(rate)
         # The limits package's own store starts a thread for nearly every request.
-        self._windows: TTLCache[Sharer, _Window] = TTLCache(math.inf, self._rate.get_expiry())
+        self._windows: TTLCache[Account, _Window] = TTLCache(math.inf, self._rate.get_expiry())
         with catalog.read() as connection:
             self._signer = Signer(bytes.fromhex(installation_table.read(connection).signing_secret))
 
@@ -98,16 +139,35 @@ class Admission:
             )
         return keys.identify(self._catalog, key.strip())
 
-    async def admit_link(self, token: str) -> Sharer:
+    async def admit_link(self, token: str) -> Account:
         group, key_id = links.group_of(self._signer, token), links.key_id_of(token)
         if key_id:
             await self._reading(lambda: keys.check_link(self._catalog, key_id))
-        return sharers.of_link(group, token)
+        return accounts.of_link(group, token)
 
-    def count(self, sharer: Sharer) -> None:
-        window = self._windows.setdefault(sharer, _Window(self._rate.get_expiry()))
+    def count(self, account: Account) -> None:
+        window = self._windows.setdefault(account, _Window(self._rate.get_expiry()))
         window.requests += 1
         if window.requests > self._rate.amount:
             error = Busy(f"you have passed your rate limit of {self._rate}")
             error.retry_after_seconds = max(1, math.ceil(window.ends - time.monotonic()))
             raise error
+
+
+class InFlight:
+    """Limits what each caller has under way. `what` and `holders` are for the message."""
+
+    def __init__(self, limit: int, what: str, holders: dict[str, str] = KEYS) -> None:
+        self._quota, self._what, self._holders = Quota(limit), what, holders
+
+    @contextmanager
+    def hold(self, account: Account, amount: int = 1) -> Iterator[None]:
+        if excess := self._quota.excess(account):
+            cause = f"{self._holders[excess]} too many {self._what}; let some finish first"
+            # FastAPI turns any other kind of error into a 400 while it reads a body.
+            raise HTTPException(429, cause, {"Retry-After": "1"})
+        self._quota.add(account, amount)
+        try:
+            yield
+        finally:
+            self._quota.add(account, -amount)

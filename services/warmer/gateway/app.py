@@ -7,12 +7,12 @@ from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
 from starlette.types import ASGIApp
 
-from warmer.gateway import keys, openapi, page, tokens
+from warmer.gateway import keys, openapi, page
 from warmer.gateway.admission import Admission
 from warmer.gateway.dispatch import Dispatcher, Limits, Service
 from warmer.http.apps import make_app
 from warmer.http.lanes import Lanes
-from warmer.scheduling.turns import Presence
+from warmer.scheduling.turns import RecentAccounts
 from warmer.storage.catalog.database import Catalog
 
 
@@ -23,19 +23,18 @@ def create_app(
     services: Sequence[Service],
     cors_origins: Sequence[str],
 ) -> ASGIApp:
-    routes = [*keys.ROUTES, *tokens.ROUTES]
     own = make_app(
         catalog,
-        routes,
+        keys.ROUTES,
         FastAPIOffline,
         redoc_url=None,
         swagger_ui_parameters={"validatorUrl": None},
     )
-    own.state.lanes = Lanes(1, Presence())
+    own.state.lanes = Lanes(1, RecentAccounts())
     inner = [route for service in services for route in service.routes]
     own.openapi = cache(partial(openapi.document, own, inner))  # type: ignore[method-assign]
     page.install(own)
-    dispatcher = Dispatcher(admission, limits, [*services, Service(routes, own)], own)
+    dispatcher = Dispatcher(admission, limits, [*services, Service(keys.ROUTES, own)], own)
     if not cors_origins:
         return dispatcher
     exposed = ["Retry-After", "X-Request-Id", "Content-Range"]

@@ -10,13 +10,11 @@ from starlette.datastructures import Headers
 from starlette.exceptions import HTTPException
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from warmer.gateway.admission import Admission
-from warmer.gateway.slots import LINKS, Slots
-from warmer.gateway.tokens import OPEN_TO_TOKENS
+from warmer.gateway.admission import LINKS, OPEN_TO_TOKENS, Admission, InFlight
 from warmer.http import problems
 from warmer.http.routing import PREFIX, Route
-from warmer.scheduling import sharers
-from warmer.scheduling.sharers import Sharer
+from warmer.scheduling import accounts
+from warmer.scheduling.accounts import Account
 from warmer.schemas.problems import Forbidden, Invalid, NotFound, Problem
 
 UPLOAD_ROUTE = "upload_media"
@@ -44,7 +42,7 @@ class Limits:
 
 
 def _in_pieces(send: Send) -> Send:
-    """The server takes a piece only once the last has left, so a slow reader keeps its slot."""
+    """The server takes a piece only once the last has left, so a slow reader stays counted."""
 
     async def send_pieces(message: Message) -> None:
         body = message.get("body", b"")
@@ -79,10 +77,10 @@ class Dispatcher:
         self._admission, self._limits, self._outside = admission, limits, outside
         self._table = [(route, service.app) for service in services for route in service.routes]
         # Waits and downloads last long and hold no thread, so they are counted apart.
-        self._requests = Slots(limits.max_in_flight, "requests under way")
-        self._waits = Slots(limits.max_waits, "requests waiting for jobs")
-        self._downloads = Slots(limits.max_downloads, "downloads under way", LINKS)
-        self._bodies = Slots(
+        self._requests = InFlight(limits.max_in_flight, "requests under way")
+        self._waits = InFlight(limits.max_waits, "requests waiting for jobs")
+        self._downloads = InFlight(limits.max_downloads, "downloads under way", LINKS)
+        self._bodies = InFlight(
             LARGEST_BODIES_AT_ONCE * limits.max_body_bytes, "large bodies under way"
         )
 
@@ -103,18 +101,18 @@ class Dispatcher:
         with ExitStack() as held:
             if route and route.needs:
                 caller = scope["state"]["caller"] = await self._admission.identify(headers)
-                self._admission.count(sharer := sharers.of_caller(caller))
+                self._admission.count(account := accounts.of_caller(caller))
                 if caller.user is not None and route.name not in OPEN_TO_TOKENS:
                     raise Forbidden("this needs an API key; a user's token may not do it")
-                slots = self._waits if route.name == WAIT_ROUTE else self._requests
-                held.enter_context(slots.hold(sharer))
-                receive = self._bounded(receive, headers, route, sharer, held)
+                in_flight = self._waits if route.name == WAIT_ROUTE else self._requests
+                held.enter_context(in_flight.hold(account))
+                receive = self._bounded(receive, headers, route, account, held)
             else:  # no such route reads a body
                 if self._admission.is_foreign(headers):
                     await asyncio.to_thread(self._admission.is_open, headers)
                 if route:
-                    sharer = await self._admission.admit_link(scope["path"].rpartition("/")[2])
-                    held.enter_context(self._downloads.hold(sharer))
+                    account = await self._admission.admit_link(scope["path"].rpartition("/")[2])
+                    held.enter_context(self._downloads.hold(account))
                     receive = _without_body(receive)
             await app(scope, receive, _in_pieces(send))
 
@@ -131,7 +129,7 @@ class Dispatcher:
         raise HTTPException(405, f"this route takes {choice}", {"Allow": choice})
 
     def _bounded(
-        self, receive: Receive, headers: Headers, route: Route, sharer: Sharer, held: ExitStack
+        self, receive: Receive, headers: Headers, route: Route, account: Account, held: ExitStack
     ) -> Receive:
         """Refuses a body that is too large, that stalls, or that its sender has no room for."""
         limits, received, reserved, complete = self._limits, 0, 0, False
@@ -147,7 +145,7 @@ class Dispatcher:
             if size > LARGE_BODY_BYTES and not reserved:
                 # Most of a larger upload is on disk. A body of unknown length may be the largest.
                 reserved = min(int(headers.get("content-length", most)), limits.max_body_bytes)
-                held.enter_context(self._bodies.hold(sharer, reserved))
+                held.enter_context(self._bodies.hold(account, reserved))
 
         check(int(headers.get("content-length", 0)))
 

@@ -1,10 +1,14 @@
-"""Routes about API keys."""
+"""Routes about API keys and their users."""
 
-from fastapi import Request
+from typing import Annotated
 
-from warmer.engine.access import keys
+from fastapi import Query, Request
+
+from warmer.engine.access import keys, tokens
 from warmer.http.routing import router, routes_of
+from warmer.schemas.base import ShortText
 from warmer.schemas.keys import CreatedKey, Identity, Keys, NewKey
+from warmer.schemas.tokens import ErasedUser
 
 anyone, admin = router("Keys", "search"), router("Keys", "admin")
 
@@ -30,6 +34,12 @@ def list_keys(request: Request) -> Keys:
 @admin.delete("/keys/{key_id}", status_code=204)
 def revoke_key(request: Request, key_id: str) -> None:
     keys.revoke(request.app.state.catalog, request.state.caller.tenant, key_id)
+
+
+@anyone.delete("/users")
+def erase_user(request: Request, user: Annotated[ShortText, Query(alias="id")]) -> ErasedUser:
+    """Delete the sessions, labels and jobs that were made with this user's tokens."""
+    return tokens.erase_user(request.app.state.catalog, request.state.caller, user)
 
 
 ROUTES = routes_of(anyone, admin)

@@ -2,12 +2,11 @@
 
 from warmer.client.collections import Collection
 from warmer.client.concepts import Concept
-from warmer.client.connection import Unreachable
+from warmer.client.connection import ServerWarning, Unreachable
 from warmer.client.jobs import Job, JobFailed
 from warmer.client.projects import Project
 from warmer.client.server import Warmer
 from warmer.client.sessions import Session
-from warmer.client.warnings import ServerWarning
 from warmer.schemas.problems import (
     Busy,
     Conflict,

@@ -1,8 +1,12 @@
-"""The client for asyncio. Each call runs the blocking call of the same name; see `event_loop`.
+"""The client for asyncio. Each call runs the blocking call of the same name.
+
+`greenback` runs that in a greenlet, which gives way to other tasks wherever the connection would
+wait. So it needs no threads, and a call can be cancelled.
 
 A new public method of the client needs a line here, or a test fails.
 """
 
+import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
 from functools import partial, wraps
@@ -18,11 +22,12 @@ from typing import (
     overload,
 )
 
-from greenback import with_portal_run_sync
+import httpx
+from greenback import await_, with_portal_run_sync
 
 from warmer.client.collections import Collection
 from warmer.client.concepts import Concept
-from warmer.client.event_loop import LoopConnection
+from warmer.client.connection import Connection
 from warmer.client.jobs import Job
 from warmer.client.projects import Project
 from warmer.client.server import Warmer
@@ -35,6 +40,42 @@ T_co = TypeVar("T_co", covariant=True)
 _Call: TypeAlias = Callable[Concatenate[Any, P], T]
 _Later: TypeAlias = Coroutine[Any, Any, T]
 _END: Any = object()
+
+
+class _Body(httpx.SyncByteStream):
+    def __init__(self, response: httpx.Response) -> None:
+        self._response = response
+
+    def __iter__(self) -> Iterator[bytes]:
+        chunks = self._response.aiter_raw()
+        while (chunk := await_(anext(chunks, None))) is not None:
+            yield chunk
+
+    def close(self) -> None:
+        await_(self._response.aclose())
+
+
+class _Transport(httpx.BaseTransport):
+    def __init__(self, http: httpx.AsyncClient) -> None:
+        self._http = http
+
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        response = await_(self._http.send(request, stream=True))
+        return httpx.Response(
+            response.status_code, headers=response.headers, stream=_Body(response)
+        )
+
+    def close(self) -> None:
+        await_(self._http.aclose())
+
+
+class _LoopConnection(Connection):
+    def _open(self, trust_env: bool, **options: Any) -> httpx.Client:
+        transport = _Transport(httpx.AsyncClient(trust_env=trust_env))
+        return httpx.Client(transport=transport, trust_env=False, **options)
+
+    def sleep(self, seconds: float) -> None:
+        await_(asyncio.sleep(seconds))
 
 
 class _Method(Protocol[P, T_co]):
@@ -221,7 +262,7 @@ class AsyncCollection(_Wrapper[Collection]):
 
 
 class _WarmerOnLoop(Warmer):
-    _connect = LoopConnection
+    _connect = _LoopConnection
 
 
 class AsyncWarmer(_Wrapper[Warmer]):

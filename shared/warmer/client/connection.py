@@ -1,9 +1,10 @@
-"""HTTP: retries, and refusals as exceptions."""
+"""HTTP: retries, refusals as exceptions, and the server's warnings."""
 
 import math
 import re
 import time
 import uuid
+import warnings
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,7 +16,6 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 
 from warmer.client.local_servers import with_local_key
 from warmer.client.packing import dumps
-from warmer.client.warnings import pass_on
 from warmer.schemas import problems
 from warmer.schemas.problems import Busy, Invalid, NotFound, Problem, Unavailable
 
@@ -29,6 +29,15 @@ _KINDS: dict[int, type[Problem]] = {
     **{kind.status: kind for kind in Problem.__subclasses__() if kind.__name__ in vars(problems)},
     **dict.fromkeys((408, 502, 504), Unavailable),
 }
+
+
+class ServerWarning(UserWarning):
+    """The request was carried out, but may not mean what was intended."""
+
+
+def _pass_on(reply: Any) -> None:
+    for text in getattr(reply, "warnings", ()):
+        warnings.warn(text, ServerWarning, stacklevel=4)
 
 
 class Unreachable(Unavailable):
@@ -165,7 +174,7 @@ class Connection:
             parsed = reply.model_validate_json(self.send(method, path, body, **parts))
         except ValidationError as error:
             raise Problem(f"the reply from {self.url} is not one of Warmer's") from error
-        pass_on(parsed)
+        _pass_on(parsed)
         return parsed
 
     def get(self, reply: type[R], path: str, **query: Any) -> R:

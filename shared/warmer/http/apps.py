@@ -46,7 +46,7 @@ def make_app(
 def inner_app(engine: Engine, routes: Iterable[BaseRoute], threads: int) -> FastAPI:
     """A service behind the gateway. It expects the caller in the request's state."""
     app = make_app(engine.catalog, routes, FastAPI, openapi_url=None)
-    app.state.engine, app.state.lanes = engine, Lanes(threads, engine.presence)
+    app.state.engine, app.state.lanes = engine, Lanes(threads, engine.recent_accounts)
     registry = metrics_of(engine.catalog)
 
     @app.get("/metrics")

@@ -1,8 +1,16 @@
 """Parsing JSON from callers, at a cost in proportion to its size."""
 
+import re
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from secrets import token_hex
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
+from pybase64 import b64encode_as_string
 from pydantic import TypeAdapter, ValidationError
 from pydantic_core import from_json
 from starlette.exceptions import HTTPException
@@ -13,6 +21,10 @@ from warmer.schemas.problems import Invalid
 
 SMALL_BYTES = 16 * 2**10  # checked in less time than it takes to reach a thread
 PIECE_BYTES = 2**18
+
+LONGEST_LIST_BYTES = 64 * limits.DIMENSIONS
+MOST_LISTS = limits.ITEMS_PER_WRITE * limits.FEATURES
+_LONG_LIST = re.compile(rb":\s*+(\[)[-+0-9.eE,\s]{100}")
 
 
 class Allowance(NamedTuple):
@@ -86,3 +98,55 @@ def validate(adapter: TypeAdapter[Any], name: str, value: Any) -> Any:
     except ValidationError as error:
         errors = [{**each, "loc": (name, *each["loc"])} for each in error.errors()]
         raise Invalid(problems.describe(errors)) from None
+
+
+@lru_cache(4 * limits.FEATURES)
+def _packer(length: int) -> Callable[..., bytes]:
+    # The machine's own layout packs fastest, and every supported one is little-endian.
+    return struct.Struct(f"{length}f").pack
+
+
+def _packed(text: bytes) -> str | None:
+    """The base64 of a list, if it holds only numbers."""
+    if b"t" in text or b"f" in text:  # `struct` would take true and false for numbers
+        return None
+    try:
+        numbers = orjson.loads(text)
+        return b64encode_as_string(_packer(len(numbers))(*numbers))
+    except (orjson.JSONDecodeError, struct.error, OverflowError):
+        return None
+
+
+def _cut_out(text: bytes) -> tuple[bytes, dict[str, str]]:
+    """The text with a string in place of each such list, and the packed lists by those strings."""
+    pieces, packed, secret = list[bytes](), dict[str, str](), token_hex(8)
+    kept_from = stop = 0
+    for number in range(MOST_LISTS):
+        found = _LONG_LIST.search(text, stop)
+        if not found or not (stop := text.find(b"]", found.end()) + 1):
+            break
+        start = found.start(1)
+        if stop - start <= LONGEST_LIST_BYTES and (vector := _packed(text[start:stop])):
+            packed[mark := f"{secret}{number}"] = vector
+            pieces += text[kept_from:start], f'"{mark}"'.encode()
+            kept_from = stop
+    return b"".join([*pieces, text[kept_from:]]), packed
+
+
+def parse_upsert(text: bytes, allowance: Allowance) -> Any:
+    """Keeps no Python object for each number of a vector, which would be most of the cost.
+
+    Each long list of numbers is cut out of the text and packed on its own, as if it had been sent
+    in base64. Whatever is unusual is left to `parse_body`, which words every refusal.
+    """
+    rest, packed = _cut_out(text)
+    if packed:
+        with suppress(HTTPException, LookupError, TypeError, AttributeError):
+            body = parse_body(rest, allowance._replace(most=allowance.most - len(packed)))
+            for vectors in (item["vectors"] for item in body["items"]):
+                for name, vector in vectors.items():
+                    if isinstance(vector, str):
+                        vectors[name] = packed.pop(vector, vector)
+            if not packed:  # or some list was no vector, but lay in metadata or inside a string
+                return body
+    return parse_body(text, allowance)

@@ -12,7 +12,7 @@ from xxhash import xxh3_128
 from warmer.engine.access.fields import hide_in
 from warmer.engine.use_cases import Engine
 from warmer.http.lanes import Lane, Lanes
-from warmer.scheduling import sharers
+from warmer.scheduling import accounts
 from warmer.schemas import limits
 from warmer.schemas.keys import Caller, Retry
 from warmer.schemas.problems import Invalid
@@ -48,7 +48,7 @@ class _Call:
 
     async def run(self, lane: Lane, work: Callable[[], T]) -> T:
         lanes: Lanes = self.request.app.state.lanes
-        return await lanes.run(lane, sharers.of_caller(self.caller), work)
+        return await lanes.run(lane, accounts.of_caller(self.caller), work)
 
 
 def _identity(upload: UploadFile) -> str:

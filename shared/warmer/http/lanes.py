@@ -6,8 +6,8 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import Literal, TypeVar
 
-from warmer.scheduling.sharers import Sharer, working_for
-from warmer.scheduling.turns import Places, Presence, Turns
+from warmer.scheduling.accounts import Account, working_for
+from warmer.scheduling.turns import Capacity, RecentAccounts, Turns
 
 T = TypeVar("T")
 Lane = Literal["quick", "rounds", "slow", "writes", "bodies", "previews"]
@@ -20,7 +20,7 @@ LONGEST_PAUSE_SECONDS = 10
 class Lanes:
     """Apart, so that neither a bulk write nor a scan of every item holds up a feedback round."""
 
-    def __init__(self, threads: int, presence: Presence) -> None:
+    def __init__(self, threads: int, recent: RecentAccounts) -> None:
         all_but_one = max(1, threads - 1)
         sizes: dict[Lane, tuple[int, int]] = {
             "quick": (8, 4),
@@ -30,16 +30,16 @@ class Lanes:
             "bodies": (1, 1),
             "previews": (threads, threads),
         }
-        self._presence = presence
+        self._recent = recent
         self._lanes: dict[Lane, tuple[Turns, ThreadPoolExecutor]] = {}
-        for lane, (regular, crowded) in sizes.items():
-            places = Places(regular, SPARE_THREADS, crowded)
+        for lane, (regular, contended) in sizes.items():
+            capacity = Capacity(regular, SPARE_THREADS, contended)
             self._lanes[lane] = (
-                Turns(places, self._presence),
-                ThreadPoolExecutor(places.total, lane),
+                Turns(capacity, self._recent),
+                ThreadPoolExecutor(capacity.total, lane),
             )
 
-    async def run(self, lane: Lane, sharer: Sharer, work: Callable[[], T]) -> T:
+    async def run(self, lane: Lane, account: Account, work: Callable[[], T]) -> T:
         turns, executor = self._lanes[lane]
         loop = asyncio.get_running_loop()
         outcome: Future[T] = Future()
@@ -48,20 +48,20 @@ class Lanes:
             start, cpu_start = time.monotonic(), time.thread_time()
             if outcome.set_running_or_notify_cancel():
                 try:
-                    with working_for(sharer):
+                    with working_for(account):
                         outcome.set_result(work())
                 except BaseException as error:
                     outcome.set_exception(error)
             seconds, pause = time.monotonic() - start, 0.0
             # A parser stops every other thread. So that it does not do so most of the time,
             # its caller's next body waits.
-            if lane == "bodies" and self._presence.has_others(sharer):
+            if lane == "bodies" and self._recent.has_others(account):
                 pause = min(PAUSE_FACTOR * (time.thread_time() - cpu_start), LONGEST_PAUSE_SECONDS)
             if pause:
-                loop.call_soon_threadsafe(loop.call_later, pause, turns.release, sharer, seconds)
+                loop.call_soon_threadsafe(loop.call_later, pause, turns.release, account, seconds)
             else:
-                turns.release(sharer, seconds)
+                turns.release(account, seconds)
 
-        self._presence.note(sharer)
-        turns.request(sharer, lambda: executor.submit(take_turn))
+        self._recent.note(account)
+        turns.request(account, lambda: executor.submit(take_turn))
         return await asyncio.wrap_future(outcome)

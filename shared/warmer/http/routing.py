@@ -11,9 +11,9 @@ from starlette.datastructures import FormData
 from starlette.exceptions import HTTPException
 
 from warmer.http import bodies, problems
+from warmer.http.bodies import parse_upsert
 from warmer.http.lanes import Lanes
-from warmer.http.vector_bodies import parse_upsert
-from warmer.scheduling import sharers
+from warmer.scheduling import accounts
 from warmer.schemas import limits
 from warmer.schemas.items import Upsert
 from warmer.schemas.keys import Scope
@@ -68,7 +68,7 @@ class _StrictRequest(Request):
             return model
 
         lanes: Lanes = self.app.state.lanes
-        return await lanes.run("bodies", sharers.of_caller(self.state.caller), validated)
+        return await lanes.run("bodies", accounts.of_caller(self.state.caller), validated)
 
 
 class Route(APIRoute):

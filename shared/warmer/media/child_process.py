@@ -1,4 +1,4 @@
-"""One spawned process that runs calls in turn, and is replaced when it hangs or dies."""
+"""Spawned processes that run calls in turn, and are replaced when they hang or die."""
 
 import gc
 import multiprocessing
@@ -15,7 +15,7 @@ from typing import Any, TypeVar
 from pebble import ProcessExpired, ProcessPool
 
 from warmer.media.errors import PoolClosedError
-from warmer.scheduling.turns import FairLock
+from warmer.scheduling.turns import Capacity, Turns
 
 T = TypeVar("T")
 
@@ -44,13 +44,13 @@ class ChildProcess:
         self._running: Future[Any] | None = None
         self._closed = False
         self._state = threading.Lock()
-        self._turn = threading.Lock()
-        self._line = FairLock()
+        self._busy = threading.Lock()
+        self._turns = Turns(Capacity(1))
 
     def run(self, seconds: float, function: Callable[..., T], *args: Any) -> T:
         # A thread that releases a plain lock can take it again before a waiting thread does, so
         # an import would keep the child from a query.
-        with self._line, self._turn:
+        with self._turns.hold(), self._busy:
             return self._run(seconds, function, args)
 
     def _run(self, seconds: float, function: Callable[..., T], args: tuple[Any, ...]) -> T:
@@ -71,11 +71,11 @@ class ChildProcess:
 
     def stop_idle(self) -> None:
         """End the process unless it is busy. The next call starts another."""
-        if self._turn.acquire(blocking=False):
+        if self._busy.acquire(blocking=False):
             try:
                 self._stop()
             finally:
-                self._turn.release()
+                self._busy.release()
 
     def close(self) -> None:
         with self._state:
@@ -131,3 +131,29 @@ def exit_with_parent() -> None:
     assert parent is not None
     parent.join()
     os._exit(1)
+
+
+class ChildPool:
+    """Callers share it fairly. A child starts only when all that have started are busy."""
+
+    def __init__(self, capacity: Capacity, memory_bytes: int | None = None) -> None:
+        self._children = [ChildProcess(memory_bytes) for _ in range(capacity.total)]
+        self._idle = list(self._children)
+        self._turns = Turns(capacity)
+
+    def run(self, seconds: float, function: Callable[..., T], *args: Any) -> T:
+        with self._turns.hold():
+            child = self._idle.pop()
+            try:
+                return child.run(seconds, function, *args)
+            finally:
+                self._idle.append(child)
+
+    def stop_idle(self) -> None:
+        """End the children that are not busy."""
+        for child in self._children:
+            child.stop_idle()
+
+    def close(self) -> None:
+        for child in self._children:
+            child.close()

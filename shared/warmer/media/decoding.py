@@ -2,6 +2,7 @@
 
 import errno
 import io
+import math
 import os
 import stat
 import warnings
@@ -14,9 +15,9 @@ from typing import BinaryIO, TypeVar
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from warmer.media.crops import cut_out, side_around
 from warmer.media.decoders.colours import on_white
 from warmer.media.decoders.decoder import Decode, FileInfo, Moment, Stretch, Timeline
+from warmer.media.decoders.picture_sizes import reduced_size
 from warmer.media.decoders.table import find_decode
 from warmer.media.encoders.neural.messages import ModelInput
 from warmer.media.encoders.specs import EncoderSpec
@@ -27,6 +28,8 @@ from warmer.media.signals import AS_RECORDED, PICTURE_SIDE, WINDOW_SECONDS, Sign
 from warmer.media.thumbnails import thumbnail
 
 T = TypeVar("T")
+
+LARGEST_SIDE = 3000  # at which a picture is decoded, for a box to be cut out of it
 
 
 @dataclass(frozen=True)
@@ -117,11 +120,11 @@ class _Parts:
     @property
     def resolutions(self) -> set[int]:
         wanted = {self._shown, *self._inputs, *(e.resolution for e in self._encoders.values())}
-        return {side_around(self._needs.box, each) for each in wanted}
+        return {_side_around(self._needs.box, each) for each in wanted}
 
     def add(self, moment: Moment) -> None:
         """Each resolution comes straight from the file, so that no feature depends on another."""
-        signal = cache(partial(cut_out, moment.signal, self._needs.box))
+        signal = cache(partial(_cut_out, moment.signal, self._needs.box))
         vectors = {name: e.encode(signal(e.resolution)) for name, e in self._encoders.items()}
         self._parts.append(Part(moment.time, vectors, thumbnail(signal(self._shown)), moment.end))
         for resolution, inputs in self._inputs.items():
@@ -187,3 +190,22 @@ def _model_input(signal: Signal, is_whole_file: bool) -> ModelInput:
     else:  # compressed, since many of a video's frames may wait for the model
         signal.save(buffer, "JPEG", quality=95, subsampling=0)
     return buffer.getvalue()
+
+
+def _side_around(box: Box | None, side: int) -> int:
+    """The resolution at which to decode a picture, for its box to have this one."""
+    return side if box is None else math.ceil(min(side / min(box[2:]), max(side, LARGEST_SIDE)))
+
+
+def _cut_out(signal: Callable[[int], Signal], box: Box | None, side: int) -> Signal:
+    """`signal` gives the whole at a resolution. Without a box, that is the result."""
+    whole = signal(_side_around(box, side))
+    if box is None:
+        return whole
+    assert isinstance(whole, Image.Image)
+    (x, y, width, height), (across, down) = box, whole.size
+    left, top = min(int(x * across), across - 1), min(int(y * down), down - 1)
+    right = min(max(math.ceil((x + width) * across), left + 1), across)
+    bottom = min(max(math.ceil((y + height) * down), top + 1), down)
+    cut = whole.crop((left, top, right, bottom))
+    return cut.resize(reduced_size(*cut.size, side), Image.Resampling.LANCZOS)

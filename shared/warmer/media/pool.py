@@ -14,8 +14,7 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from warmer.media.child_pool import ChildPool
-from warmer.media.child_process import ChildLostError
+from warmer.media.child_process import ChildLostError, ChildPool
 from warmer.media.decoders.decoder import Stretch
 from warmer.media.decoding import DecodedFile, Needs, decode, decode_stretch
 from warmer.media.encoders.neural.host import ModelHost
@@ -26,7 +25,7 @@ from warmer.media.errors import MediaError, PoolClosedError
 from warmer.media.records import Box, EncodedFile, Failure, Gap, Sampling, Span, nothing_decoded
 from warmer.media.regions import with_regions
 from warmer.media.signals import WINDOW_SECONDS
-from warmer.scheduling.turns import Places
+from warmer.scheduling.turns import Capacity
 
 A = TypeVar("A")
 B = TypeVar("B")
@@ -51,7 +50,7 @@ class MediaPool:
         self._processes = processes
         self._seconds_per_file = seconds_per_file
         # One more than an import can use, so that an uploaded query need not wait for a video.
-        self._decoders = ChildPool(Places(processes + 1, spare=2), memory_bytes)
+        self._decoders = ChildPool(Capacity(processes + 1, spare=2), memory_bytes)
         self._hosts: dict[EncoderSpec, ModelHost] = {}  # least recently used first
         self._lock = threading.Lock()
         self._closed = False
@@ -241,7 +240,7 @@ def _threads(count: int) -> Iterator[Executor]:
 def _map_ahead(
     function: Callable[[A], B], items: Iterable[A], threads: Executor, ahead: int
 ) -> Iterator[B]:
-    """`map`, in threads, with a bounded number of results under way. They work for this sharer."""
+    """`map`, in threads, with a bounded number of results under way. They work for this account."""
     pending: deque[Future[B]] = deque()
     for item in items:
         pending.append(threads.submit(copy_context().run, function, item))

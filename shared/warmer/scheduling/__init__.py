@@ -1,6 +1,5 @@
-"""Sharing what is scarce between callers: first by tenant, and then within each tenant.
+"""Dividing what is scarce between callers: first by tenant, and then within each tenant.
 
-`sharers` says who a caller is for this purpose. `quotas` decides whom to refuse, and `turns` who
-goes next. `properties` avoids a lock that all callers would share.
-This package may import `schemas`.
+`accounts` says who a caller is for this purpose, and whom to refuse. `turns` says who goes next.
+`second_thread` lets one request use two cores. This package may import `schemas`.
 """

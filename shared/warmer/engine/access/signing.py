@@ -1,16 +1,26 @@
-"""Tokens that cannot be forged: signed ones for links, and encrypted ones for cursors."""
+"""Tokens that cannot be forged: signed ones for links, and encrypted ones for cursors.
+
+A cursor holds all its state, so any replica can go on from one. It is encrypted, because row ids
+would tell a key with a filter how many items it cannot see. A cursor's purpose starts with a word
+for the kind of list, so that no two kinds can share one.
+"""
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
 from dataclasses import dataclass
 from hashlib import blake2b
+from typing import Any, TypeVar
 
+import orjson
 from nacl.exceptions import CryptoError
 from nacl.secret import Aead
 
-from warmer.scheduling.properties import cached_property
+from warmer.backports import cached_property
+from warmer.schemas.problems import Invalid
 
 SIGNATURE_BYTES = 16
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -48,3 +58,23 @@ class Signer:
             return self._cipher.decrypt(urlsafe_b64decode(token + "=="), purpose.encode())
         except (ValueError, CryptoError):
             return None
+
+
+def cursor_payload(signer: Signer, purpose: str, token: str) -> bytes:
+    payload = signer.decrypt(purpose, token)
+    if payload is None:
+        raise Invalid(
+            "this cursor does not belong to this request, or is from before an upgrade; "
+            "start from the first page"
+        )
+    return payload
+
+
+def write_cursor(signer: Signer, purpose: str, last: Any) -> str:
+    """The cursor of a plain list. `last` says, as JSON, where the page has ended."""
+    return signer.encrypt(purpose, orjson.dumps(last))
+
+
+def read_cursor(signer: Signer, purpose: str, token: str | None, start: T) -> T:
+    last: T = start if token is None else orjson.loads(cursor_payload(signer, purpose, token))
+    return last

@@ -13,7 +13,7 @@ from warmer.engine.jobs.inputs import IndexInput, SwitchInput
 from warmer.engine.jobs.queue import JobQueue, has_import
 from warmer.engine.stamps import new_id
 from warmer.engine.workspaces import workspace
-from warmer.media.child_pool import ChildPool
+from warmer.media.child_process import ChildPool
 from warmer.storage.blob_keys import segment_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import item_table, segment_table, tombstone_table

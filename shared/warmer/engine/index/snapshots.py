@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.engine.index.selections import Selection, by_block
 from warmer.learning.arrays import Floats, Ints
-from warmer.scheduling.properties import cached_property
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.features import widened
 from warmer.storage.segments.blocks import Block, Column, ParentColumn

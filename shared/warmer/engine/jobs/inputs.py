@@ -9,6 +9,13 @@ from pydantic import BaseModel, ConfigDict
 
 Queue = Literal["batches", "imports", "exports", "upkeep"]
 
+PART_KIND = "shard"
+"""A job may have its work done by other jobs, its parts, so that several workers can share it.
+
+The whole job stays `running`, though no worker holds it. Its parts record its progress, the last
+one ends it, and one that fails makes it fail. A part that finds it ended does nothing.
+"""
+
 
 class JobInput(BaseModel):
     """Stored as JSON. A job may wait through an upgrade, so a new field needs a default."""
@@ -54,3 +61,11 @@ class DropFeatureInput(JobInput):
 
 class SweepInput(JobInput):
     kind = "sweep"
+
+
+def part_id(whole: str, number: int) -> str:
+    return f"{whole}.{number}"
+
+
+def whole_id(part: str) -> str:
+    return part.rpartition(".")[0]

@@ -8,12 +8,11 @@ from typing import get_args
 from warmer.engine.access.lookup import owns
 from warmer.engine.access.receipts import once
 from warmer.engine.access.signing import Signer
-from warmer.engine.jobs.inputs import JobInput, Queue
-from warmer.engine.jobs.parts import PART_KIND, part_id, whole_id
+from warmer.engine.jobs.inputs import PART_KIND, JobInput, Queue, part_id, whole_id
 from warmer.engine.jobs.results import describe
 from warmer.engine.stamps import new_id
-from warmer.scheduling import sharers
-from warmer.scheduling.quotas import Quota
+from warmer.scheduling import accounts
+from warmer.scheduling.accounts import Quota
 from warmer.schemas import limits
 from warmer.schemas.jobs import ACTIVE, Job
 from warmer.schemas.keys import Caller
@@ -102,8 +101,8 @@ class JobQueue:
         """Each tenant has a quota of its own, which its keys share."""
         quota = Quota(self.max_queued_jobs)
         for owner, count in job_table.count_waiting(tx, queue, caller.tenant).items():
-            quota.add(sharers.of_job(caller.tenant, owner), count)
-        if excess := quota.excess(sharers.of_caller(caller)):
+            quota.add(accounts.of_job(caller.tenant, owner), count)
+        if excess := quota.excess(accounts.of_caller(caller)):
             whose = "your" if excess == "member" else "your tenant's"
             raise Busy(f"too many of {whose} jobs are waiting already; let some finish first")
 

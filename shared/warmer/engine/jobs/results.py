@@ -7,7 +7,7 @@ from pydantic import BaseModel
 from warmer.engine import documents
 from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
-from warmer.engine.jobs.parts import part_id
+from warmer.engine.jobs.inputs import part_id
 from warmer.readers.reading import Note, as_sentences
 from warmer.schemas.jobs import (
     AnyJob,

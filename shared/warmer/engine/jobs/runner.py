@@ -18,9 +18,9 @@ from warmer.engine.jobs.inputs import Queue
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.periodic import guarded, repeat
 from warmer.media.errors import MediaError, PoolClosedError
-from warmer.scheduling import sharers
-from warmer.scheduling.sharers import Sharer
-from warmer.scheduling.turns import Places, Presence, Usage
+from warmer.scheduling import accounts
+from warmer.scheduling.accounts import Account
+from warmer.scheduling.turns import Capacity, RecentAccounts, Usage
 from warmer.schemas.problems import Problem, Unavailable
 from warmer.storage.catalog import job_table
 from warmer.storage.catalog.database import Connection
@@ -31,18 +31,18 @@ RETRY_SECONDS = 1.0
 
 
 class Runner:
-    """`places` says which queues it serves, and how many jobs of each it runs at once.
+    """`capacities` says which queues it serves, and how many jobs of each it runs at once.
 
-    The next job is the oldest of the sharer that has had least of this runner's time. A long job
-    is not interrupted; other sharers' jobs run beside it, in the spare places.
+    The next job is the oldest of the account that has had least of this runner's time. A long job
+    is not interrupted; other accounts' jobs run beside it, in the spare slots.
     """
 
     def __init__(
         self,
         jobs: JobQueue,
         handlers: Sequence[Handler[Any]],
-        places: Mapping[Queue, Places],
-        presence: Presence,
+        capacities: Mapping[Queue, Capacity],
+        recent: RecentAccounts,
         lease_seconds: float,
         job_attempts: int,
         stopping: threading.Event,
@@ -50,13 +50,13 @@ class Runner:
         self.handlers = {handler.input_type.kind: handler for handler in handlers}
         self._jobs, self._stopping = jobs, stopping
         self._lease_seconds, self._job_attempts = lease_seconds, job_attempts
-        self._signals = {str(queue): threading.Semaphore(0) for queue in places}
-        self._usage = {str(queue): Usage(each, presence) for queue, each in places.items()}
-        self._choosing = {str(queue): threading.Lock() for queue in places}
+        self._signals = {str(queue): threading.Semaphore(0) for queue in capacities}
+        self._usage = {str(queue): Usage(each, recent) for queue, each in capacities.items()}
+        self._choosing = {str(queue): threading.Lock() for queue in capacities}
         self._held: dict[str, Attempt] = {}
         self._workers = [
             threading.Thread(target=self._work, args=[queue], name=queue, daemon=True)
-            for queue, each in places.items()
+            for queue, each in capacities.items()
             for _ in range(each.total)
         ]
 
@@ -79,20 +79,20 @@ class Runner:
 
     def take(self, queue: str) -> Attempt | None:
         """The oldest due job, whoever's it is, and whether or not this runner serves the queue."""
-        taken = self._take(queue, Usage(Places(1)))
+        taken = self._take(queue, Usage(Capacity(1)))
         return taken and taken[1]
 
-    def _take(self, queue: str, usage: Usage) -> tuple[Sharer, Attempt] | None:
+    def _take(self, queue: str, usage: Usage) -> tuple[Account, Attempt] | None:
         held, lease_seconds = list(self._held), self._lease_seconds
         with self._jobs.catalog.read() as connection:
             due = job_table.owners_of_due(connection, queue, held)
-        waiting = {sharers.of_job(*owner): owner for owner in due}
-        while sharer := usage.next_of(waiting):  # another worker may be quicker
+        waiting = {accounts.of_job(*owner): owner for owner in due}
+        while account := usage.next_of(waiting):  # another worker may be quicker
             with self._jobs.catalog.write() as tx:
-                taken = job_table.take(tx, queue, waiting.pop(sharer), held, lease_seconds)
+                taken = job_table.take(tx, queue, waiting.pop(account), held, lease_seconds)
             if taken:
-                usage.start(sharer)
-                return sharer, Attempt(self._jobs, *taken, lease_seconds, self._stopping)
+                usage.start(account)
+                return account, Attempt(self._jobs, *taken, lease_seconds, self._stopping)
         return None
 
     def _renew(self) -> None:
@@ -112,13 +112,13 @@ class Runner:
                 taken = self._take(queue, usage)
             if taken is None:
                 return
-            (sharer, attempt), start = taken, time.monotonic()
+            (account, attempt), start = taken, time.monotonic()
             try:
-                with sharers.working_for(sharer):
+                with accounts.working_for(account):
                     self.run(attempt)
             finally:
                 with choosing:
-                    usage.finish(sharer, time.monotonic() - start)
+                    usage.finish(account, time.monotonic() - start)
 
     def run(self, attempt: Attempt) -> None:
         self._held[attempt.job.id] = attempt

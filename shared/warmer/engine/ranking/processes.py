@@ -24,7 +24,7 @@ from warmer.engine.ranking.pages import page
 from warmer.engine.ranking.recipes import LARGE_FIT_LABELS
 from warmer.engine.ranking.views import View, Views
 from warmer.media.child_process import exit_with_parent
-from warmer.scheduling import spare_core
+from warmer.scheduling import second_thread
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Problem
 from warmer.schemas.sessions import Page, PageOptions
@@ -51,7 +51,7 @@ _held = ExitStack()
 
 def _set_up(opener: Opener) -> None:
     signal.signal(signal.SIGTERM, signal.SIG_DFL)  # it has nothing to finish
-    spare_core.do_without()  # a child works only while all cores are busy
+    second_thread.disable()  # a child works only while all cores are busy
     threading.Thread(target=exit_with_parent, daemon=True).start()
     _opened.append(_held.enter_context(opener()))
 

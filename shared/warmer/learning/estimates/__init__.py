@@ -1,6 +1,6 @@
 """Estimates of how a search stands: what matches, where to cut off, when to stop, and audits.
 
-`evidence`, `probabilities` and `calibration` turn scores into probabilities, and `cutoffs` sums
+`evidence` and `probabilities` turn scores into probabilities, and `cutoffs` sums
 those up. `progress` advises by the ranking's stability, and `recall_target`, with `coverage`, by
 the share of the matches found. `audit` draws a sample and estimates from it, with `match_rates` or
 `rank_trend`. They may import all of `learning` but `strategies` and `evaluation`.

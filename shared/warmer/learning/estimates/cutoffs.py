@@ -10,7 +10,7 @@ from typing import Self
 import numpy as np
 
 from warmer.learning.arrays import Bools, Floats
-from warmer.learning.estimates.calibration import Calibration
+from warmer.learning.estimates.probabilities import Calibration
 
 CAUTION = 1.5
 """A recall target must hold even if this many times the expected matches lie below the cut-off."""

@@ -10,7 +10,7 @@ from warmer.learning.arrays import Floats, Ints, take
 from warmer.learning.estimates import coverage
 from warmer.learning.estimates.coverage import Extent
 from warmer.learning.evaluation.dataset import Dataset
-from warmer.learning.evaluation.searcher import Answers, Ranking
+from warmer.learning.evaluation.simulation import Answers, Ranking
 from warmer.learning.models.model import HEAD, Feedback, Model, RankerParameters
 from warmer.learning.strategies import shortlist
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters

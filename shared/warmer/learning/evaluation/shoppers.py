@@ -12,8 +12,7 @@ from warmer.learning.arrays import Floats, Ints
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
 from warmer.learning.evaluation.metrics import average_precision
-from warmer.learning.evaluation.searcher import Answers
-from warmer.learning.evaluation.users import SimulatedUser
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser
 
 ANSWERED = 0.2
 """The share of the items shown that get a sure answer."""

@@ -1,19 +1,107 @@
-"""The loop in which a simulated user labels a searcher's batches, and what is measured in it."""
+"""Simulated users, the loop in which they label a searcher's batches, and what is measured in it.
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+Items are known by their rows in the data.
+"""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from itertools import islice
-from typing import Generic
+from typing import Generic, Protocol, TypeVar
 
 import numpy as np
 
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Bools, Floats, Ints, Vectors
 from warmer.learning.evaluation.metrics import average_precision, f1_at
-from warmer.learning.evaluation.searcher import Answers, Ranking, RankingT_co, Searcher
-from warmer.learning.evaluation.users import SimulatedUser
 
 MEASURES = ("average_precision", "r_precision", "share_confirmed")
 """The properties of `SearchState` that a learning curve holds."""
+
+
+@dataclass(frozen=True, eq=False)
+class Answers:
+    """The items that a user marked right and wrong, in the order in which they were shown."""
+
+    positive: Ints
+    negative: Ints
+
+    def __add__(self, later: "Answers") -> "Answers":
+        return Answers(
+            np.concatenate([self.positive, later.positive]),
+            np.concatenate([self.negative, later.negative]),
+        )
+
+    @property
+    def rows(self) -> Ints:
+        return np.concatenate([self.positive, self.negative])
+
+
+@dataclass(frozen=True, eq=False)
+class Ranking:
+    """Unlabelled items, best first: all of them, or as many as the searcher was asked for."""
+
+    rows: Ints
+
+
+RankingT_co = TypeVar("RankingT_co", bound=Ranking, covariant=True)
+
+
+class Searcher(Protocol[RankingT_co]):
+    """Holds one search at a time. It is told the user's answers, and never the classes."""
+
+    def start(self, examples: Answers, text: Mapping[str, Floats]) -> None:
+        """Begins a new search. `text` is a sentence's vector for some features, or is empty."""
+
+    def label(self, answers: Answers) -> None:
+        """Adds one round of answers."""
+
+    def ranking(self) -> RankingT_co:
+        """The ranking after all the answers so far."""
+
+    def batch(self) -> Ints:
+        """The unlabelled items to show next. Called after `ranking`."""
+
+
+@dataclass(frozen=True, eq=False)
+class SimulatedUser:
+    """Wants the `relevant` items, and starts from `examples`, a sentence's vector or both.
+
+    The user is wrong about a share `wrong_rate` of all items. The seed alone decides which, so
+    that every searcher meets the same mistakes.
+    """
+
+    relevant: Bools
+    examples: Answers
+    seed: int
+    wrong_rate: float = 0.0
+    text: Mapping[str, Floats] = field(default_factory=dict)
+
+    def answer(self, shown: Ints) -> Answers:
+        mistaken = np.random.default_rng(self.seed).random(len(self.relevant)) < self.wrong_rate
+        says_right = (self.relevant ^ mistaken)[shown]
+        return Answers(shown[says_right], shown[~says_right])
+
+    def searcher_rng(self) -> np.random.Generator:
+        """Random numbers for this user's searcher. They follow those that decide the mistakes."""
+        return np.random.Generator(np.random.PCG64(self.seed).advance(len(self.relevant)))
+
+
+def draw_users(
+    classes: Ints, searches: int, seed: int, wrong_rate: float = 0.0, texts: Vectors | None = None
+) -> list[SimulatedUser]:
+    """Users who take the classes in turn. A negative class, or one of one item, is never wanted.
+
+    Each starts from a random item of the class or, if `texts` is given, from the class's row of it.
+    """
+    rng = np.random.default_rng(seed)
+    names, sizes = np.unique(classes[classes >= 0], return_counts=True)
+    users = []
+    for wanted in np.resize(rng.permutation(names[sizes > 1]), searches):
+        relevant = classes == wanted
+        example = rng.choice(np.flatnonzero(relevant))
+        text = {feature: vectors[wanted] for feature, vectors in (texts or {}).items()}
+        examples = Answers(np.array([] if text else [example], int), np.arange(0))
+        users.append(SimulatedUser(relevant, examples, int(rng.integers(2**63)), wrong_rate, text))
+    return users
 
 
 @dataclass(frozen=True, eq=False)

@@ -17,8 +17,7 @@ from warmer.storage.catalog.item_table import ItemColumns
 from warmer.storage.features import Feature, item_bytes
 from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.filters import Postings
-from warmer.storage.segments.parents import Parents
-from warmer.storage.strings import Strings
+from warmer.storage.strings import Strings, offsets_of
 from warmer.storage.subsets import Subset
 
 ParentColumn = Literal["parent_key", "parent_hash"]
@@ -30,6 +29,42 @@ Column = Literal["row", "key", "id_hash", "vector_hash", "written", ParentColumn
 COLUMNS: tuple[Column, ...] = get_args(Column)
 LOOKUPS: tuple[Column, ...] = ("row", "key", "id_hash")
 CHUNK_BYTES = 8 * 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Parents:
+    """Finds the parts of files in a block.
+
+    `files` rise. File i has the `sizes[i]` parts that `positions` lists from `starts[i]` on.
+    """
+
+    files: Ints
+    starts: Ints
+    sizes: Ints
+    positions: Ints
+
+    @classmethod
+    def of(cls, column: Ints) -> "Parents":
+        """From a number for each position's file, which is -1 if it is no part."""
+        positions = np.flatnonzero(column >= 0)
+        return cls.listed(column[positions], positions)
+
+    @classmethod
+    def listed(cls, files: Ints, positions: Ints) -> "Parents":
+        order = np.lexsort((positions, files))
+        return cls(
+            *np.unique(files[order], return_index=True, return_counts=True), positions[order]
+        )
+
+    def parts(self, wanted: Ints) -> tuple[Ints, Ints]:
+        """For each part of these files, the index of its file in `wanted`, and its position."""
+        if not len(self.files):
+            return self.files, self.files
+        found = np.minimum(np.searchsorted(self.files, wanted), len(self.files) - 1)
+        sizes = np.where(self.files[found] == wanted, self.sizes[found], 0)
+        owners = np.repeat(np.arange(len(wanted)), sizes)
+        shifts = self.starts[found] - offsets_of(sizes)[:-1]
+        return owners, self.positions[shifts[owners] + np.arange(len(owners))].astype(np.int64)
 
 
 @dataclass(eq=False)

@@ -12,18 +12,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from warmer.backports import cached_property
 from warmer.learning.arrays import Floats, Ints
-from warmer.scheduling.properties import cached_property
 from warmer.storage.blob_arrays import Blob, BlobArray, runs_of
 from warmer.storage.catalog import item_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.segment_table import SegmentRecord
 from warmer.storage.features import Feature
 from warmer.storage.indexes.interface import Directory
-from warmer.storage.segments.blocks import COLUMNS, Block, Column, ParentColumn
+from warmer.storage.segments.blocks import COLUMNS, Block, Column, ParentColumn, Parents
 from warmer.storage.segments.files import COLUMN_FILES, IndexedBlock, point_map_of
 from warmer.storage.segments.filters import PARENT, Postings
-from warmer.storage.segments.parents import Parents
 from warmer.storage.strings import Strings
 
 MOST_LOOKED_UP = 20_000

@@ -14,8 +14,8 @@ from PIL import Image
 
 from warmer.media.child_process import ChildLostError
 from warmer.media.encoders.neural.messages import ModelInfo, ModelInput
-from warmer.media.encoders.own import entry_point, onnx_file
-from warmer.media.encoders.own.plugin import Plugin
+from warmer.media.encoders.own import onnx_file
+from warmer.media.encoders.own.plugin import Plugin, load_entry_point
 from warmer.media.encoders.specs import ONNX, EncoderInfo, EncoderSpec
 from warmer.media.errors import MediaError
 from warmer.media.signals import Samples
@@ -53,7 +53,7 @@ def _load(spec: EncoderSpec) -> "OwnEncoder":
     if not spec.model:
         raise MediaError(f"The encoder {spec.name!r} needs a model.")
     model = str(Path(spec.model).expanduser().absolute()) if spec.name == ONNX else spec.model
-    plugin = (onnx_file if spec.name == ONNX else entry_point).load(model)
+    plugin = onnx_file.load(model) if spec.name == ONNX else load_entry_point(model)
     if spec.revision not in (None, plugin.revision):
         raise MediaError(
             f"The model {spec.model!r} has changed since this feature was made. Restore it, or "

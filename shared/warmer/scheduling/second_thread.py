@@ -1,4 +1,4 @@
-"""Lets one request use a second core while the process has one to spare."""
+"""Lets one request use a second thread, while no other request is using it."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +10,13 @@ from typing import TypeVar
 S = TypeVar("S")
 T = TypeVar("T")
 
-_THREAD = ThreadPoolExecutor(1, "spare")
-_UNWANTED = Event()
+_THREAD = ThreadPoolExecutor(1, "second")
+_DISABLED = Event()
 
 
-def do_without() -> None:
+def disable() -> None:
     """From now on, every caller in this process does its own work."""
-    _UNWANTED.set()
+    _DISABLED.set()
 
 
 def _by_the_caller(work: Callable[[], T]) -> Callable[[], T]:
@@ -31,7 +31,7 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     line. It pays only if one of the two mostly waits or does array arithmetic, since both of those
     release the interpreter lock.
     """
-    if _UNWANTED.is_set():
+    if _DISABLED.is_set():
         return _by_the_caller(work)
     future, pending = _THREAD.submit(copy_context().run, work), [work]
 

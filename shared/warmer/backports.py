@@ -1,4 +1,4 @@
-"""A cached property that makes no thread wait for another."""
+"""What later versions of Python have, and 3.11 lacks."""
 
 import functools
 from collections.abc import Callable
