@@ -14,7 +14,7 @@ from benchmarks import datasets, protocol
 from benchmarks.tables import decimals, print_heading, print_row, with_error
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import draw_users
 from warmer.learning.gp import fusion, learned_space, smoothing
 from warmer.learning.rankers import RANKERS
 from warmer.learning.strategies import STRATEGIES

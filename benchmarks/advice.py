@@ -15,8 +15,7 @@ from warmer.learning.estimates.progress import DEPTH, ROUND_LABELS, SETTLED, ass
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method, ScoredRanking
 from warmer.learning.evaluation.metrics import mean_and_error
-from warmer.learning.evaluation.simulation import SearchState, simulate
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import SearchState, draw_users, simulate
 from warmer.learning.strategies import STRATEGIES
 
 COLUMNS = (

@@ -20,7 +20,7 @@ from warmer.learning.estimates import progress
 from warmer.learning.estimates.audit import Tally, estimate, plan
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.users import SimulatedUser, draw_users
+from warmer.learning.evaluation.simulation import SimulatedUser, draw_users
 
 SIZE = 60  # an audit's default
 EARLY, MOST_LABELS = (0, 20), 250

@@ -22,9 +22,7 @@ from warmer.learning.estimates.evidence import SAMPLE, Evidence, centre_of, gath
 from warmer.learning.estimates.probabilities import LATE, NETWORKS, Network, networks
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.searcher import Answers
-from warmer.learning.evaluation.simulation import simulate
-from warmer.learning.evaluation.users import SimulatedUser, draw_users
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser, draw_users, simulate
 from warmer.learning.rankers import RANKERS
 
 DEFAULT_SEARCHES, OTHER_SEARCHES = 8, 2  # in each variant, for `auto` and for each other ranker

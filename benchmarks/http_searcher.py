@@ -11,7 +11,7 @@ import numpy as np
 
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.searcher import Answers, Ranking
+from warmer.learning.evaluation.simulation import Answers, Ranking
 
 
 class HttpSearcher:

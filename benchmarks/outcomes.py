@@ -21,8 +21,7 @@ from warmer.learning.estimates.cutoffs import Outlook
 from warmer.learning.estimates.probabilities import calibrate
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method, ScoredRanking
-from warmer.learning.evaluation.simulation import SearchState, simulate
-from warmer.learning.evaluation.users import SimulatedUser, draw_users
+from warmer.learning.evaluation.simulation import SearchState, SimulatedUser, draw_users, simulate
 from warmer.learning.rankers import RANKERS
 from warmer.schemas import limits
 

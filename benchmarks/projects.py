@@ -15,9 +15,7 @@ from warmer.learning.arrays import Ints, take
 from warmer.learning.estimates.classes import JointModel
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.searcher import Answers
-from warmer.learning.evaluation.simulation import SearchState, simulate
-from warmer.learning.evaluation.users import SimulatedUser
+from warmer.learning.evaluation.simulation import Answers, SearchState, SimulatedUser, simulate
 from warmer.learning.strategies import classes
 
 CLASSES, BATCHES, BATCH, DEPTH = 10, 20, 10, 1000

@@ -9,9 +9,13 @@ from collections.abc import Iterable
 import numpy as np
 
 from warmer.learning.arrays import Floats
-from warmer.learning.evaluation.searcher import Ranking, Searcher
-from warmer.learning.evaluation.simulation import MEASURES, learning_curve
-from warmer.learning.evaluation.users import SimulatedUser
+from warmer.learning.evaluation.simulation import (
+    MEASURES,
+    Ranking,
+    Searcher,
+    SimulatedUser,
+    learning_curve,
+)
 
 SEARCHES, ROUNDS, BATCH, DEPTH = 100, 5, 10, 1000
 LABELS = range(0, ROUNDS * BATCH + 1, BATCH)

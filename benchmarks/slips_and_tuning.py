@@ -13,8 +13,7 @@ from warmer.learning.arrays import Floats, take
 from warmer.learning.estimates import doubts
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method, ScoredRanking
-from warmer.learning.evaluation.simulation import SearchState, simulate
-from warmer.learning.evaluation.users import SimulatedUser, draw_users
+from warmer.learning.evaluation.simulation import SearchState, SimulatedUser, draw_users, simulate
 from warmer.learning.gp import tuning
 
 WRONG_RATE, DOUBTED = 0.1, 10

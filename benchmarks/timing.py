@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from warmer.learning.evaluation.searcher import Answers, Ranking, Searcher
+from warmer.learning.evaluation.simulation import Answers, Ranking, Searcher
 
 DEPTH = 100
 OF_EACH_KIND, NEW_OF_EACH_KIND = 25, 5

@@ -11,9 +11,7 @@ import numpy as np
 from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import ScoredRanking, best_first
-from warmer.learning.evaluation.searcher import Answers
-from warmer.learning.evaluation.simulation import simulate
-from warmer.learning.evaluation.users import SimulatedUser
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser, simulate
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.rankers import fit
 from warmer.learning.space import centred_space

@@ -10,7 +10,7 @@ from warmer.cli.labelled_data import read_folder
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import best_first
 from warmer.learning.evaluation.metrics import f1_at
-from warmer.learning.evaluation.users import SimulatedUser, draw_users
+from warmer.learning.evaluation.simulation import SimulatedUser, draw_users
 
 FEATURES = ("hsv", "moments", "texture")
 RETURNED = 100

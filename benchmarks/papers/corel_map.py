@@ -8,7 +8,7 @@ from benchmarks.papers.passive import as_curves, query
 from benchmarks.papers.report import Panel, options, report
 from warmer.cli.labelled_data import read_folder
 from warmer.learning.evaluation.dataset import Dataset
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import draw_users
 
 EXAMPLES = (1, 2, 5, 10, 20)
 

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from warmer.learning.arrays import Floats
-from warmer.learning.evaluation.searcher import Answers
+from warmer.learning.evaluation.simulation import Answers
 
 
 class ExampleKeeper:

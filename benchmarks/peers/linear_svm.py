@@ -10,7 +10,7 @@ from sklearn.svm import SVC
 from benchmarks.peers.examples import ExampleKeeper
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.evaluation.local_searcher import best_first
-from warmer.learning.evaluation.searcher import Ranking
+from warmer.learning.evaluation.simulation import Ranking
 
 SAMPLE = 256
 POSITIVE_WEIGHT, SAMPLE_WEIGHT = 2.0, 0.05

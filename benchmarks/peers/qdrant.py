@@ -12,7 +12,7 @@ import qdrant_edge as edge
 
 from benchmarks.peers.examples import ExampleKeeper
 from warmer.learning.arrays import Floats, Ints
-from warmer.learning.evaluation.searcher import Ranking
+from warmer.learning.evaluation.simulation import Ranking
 
 _POINTS_PER_WRITE = 2000
 

@@ -20,8 +20,7 @@ from benchmarks.tables import decimals, print_heading, print_row, with_error
 from warmer.cli.labelled_data import read_vectors
 from warmer.learning.arrays import Floats
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.searcher import Ranking, Searcher
-from warmer.learning.evaluation.users import draw_users
+from warmer.learning.evaluation.simulation import Ranking, Searcher, draw_users
 from warmer.learning.rankers import RANKERS
 from warmer.learning.strategies import STRATEGIES
 

@@ -22,7 +22,7 @@ from benchmarks.tables import print_heading, print_row
 from warmer.cli.labelled_data import read_vectors
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.searcher import Answers
+from warmer.learning.evaluation.simulation import Answers
 
 COLLECTION, FEATURE = "speed", "embedding"
 SHRINKAGE = 0.3

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.timing import OF_EACH_KIND
 from warmer.learning.arrays import Floats, Ints
-from warmer.learning.evaluation.searcher import Answers
+from warmer.learning.evaluation.simulation import Answers
 
 CLASSES = 150
 OWN_DIRECTIONS = 24

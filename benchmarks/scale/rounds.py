@@ -20,7 +20,7 @@ from benchmarks.scale.data import searches
 from benchmarks.servers import Server
 from warmer.learning.arrays import Ints
 from warmer.learning.evaluation.local_searcher import Method
-from warmer.learning.evaluation.searcher import Answers
+from warmer.learning.evaluation.simulation import Answers
 
 SEARCHES = 42
 """A timing makes this many, and counts all but the first two."""

@@ -9,8 +9,8 @@ from tests.media.stills import exif
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.access import links
 from warmer.engine.files.previews import Original, Previews, Wanted
-from warmer.media.child_pool import ChildPool
-from warmer.scheduling.turns import Places
+from warmer.media.child_process import ChildPool
+from warmer.scheduling.turns import Capacity
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import LocalFiles
 from warmer.schemas.problems import Invalid, NotFound
@@ -20,7 +20,7 @@ from warmer.storage.catalog import job_table, source_table
 
 def test_the_latest_previews_are_kept_within_the_bound(tmp_path):
     path = write_sound(tmp_path / "a.wav", beeps(440, 2, 8000, 4), 8000)
-    children = Mock(wraps=ChildPool(Places(1)))
+    children = Mock(wraps=ChildPool(Capacity(1)))
     # A second takes 16,044 bytes, so two fit.
     with closing(Previews(FolderBlobs(tmp_path), children, tmp_path, 60, 40_000)) as previews:
         made = []
@@ -122,7 +122,7 @@ def test_no_copy_is_kept_of_a_file_that_changed_or_went_meanwhile(engine, tmp_pa
 
 def test_a_copy_that_fails_is_refused_and_not_tried_again_at_once(tmp_path):
     (blobs := FolderBlobs(tmp_path)).put("file", b"text")
-    children = Mock(wraps=ChildPool(Places(1)))
+    children = Mock(wraps=ChildPool(Capacity(1)))
     with closing(Previews(blobs, children, tmp_path, 60, 1)) as previews:
         for _ in range(2):
             with pytest.raises(Invalid, match=r"no copy without .* not a sound or video"):

@@ -66,12 +66,24 @@ class Opened:
         return {row["id"]: row for row in map(json.loads, lines)}
 
 
+def as_shown_today(answer):
+    """A release showed the scores of a session's candidates in a list of their own."""
+    if not isinstance(answer["reply"], dict):
+        return answer
+    reply = dict(answer["reply"])
+    if scores := reply.pop("candidate_scores", None):
+        reply["candidates"] = dict(zip(reply["candidates"], scores, strict=True))
+    return answer | {"reply": reply}
+
+
 def departures(server, questions):
     assert questions
     return [
         f"{each.method} {each.path} {each.query or ''} with the {each.key} key: {difference}"
         for each in questions
-        for difference in differences(each.answer, server.answer(each), each.tolerance)
+        for difference in differences(
+            as_shown_today(each.answer), server.answer(each), each.tolerance
+        )
     ]
 
 

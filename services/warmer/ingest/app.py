@@ -6,7 +6,7 @@ from warmer.engine.use_cases import Engine
 from warmer.http.apps import inner_app
 from warmer.http.lanes import Lanes
 from warmer.ingest import collections, imports, items, media
-from warmer.scheduling.sharers import Sharer
+from warmer.scheduling.accounts import Account
 from warmer.schemas import encoding
 
 ROUTES = [*collections.ROUTES, *items.ROUTES, *imports.ROUTES, *media.ROUTES]
@@ -18,6 +18,6 @@ def create_app(engine: Engine, threads: int) -> FastAPI:
 
     @app.post(encoding.PATH)
     async def encode(body: encoding.Encoding) -> encoding.Encoded:
-        return await lanes.run("slow", Sharer(*body.sharer), lambda: engine.encode(body))
+        return await lanes.run("slow", Account(*body.account), lambda: engine.encode(body))
 
     return app

@@ -12,7 +12,7 @@ from warmer.schemas.collections import (
     Tune,
 )
 from warmer.schemas.items import Written
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import Job, MediaJob, SwitchJob, TuneJob
 
 writes, admin = router("Collections", "write"), router("Collections", "admin")
 featuring = router("Features", "write")
@@ -36,7 +36,7 @@ async def delete_collection(call: Call, collection: str) -> None:
     await call("writes", call.engine.collections.delete, collection)
 
 
-@writes.post("/collections/{collection}/tune", status_code=202)
+@writes.post("/collections/{collection}/tune", status_code=202, response_model=TuneJob)
 async def tune_collection(call: Call, collection: str, body: Tune | None = None) -> Job:
     """Learn from its named sessions and concepts, so that later searches need fewer labels."""
     return await call("writes", call.engine.tuner.request, collection)
@@ -54,7 +54,9 @@ async def add_feature(call: Call, collection: str, body: NewFeature) -> Collecti
     return await call("slow", call.engine.features.add, collection, body)
 
 
-@featuring.post("/collections/{collection}/features/switch", status_code=202)
+@featuring.post(
+    "/collections/{collection}/features/switch", status_code=202, response_model=SwitchJob
+)
 async def switch_features(call: Call, collection: str, body: FeatureSwitch) -> Job:
     return await call("writes", call.engine.switches.request, collection, body)
 
@@ -73,7 +75,9 @@ async def put_feature_vectors(
     return await call("writes", call.engine.features.put_vectors, collection, feature, body)
 
 
-@featuring.post("/collections/{collection}/features/{feature}/fill", status_code=202)
+@featuring.post(
+    "/collections/{collection}/features/{feature}/fill", status_code=202, response_model=MediaJob
+)
 async def fill_feature(call: Call, collection: str, feature: str) -> Job:
     """Fill a pending feature from the stored media."""
     return await call("writes", call.engine.fills.request, collection, feature)

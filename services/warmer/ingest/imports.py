@@ -3,12 +3,12 @@
 from warmer.http.calls import Call
 from warmer.http.routing import router, routes_of
 from warmer.schemas.imports import NewImport, VectorFiles, VectorLayout
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import ImportJob, Job
 
 writes = router("Items", "write")
 
 
-@writes.post("/collections/{collection}/imports", status_code=202)
+@writes.post("/collections/{collection}/imports", status_code=202, response_model=ImportJob)
 async def import_vectors(call: Call, collection: str, body: NewImport) -> Job:
     """Rows are written in the files' order. If one is refused, the job fails there."""
     return await call("slow", call.engine.vector_imports.accept, collection, body)

@@ -19,11 +19,11 @@ from warmer.http.calls import Call
 from warmer.http.lanes import Lanes
 from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.media.decoders import table
-from warmer.scheduling import sharers
+from warmer.scheduling import accounts
 from warmer.schemas import limits
 from warmer.schemas.base import Metadata
 from warmer.schemas.items import FileDetails, Formats, LocalFiles, Sources
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import Job, MediaJob
 from warmer.schemas.problems import Invalid
 
 reads, writes, signed = router("Media", "search"), router("Media", "write"), router("Media", None)
@@ -49,7 +49,9 @@ def _uploads(files: list[UploadFile], metadata: str, ids: str, details: str) -> 
     return sent
 
 
-@writes.post("/collections/{collection}/media", status_code=202, form_limits=_FORM)
+@writes.post(
+    "/collections/{collection}/media", status_code=202, response_model=MediaJob, form_limits=_FORM
+)
 async def upload_media(
     call: Call,
     collection: str,
@@ -65,7 +67,7 @@ async def upload_media(
     return await call("writes", call.engine.uploads.accept, collection, sent)
 
 
-@writes.post("/collections/{collection}/media/local", status_code=202)
+@writes.post("/collections/{collection}/media/local", status_code=202, response_model=MediaJob)
 async def index_local_media(call: Call, collection: str, body: LocalFiles) -> Job:
     return await call("writes", call.engine.uploads.accept_in_place, collection, body)
 
@@ -118,8 +120,8 @@ async def _resolve(request: Request, token: str) -> Download:
     if stored := await run_in_threadpool(engine.downloads.stored, token):
         return stored
     lanes: Lanes = request.app.state.lanes
-    sharer = sharers.of_link(links.group_of(engine.downloads.signer, token), token)
-    return await lanes.run("previews", sharer, partial(engine.downloads.resolve, token))
+    account = accounts.of_link(links.group_of(engine.downloads.signer, token), token)
+    return await lanes.run("previews", account, partial(engine.downloads.resolve, token))
 
 
 @signed.head("/media/{token}", response_class=Response)

@@ -6,7 +6,7 @@ import httpx
 
 from warmer.http.replicas import Replicas
 from warmer.http.trust import credentials
-from warmer.scheduling import sharers
+from warmer.scheduling import accounts
 from warmer.schemas.encoding import PATH, Encoded, Encoding
 from warmer.schemas.problems import Invalid, Unavailable
 
@@ -18,7 +18,7 @@ class RemoteEncoder:
         self._http = httpx.Client(headers=credentials(secret), timeout=timeout, trust_env=False)
 
     def __call__(self, request: Encoding) -> Encoded:
-        request = request.model_copy(update={"sharer": sharers.current()})
+        request = request.model_copy(update={"account": accounts.current()})
         for url in self._replicas.in_turn():
             try:
                 reply = self._http.post(url + PATH, json=request.model_dump())

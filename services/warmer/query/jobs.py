@@ -9,13 +9,13 @@ from fastapi import Query
 from warmer.http.calls import Call
 from warmer.http.routing import router, routes_of
 from warmer.schemas import limits
-from warmer.schemas.jobs import ACTIVE, Job
+from warmer.schemas.jobs import ACTIVE, AnyJob, Job
 
 api = router("Jobs", "search")
 RECHECK_SECONDS = 1.0  # in case a notification is lost
 
 
-@api.get("/jobs/{job}")
+@api.get("/jobs/{job}", response_model=AnyJob)
 async def get_job(
     call: Call, job: str, wait: Annotated[float, Query(ge=0, le=limits.WAIT_SECONDS)] = 0
 ) -> Job:
@@ -33,7 +33,7 @@ async def get_job(
                 await asyncio.wait_for(ended.wait(), min(left, RECHECK_SECONDS))
 
 
-@api.post("/jobs/{job}/cancel")
+@api.post("/jobs/{job}/cancel", response_model=AnyJob)
 async def cancel_job(call: Call, job: str) -> Job:
     """What the job has committed so far stays. A job that has ended is left as it is."""
     return await call("quick", call.engine.jobs.cancel, job)

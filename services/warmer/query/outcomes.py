@@ -11,7 +11,7 @@ from warmer.http.calls import Call
 from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.schemas import limits
 from warmer.schemas.base import Id, Name
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import ExportJob, Job
 from warmer.schemas.outcomes import (
     ONE_CUTOFF,
     Audit,
@@ -107,7 +107,7 @@ async def answer_audit(call: Call, audit: str, body: Labels) -> Audit:
     return await call("slow", call.engine.audits.answer, audit, body)
 
 
-@results.post("/sessions/{session}/exports", status_code=202)
+@results.post("/sessions/{session}/exports", status_code=202, response_model=ExportJob)
 async def request_export(call: Call, session: str, body: NewExport | None = None) -> Job:
     return await call("slow", call.engine.exports.request, session, body or NewExport())
 

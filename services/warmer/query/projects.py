@@ -2,7 +2,7 @@
 
 from warmer.http.calls import Call
 from warmer.http.routing import Limit, router, routes_of
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import ExportJob, Job, ProjectBatchJob
 from warmer.schemas.projects import (
     Answered,
     Answers,
@@ -55,7 +55,7 @@ async def add_classes(call: Call, project: str, body: NewClasses) -> Project:
     return await call("slow", call.engine.projects.add_classes, project, body)
 
 
-@api.post(f"{PROJECT}/batches", status_code=202)
+@api.post(f"{PROJECT}/batches", status_code=202, response_model=ProjectBatchJob)
 async def request_project_batch(
     call: Call, project: str, body: NewProjectBatch | None = None
 ) -> Job:
@@ -94,7 +94,7 @@ async def get_project_progress(call: Call, project: str) -> ProjectProgress:
     return await call("slow", call.engine.project_assessor.assess, project)
 
 
-@api.post(f"{PROJECT}/exports", status_code=202)
+@api.post(f"{PROJECT}/exports", status_code=202, response_model=ExportJob)
 async def request_project_export(
     call: Call, project: str, body: NewProjectExport | None = None
 ) -> Job:

@@ -10,7 +10,7 @@ from warmer.http.bodies import parse_json, validate
 from warmer.http.calls import Call
 from warmer.http.lanes import Lane
 from warmer.http.routing import Cursor, Limit, router, routes_of
-from warmer.schemas.jobs import Job
+from warmer.schemas.jobs import BatchJob, Job
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import (
     Disagreements,
@@ -156,7 +156,7 @@ async def get_ranking(
     return await call(lane, call.engine.rounds.ranking, session, options, cursor, exact)
 
 
-@api.post("/sessions/{session}/batches", status_code=202)
+@api.post("/sessions/{session}/batches", status_code=202, response_model=BatchJob)
 async def request_batch(call: Call, session: str, body: NewBatch | None = None) -> Job:
     """Ask for the items whose labels would teach the session most."""
     return await call("rounds", call.engine.batches.request, session, body or NewBatch())

@@ -62,9 +62,9 @@ from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.rounds import Rounds
 from warmer.engine.sessions.second_opinions import SecondOpinions
 from warmer.engine.use_cases import Engine
-from warmer.media.child_pool import ChildPool
+from warmer.media.child_process import ChildPool
 from warmer.media.pool import MediaPool
-from warmer.scheduling.turns import Places, Presence, Turns
+from warmer.scheduling.turns import Capacity, RecentAccounts, Turns
 from warmer.server import stores
 from warmer.server.settings import Settings
 from warmer.storage.blobs import Blobs
@@ -74,9 +74,9 @@ from warmer.storage.catalog.job_endings import JobEndings
 from warmer.storage.feature_cache import FeatureCache
 from warmer.storage.job_signals import Transport
 
-# A tenant gets none of a single spare place, so a worker does its upkeep one job at a time.
-UPKEEP = Places(1, spare=1)
-IMPORTS = Places(2, spare=2)
+# A tenant gets none of a single spare slot, so a worker does its upkeep one job at a time.
+UPKEEP = Capacity(1, spare=1)
+IMPORTS = Capacity(2, spare=2)
 
 
 @contextmanager
@@ -112,24 +112,24 @@ def assembled(
     replica = Replica(catalog, opener, jobs, sizes)
     definer = FeatureDefiner(media, Roots(settings.model_roots), settings.photos_model)
     collections = Collections(catalog, jobs, definer, replica, sizes)
-    large_fits = Turns(Places(max(1, settings.threads // 2), spare=2))
+    large_fits = Turns(Capacity(max(1, settings.threads // 2), spare=2))
     fitter = Fitter(catalog, feature_cache, results, large_fits)
     views = Views(catalog, replica, QueryEncoder(encode, results), fitter, results)
     idle = settings.session_idle_seconds, settings.labelled_session_idle_seconds
     log = SessionLog(catalog, views, results, min(filter(None, idle)))
     processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)
     items = Items(catalog, jobs, sizes)
-    cutters = ChildPool(Places(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
+    cutters = ChildPool(Capacity(max(1, settings.threads // 2)), settings.decoder_memory_bytes)
     previews = Previews(blobs, cutters, scratch, settings.seconds_per_file, settings.preview_bytes)
     # A shard that waits for its turn keeps its child, so every running job must be able to get one.
-    readers = ChildPool(Places(IMPORTS.total + 1))
+    readers = ChildPool(Capacity(IMPORTS.total + 1))
     repeat(settings.upkeep_seconds, readers.stop_idle, stopping)
 
     with closing(replica), closing(media), closing(previews), closing(processes), closing(readers):
         yield Engine(
             catalog=catalog,
             stopping=stopping,
-            presence=Presence(),
+            recent_accounts=RecentAccounts(),
             encode=encode,
             jobs=jobs,
             indexer=indexer,
@@ -176,17 +176,17 @@ def assembled(
 
 
 def runner_of(engine: Engine, settings: Settings) -> Runner:
-    places: dict[Queue, Places] = {
-        "batches": Places(settings.threads, spare=2, crowded=max(1, settings.threads - 1)),
+    capacities: dict[Queue, Capacity] = {
+        "batches": Capacity(settings.threads, spare=2, contended=max(1, settings.threads - 1)),
         "imports": IMPORTS,
-        "exports": Places(1, spare=2),
+        "exports": Capacity(1, spare=2),
         "upkeep": UPKEEP,
     }
     return Runner(
         engine.jobs,
         engine.job_handlers(),
-        {queue: places[queue] for queue in settings.queues},
-        engine.presence,
+        {queue: capacities[queue] for queue in settings.queues},
+        engine.recent_accounts,
         settings.lease_seconds,
         settings.job_attempts,
         engine.stopping,

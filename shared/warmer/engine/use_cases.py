@@ -55,7 +55,7 @@ from warmer.engine.sessions.lifecycle import Sessions
 from warmer.engine.sessions.listing import SessionList
 from warmer.engine.sessions.rounds import Rounds
 from warmer.engine.sessions.second_opinions import SecondOpinions
-from warmer.scheduling.turns import Presence
+from warmer.scheduling.turns import RecentAccounts
 from warmer.storage.catalog.database import Catalog
 
 
@@ -65,7 +65,7 @@ class Engine:
 
     catalog: Catalog
     stopping: threading.Event
-    presence: Presence
+    recent_accounts: RecentAccounts
     encode: Encode
     jobs: JobQueue
     indexer: Indexer

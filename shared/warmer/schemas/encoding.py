@@ -20,7 +20,7 @@ class Encoding(BaseModel):
     """`features` are definitions as the catalog holds them, and `file` is base64.
 
     `stored` stands in for a file, and `region` is cut out of either.
-    `sharer` says whose share of the encoders it takes.
+    `account` says whose share of the encoders it takes.
     """
 
     features: list[dict[str, Any]]
@@ -28,7 +28,7 @@ class Encoding(BaseModel):
     file: str | None = None
     stored: StoredPicture | None = None
     region: tuple[float, float, float, float] | None = None
-    sharer: tuple[str, str] = ("", "")
+    account: tuple[str, str] = ("", "")
 
 
 class EncodedPiece(BaseModel):

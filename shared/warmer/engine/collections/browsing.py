@@ -8,11 +8,10 @@ from typing import Any
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.fields import check_fields
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import find_collection, read_collection
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.facets import Wanted, summarise
 from warmer.engine.collections.naming import Visible, as_array, in_catalog

@@ -14,7 +14,7 @@ from warmer.engine.jobs.inputs import SpaceInput
 from warmer.engine.jobs.queue import JobQueue, has_import
 from warmer.learning.gp import learned_space
 from warmer.learning.profile import SAMPLE_SIZE
-from warmer.media.child_pool import ChildPool
+from warmer.media.child_process import ChildPool
 from warmer.storage.catalog import (
     collection_table,
     item_table,

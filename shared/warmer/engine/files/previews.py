@@ -14,8 +14,7 @@ from cachetools import LRUCache, TLRUCache, cached
 
 from warmer.engine.files.originals import digest_of
 from warmer.engine.workspaces import workspace
-from warmer.media.child_pool import ChildPool
-from warmer.media.child_process import ChildLostError
+from warmer.media.child_process import ChildLostError, ChildPool
 from warmer.media.copies import make_copy
 from warmer.media.errors import PoolClosedError
 from warmer.media.pool import effort_of

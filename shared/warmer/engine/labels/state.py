@@ -4,9 +4,9 @@ from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, get_args
 
+from warmer.backports import cached_property
 from warmer.engine.collections.naming import check_known
 from warmer.engine.labels.opinions import Opinions, Round, apply, opinions_on, relabel
-from warmer.scheduling.properties import cached_property
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels

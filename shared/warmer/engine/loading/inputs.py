@@ -1,7 +1,6 @@
 """The inputs of an import's jobs."""
 
-from warmer.engine.jobs.inputs import JobInput
-from warmer.engine.jobs.parts import PART_KIND
+from warmer.engine.jobs.inputs import PART_KIND, JobInput
 from warmer.engine.loading.plans import Piece
 from warmer.schemas.imports import NewImport
 

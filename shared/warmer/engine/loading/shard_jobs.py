@@ -18,7 +18,7 @@ from warmer.engine.collections.spaces import learn_space_now
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Attempt, InterruptedAttempt
-from warmer.engine.jobs.parts import part_id, whole_id
+from warmer.engine.jobs.inputs import part_id, whole_id
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredImport
 from warmer.engine.loading import children
@@ -26,8 +26,7 @@ from warmer.engine.loading.batches import Batch
 from warmer.engine.loading.inputs import SHARDS_QUEUED, ImportInput, ShardInput
 from warmer.engine.loading.locations import Locations
 from warmer.engine.loading.spool import POLL_SECONDS, Spool, spooled
-from warmer.media.child_pool import ChildPool
-from warmer.media.child_process import ChildLostError
+from warmer.media.child_process import ChildLostError, ChildPool
 from warmer.readers.reading import joined_notes
 from warmer.schemas.problems import Busy, Conflict
 from warmer.storage.blobs import Blobs

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Generic, TypeVar
 
 from warmer.engine.workspaces import workspace
-from warmer.media.child_pool import ChildPool
+from warmer.media.child_process import ChildPool
 
 T = TypeVar("T")
 AHEAD_BYTES = 256 * 2**20

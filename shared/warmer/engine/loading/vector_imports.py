@@ -19,8 +19,7 @@ from warmer.engine.loading.plans import Plan
 from warmer.engine.loading.shard_jobs import entries_of, features_of
 from warmer.engine.loading.spool import POLL_SECONDS, spooled
 from warmer.engine.workspaces import workspace
-from warmer.media.child_pool import ChildPool
-from warmer.media.child_process import ChildLostError
+from warmer.media.child_process import ChildLostError, ChildPool
 from warmer.media.errors import MediaError, PoolClosedError
 from warmer.readers.feature_names import feature_names
 from warmer.schemas.imports import NewImport, VectorFiles, VectorLayout

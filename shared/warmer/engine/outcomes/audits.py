@@ -7,10 +7,9 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from warmer.engine import documents
-from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.collections.naming import as_array
 from warmer.engine.labels.state import requested_labels
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled

@@ -6,10 +6,9 @@ from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
-from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import find_concept, read_collection
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.collections import vectors
 from warmer.engine.index.replica import Replica
 from warmer.engine.ranking import scoring
@@ -17,7 +16,7 @@ from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.reopening import counterparts
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Floats
-from warmer.learning.estimates.calibration import Calibration
+from warmer.learning.estimates.probabilities import Calibration
 from warmer.learning.models import saving
 from warmer.learning.models.model import Model
 from warmer.schemas.encoding import Encoding

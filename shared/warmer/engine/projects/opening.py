@@ -6,6 +6,7 @@ from itertools import chain, compress
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.engine.access.fields import check_fields
 from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
@@ -13,7 +14,6 @@ from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog, may_open
 from warmer.learning.arrays import Bools, Floats, Ints
-from warmer.scheduling.properties import cached_property
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, NotFound
 from warmer.storage.catalog import collection_table, project_table

@@ -13,7 +13,7 @@ from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_s
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
 from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
 from warmer.learning.models.model import HEAD, Model, Probe
-from warmer.scheduling import spare_core
+from warmer.scheduling import second_thread
 
 CANDIDATES = 1200
 LEAST_PER_PROBE = 600
@@ -72,7 +72,7 @@ def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) 
 
     total = int(snapshot.starts[-1])
     counts = [min(wanted, 32 + 2 * wanted * len(held.block) // total) for held in snapshot.held]
-    hits = spare_core.each(lambda number: ask(number, counts[number]), range(len(counts)))
+    hits = second_thread.each(lambda number: ask(number, counts[number]), range(len(counts)))
     _, lowest = best(wanted)
     for index, (count, (_, values)) in enumerate(zip(counts, hits, strict=True)):
         if len(values) == count < wanted and values.min() >= lowest:
@@ -127,7 +127,7 @@ def _read_and_scored(ranking: Ranking, positions: Ints) -> tuple[Vectors, Floats
         vectors = ranking.snapshot.vectors(half)
         return vectors, score(ranking.fitted.model, vectors)
 
-    halves = spare_core.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
+    halves = second_thread.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
     return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])
 
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.engine.access.cursors import cursor_payload
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, cursor_payload
 from warmer.engine.ranking.examples import Labelled
 from warmer.learning.arrays import Ints
 from warmer.schemas import limits

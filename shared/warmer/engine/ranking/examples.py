@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import orjson
 
+from warmer.backports import cached_property
 from warmer.engine.collections.naming import Located, Visible
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
@@ -16,7 +17,6 @@ from warmer.engine.labels.state import State
 from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.witnesses import witnesses
 from warmer.learning.arrays import Bools, Ints, Vectors
-from warmer.scheduling.properties import cached_property
 from warmer.storage.catalog.event_table import Label, LabelKind, Origin
 from warmer.storage.segments.terms import WHOLE
 

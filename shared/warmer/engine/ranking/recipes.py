@@ -16,12 +16,11 @@ from warmer.engine.ranking.sampled_pictures import with_their_regions
 from warmer.engine.result_cache import ResultCache
 from warmer.learning import rankers
 from warmer.learning.arrays import Vectors, stack
-from warmer.learning.estimates.calibration import Calibration
 from warmer.learning.estimates.evidence import PICTURES, Pictures
-from warmer.learning.estimates.probabilities import calibrate
+from warmer.learning.estimates.probabilities import Calibration, calibrate
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
-from warmer.scheduling import spare_core
+from warmer.scheduling import second_thread
 from warmer.scheduling.turns import Turns
 from warmer.schemas.problems import Conflict
 from warmer.storage.catalog import profile_table, space_table
@@ -140,7 +139,7 @@ class Fitter:
                 )
             pictures = self._pictures(recipe, read) if recipe.by_best_region else None
             given = recipe.ranker, profile, feedback, model, pictures
-            return feedback, model, spare_core.begin(lambda: calibrate(*given))
+            return feedback, model, second_thread.begin(lambda: calibrate(*given))
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
         return Fitted(key, profile, *self.results.get(key, rows_held * row_bytes, learn))

@@ -12,6 +12,7 @@ from typing import TypeVar
 import numpy as np
 import orjson
 
+from warmer.backports import cached_property
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import HeldBlock
 from warmer.engine.ranking import candidates
@@ -19,7 +20,6 @@ from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import ordered
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
-from warmer.scheduling.properties import cached_property
 from warmer.schemas.sessions import BoostValues
 from warmer.storage.segments.blocks import Block
 from warmer.storage.subsets import Subset

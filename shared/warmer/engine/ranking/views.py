@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.engine.access.fields import check_settings, may_see
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.naming import Visible, as_array
@@ -21,7 +22,6 @@ from warmer.engine.ranking.reopening import reopen
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Ints
 from warmer.learning.models.model import RankerParameters
-from warmer.scheduling.properties import cached_property
 from warmer.schemas.filters import OWN_FIELDS, named_fields
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict

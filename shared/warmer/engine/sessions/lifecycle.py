@@ -61,6 +61,13 @@ def shown_settings(session: OpenSession) -> Settings:
     return settings.model_copy(update=lists)
 
 
+def _candidates(settings: Settings) -> list[str] | dict[str, float] | None:
+    """In the shape in which they were given."""
+    if settings.candidate_scores is None:
+        return settings.candidates
+    return dict(zip(settings.candidates or (), settings.candidate_scores, strict=True))
+
+
 def _describe(session: OpenSession) -> schemas.Session:
     view, ids, settings = session.view, session.shown_ids(), shown_settings(session)
     state, collection = view.state, view.snapshot.collection
@@ -91,8 +98,9 @@ def _describe(session: OpenSession) -> schemas.Session:
         can_undo=any(undoable(state, view.caller)),
         warnings=view.warnings(),
         concept=concept,
+        candidates=_candidates(settings),
         **by_kind,
-        **settings.model_dump(exclude={"query", "origin"}),
+        **settings.model_dump(include=set(schemas.SettingValues.model_fields)),
     )
 
 

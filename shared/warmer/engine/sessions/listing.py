@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import islice
 
-from warmer.engine.access.cursors import read_cursor, write_cursor
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import read_collection
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import timestamp

@@ -12,7 +12,7 @@ from warmer.engine.labels.state import EMPTY, State
 from warmer.engine.ranking.cursors import HISTORY_SECONDS, Moment
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.result_cache import ResultCache
-from warmer.scheduling import spare_core
+from warmer.scheduling import second_thread
 from warmer.schemas import limits
 from warmer.schemas.keys import Caller, is_user
 from warmer.schemas.problems import Forbidden, Invalid, NotFound
@@ -196,7 +196,7 @@ class SessionLog:
             was_behind = state.version > view.state.version
             written = once(tx, view.caller, write)
             view = replace(view, state=state)
-            begun = meanwhile and not was_behind and spare_core.begin(partial(meanwhile, view))
+            begun = meanwhile and not was_behind and second_thread.begin(partial(meanwhile, view))
         if begun:
             begun()
         if was_behind:  # another request's labels may name newer items

@@ -6,7 +6,7 @@ from typing import Any
 
 import sqlalchemy as sa
 
-from warmer.scheduling.properties import cached_property
+from warmer.backports import cached_property
 from warmer.storage.catalog.statements import (
     Whole,
     metadata,

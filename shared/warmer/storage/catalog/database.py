@@ -14,7 +14,7 @@ from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from psycopg.pq import Format
 
-from warmer.scheduling.turns import FairLock
+from warmer.scheduling.turns import Capacity, Turns
 from warmer.schemas.problems import Conflict, Invalid, Unavailable
 from warmer.storage.catalog import postgres_schema
 from warmer.storage.catalog.faults import DATABASE_ERRORS, DISK_FULL, as_outage, is_busy
@@ -125,9 +125,9 @@ class Catalog:
             hide_parameters=True,
         )
         # SQLite's own busy handler sleeps and polls; a lock hands over at once.
-        self._writer: AbstractContextManager[Any] = nullcontext()
+        self._turn_to_write: Callable[[], AbstractContextManager[Any]] = nullcontext
         if self.is_sqlite:
-            self._writer = FairLock()
+            self._turn_to_write = Turns(Capacity(1)).hold
             sa.event.listen(self.engine, "connect", _configure_sqlite)
         else:
             sa.event.listen(self.engine, "connect", partial(postgres_schema.enter, revisions()[-1]))
@@ -184,7 +184,7 @@ class Catalog:
         """A transaction that is on disk once the block ends."""
         callbacks: list[Callable[[], None]] = []
         timed = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'"
-        with self._writer:
+        with self._turn_to_write():
             if self._reserve and self._reserve.is_log_due():
                 with self.read() as connection:
                     empty_log(connection)
@@ -198,7 +198,7 @@ class Catalog:
     @contextmanager
     def sole_writer(self) -> Iterator[sa.Connection]:
         """For SQLite's statements that write outside a transaction."""
-        with self._writer, self.read() as connection:
+        with self._turn_to_write(), self.read() as connection:
             yield connection
 
     def has_room(self) -> bool:

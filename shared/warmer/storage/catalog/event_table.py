@@ -132,6 +132,8 @@ class Settings(SettingValues):
     """
 
     by_file: bool = False
+    candidates: list[str] | None = None
+    candidate_scores: list[float] | None = None
     candidate_keys: list[int] | None = None  # -1 for an id that named no item
     origin: Origin | None = None
     query: StoredQuery | None = None

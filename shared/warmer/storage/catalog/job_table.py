@@ -10,6 +10,7 @@ from warmer.schemas.jobs import ACTIVE, JobStatus
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.statements import (
     Whole,
+    chunks,
     keep_newest,
     metadata,
     required,
@@ -157,6 +158,17 @@ def ids(
         _JOB.status.in_(statuses), _JOB.collection_id == collection_id, _JOB.kind.in_(kinds)
     )
     return list(connection.scalars(statement))
+
+
+def states(
+    connection: sa.Connection, collection_ids: Sequence[int], kinds: Sequence[str]
+) -> set[tuple[int, str, str]]:
+    """The collection, kind and status of the active and the failed jobs of these kinds."""
+    statement = sa.select(_JOB.collection_id, _JOB.kind, _JOB.status).where(
+        _JOB.status.in_([*ACTIVE, "failed"]), _JOB.kind.in_(kinds)
+    )
+    among = (statement.where(_JOB.collection_id.in_(chunk)) for chunk in chunks(collection_ids))
+    return {tuple(row) for each in among for row in connection.execute(each)}
 
 
 def count_due(connection: sa.Connection) -> dict[tuple[str, str], int]:

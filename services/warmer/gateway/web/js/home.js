@@ -13,7 +13,7 @@ import { count } from "./ui/format.js";
 import { useLoad } from "./ui/hooks.js";
 import { icon } from "./ui/icons.js";
 
-/** @import { Collection } from "./server/types.js" */
+/** @import { Schemas } from "./server/types.js" */
 /** @import { Opener } from "./main.js" */
 
 const COVERS = 3;
@@ -35,7 +35,7 @@ async function erase(name) {
   );
 }
 
-/** @param {{collection: Collection}} props */
+/** @param {{collection: Schemas["ListedCollection"]}} props */
 function Tile({ collection: { name, items, features, regions } }) {
   const [symbol, kind] = KINDS[Object.values(features)[0].sense ?? "vectors"];
   const path = { collection: name };
@@ -55,13 +55,13 @@ function Tile({ collection: { name, items, features, regions } }) {
       <a href=${address(path)}>
         <div class="cover">${covers[0]?.thumbnail_url ? covers.map(thumbnail) : icon(symbol)}</div>
         <h2>${name}</h2>
-        <p>${count(items, "item")} · ${kind}</p>
+        <p>${items === null ? kind : `${count(items, "item")} · ${kind}`}</p>
       </a>
       ${button(`Delete ${name}`, () => erase(name), { look: "bare needs-admin", symbol: "trash" })}
     </li>`;
 }
 
-/** @param {{collections: Collection[]}} props */
+/** @param {{collections: Schemas["ListedCollection"][]}} props */
 function Home({ collections }) {
   const create = button("New collection", () => createCollection(), {
     look: "primary needs-write",

@@ -62,25 +62,14 @@
  * @template {string} R
  * @typedef {Operation<M, R> extends {responses: infer Replies}
  *   ? Replies[keyof Replies & (200 | 201 | 202)] extends {content: {"application/json": infer Json}}
- *     ? R extends keyof JobResults ? Omit<Json, "result"> & {result: JobResults[R] | null} : Json
+ *     ? Json
  *     : unknown
  *   : unknown} Reply
  */
 
 /**
- * The OpenAPI document has one type for all jobs, so it does not say which result a route's job has.
- * @typedef {{
- *   "/collections/{collection}/media": Schemas["MediaResult"],
- *   "/sessions/{session}/batches": Schemas["BatchResult"],
- *   "/sessions/{session}/exports": Schemas["ExportResult"],
- *   "/projects/{project}/batches": Schemas["ProjectBatchResult"],
- *   "/projects/{project}/exports": Schemas["ExportResult"],
- * }} JobResults
- */
-
-/**
  * @template Result
- * @typedef {Omit<Schemas["Job"], "result"> & {result: Result | null}} Job
+ * @typedef {Omit<Schemas["AnyJob"], "result"> & {result: Result | null}} Job
  */
 
 export {};
