@@ -75,6 +75,11 @@ def as_announced(question, contents):
     if question.topic == "going on" and isinstance(reply, dict) and "can_undo" in reply:
         # "A rename no longer raises the version of a session"
         reply = {name: value for name, value in reply.items() if name != "version"}
+    if isinstance(reply, dict) and "candidate_scores" in reply:
+        # "A session shows `candidates` as they were given"
+        reply = dict(reply)
+        if scores := reply.pop("candidate_scores"):
+            reply["candidates"] = dict(zip(reply["candidates"], scores, strict=True))
     return question.answer | {"reply": reply}
 
 
