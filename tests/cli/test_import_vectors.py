@@ -8,12 +8,13 @@ from warmer.client import NotFound
 
 
 def test_it_creates_the_collection_and_says_what_it_did(run, warmer, folder, monkeypatch):
-    np.savez(folder / "v.npz", ids=["a", "b", "a"], x=blobs(3), y=abs(blobs(3)))
+    np.savez(folder / "v.npz", ids=["a", "b", "a"], x=(x := blobs(2)[[0, 1, 0]]), y=abs(x))
     (folder / "m.csv").write_text("id,tag\nb,x\nlost,y\n")
     monkeypatch.chdir(folder)
     options = "--distance", "y=chi2", "--dtype", "float16", "--metadata", "m.csv"
     said = run("import", "c", "v.npz", *options, "--id-prefix", "p/")
     assert "Ids: 'ids'." in said and "fit no id, such as 'lost'" in said
+    assert "Copies of an earlier row, which add no item: v.npz, row 2 ('a')." in said
     assert "Loaded 3 rows. 'c' has 2 items.\n1 row replaced an item" in said
     feature = warmer.collection("c").info().features["y"]
     assert (feature.distance, feature.dtype) == ("chi2", "float16")

@@ -1,7 +1,6 @@
 """`warmer ingest` on files of vectors."""
 
 import json
-import os
 
 import numpy as np
 import pyarrow as pa
@@ -91,9 +90,19 @@ def test_a_folder_of_shards(run, warmer, tmp_path):
     assert [item.id for item in warmer.collection("c").items()] == IDS
 
 
-def test_of_rows_with_one_id_the_last_wins_and_that_is_said(run, warmer, tmp_path):
-    warmer.create_collection("c", features={"own": {"dim": 8}})
-    np.savez(tmp_path / "v.npz", ids=["a", "b", "a"], vectors=VECTORS)
+@pytest.mark.parametrize("command", [["ingest"], ["ingest", "--dry-run"], ["import"]])
+def test_a_repeated_id_stops_the_load_before_any_row(run, warmer, folder, monkeypatch, command):
+    monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 1)
+    (folder / "v.csv").write_text("file,time,v0,v1\na.wav,0,1,0\nb.wav,0,0,1\na.wav,5,1,1\n")
+    said = run(*command, "c", folder / "v.csv", code=1)
+    assert "v.csv, line 4: the id 'a.wav' is also that of v.csv, line 2" in said
+    assert warmer.collections() == []
+    assert " 3 rows. " in run(*command, "c", folder / "v.csv", "--id-column", "#")
+
+
+def test_a_later_load_replaces_items_and_that_is_said(run, warmer, tmp_path):
+    warmer.create_collection("c", features={"own": {"dim": 8}}).upsert(["a"], VECTORS[:1])
+    np.savez(tmp_path / "v.npz", ids=["b", "a"], vectors=VECTORS[1:])
     assert "1 row replaced" in run("ingest", "c", tmp_path / "v.npz")
     assert warmer.collection("c").item("a").vectors["own"] == VECTORS[2].tolist()
 
@@ -157,65 +166,19 @@ def test_row_numbers_replace_no_other_item(run, warmer, folder, monkeypatch, com
     )
 
 
-def test_row_numbers_go_on_after_an_interruption(run, warmer, relay, tmp_path, monkeypatch):
+@pytest.mark.parametrize("ids", [{}, {"ids": range(5)}], ids=["numbered", "named"])
+def test_an_interrupted_load_is_finished_by_running_it_again(
+    run, warmer, relay, tmp_path, monkeypatch, ids
+):
     monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 2)
-    np.save(tmp_path / "v.npy", vectors := blobs(5))
+    np.savez(tmp_path / "v.npz", vectors=(vectors := blobs(5)), **ids)
     relay.spoil("POST", "/items", None, (500, {}))
-    command = "ingest", "c", tmp_path / "v.npy", "--url", relay.url
-    run(*command, code=1)
-    assert "Resuming after row 2." in run(*command)
-    assert warmer.collection("c").item(4).vectors["default"] == vectors[4].tolist()
-
-
-class TestResuming:
-    """A load of 100 rows, ten to a request, is cut off after the third request."""
-
-    @pytest.fixture(autouse=True)
-    def interrupted(self, run, warmer, relay, tmp_path, monkeypatch):
-        monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 10)
-        self.path, self.vectors = tmp_path / "v.npz", blobs(100)
-        self.collection = warmer.collection("c")
-        self.save()
-        relay.spoil("POST", "/items", None, None, None, (500, {}))
-        assert "first 30 rows are in" in run("ingest", "c", self.path, "--url", relay.url, code=1)
-
-        def finish():
-            relay.requests.clear()
-            run("ingest", "c", self.path, "--url", relay.url)
-            assert sorted(int(item.id) for item in self.collection.items()) == list(range(100))
-            assert self.collection.item(5).vectors["default"] == self.vectors[5].tolist()
-            return sum(len(json.loads(r.body)["items"]) for r in relay.sent("POST", "/items"))
-
-        self.finish = finish
-
-    def save(self):
-        np.savez(self.path, ids=range(100), vectors=self.vectors)
-
-    def test_only_the_rest_is_sent(self):
-        assert self.finish() == 70
-
-    def test_a_request_that_landed_unheard_is_no_reason_to_start_again(self):
-        self.collection.upsert(range(30, 40), self.vectors[30:40])
-        assert self.finish() == 70
-
-    def test_a_file_changed_under_its_old_size_and_date(self):
-        before = self.path.stat()
-        self.vectors[5] += 1
-        self.save()
-        os.utime(self.path, ns=(before.st_atime_ns, before.st_mtime_ns))
-        assert self.finish() == 100
-
-    def test_an_item_deleted_meanwhile(self):
-        self.collection.delete_items([5])
-        assert self.finish() == 100
-
-    def test_another_collection_of_the_same_name_and_revision(self, warmer):
-        revision = self.collection.info().revision
-        self.collection.delete()
-        warmer.create_collection("c", dim=8)
-        self.collection.upsert(range(30), self.vectors[:30] + 1)
-        assert self.collection.info().revision == revision
-        assert self.finish() == 100
+    command = "ingest", "c", tmp_path / "v.npz", "--url", relay.url
+    assert "the first 2 rows are in" in run(*command, code=1)
+    collection = warmer.collection("c")
+    collection.delete_items([1])
+    assert "Loaded 5 rows. 'c' has 5 items." in run(*command)
+    assert [collection.item(at).vectors["default"] for at in range(5)] == vectors.tolist()
 
 
 def test_a_new_collection_takes_a_dtype_and_keeps_it(run, warmer, tmp_path):

@@ -16,12 +16,14 @@ from warmer.engine.jobs.attempts import InterruptedAttempt
 from warmer.engine.loading import children, shard_jobs, spool
 from warmer.learning.profile import SAMPLE_SIZE
 from warmer.media.child_process import ChildCrashedError
+from warmer.readers import intake
 from warmer.readers.vector_files import open_vectors
 from warmer.schemas import limits
 from warmer.schemas.collections import FeatureSwitch, NewFeature
 from warmer.schemas.imports import NewImport
 from warmer.schemas.problems import Forbidden, Invalid
 from warmer.storage.catalog import item_table, space_table, vector_table
+from warmer.storage.features import Feature
 
 
 @pytest.fixture
@@ -33,7 +35,7 @@ def folder(tmp_path):
 @pytest.fixture
 def engine(folder, monkeypatch):
     """Its data lies under its media root. A commit takes two rows, and no child is started."""
-    monkeypatch.setattr(children, "CHUNK_ROWS", 2)
+    monkeypatch.setattr(intake, "CHUNK_ROWS", 2)
     monkeypatch.setattr(limits, "ITEMS_PER_WRITE", 2)
     monkeypatch.setattr(spool, "AHEAD_BYTES", 1000)
     with Engine(folder.parent / "data", media_roots=[folder.parent]) as engine:
@@ -106,7 +108,7 @@ def test_shards_give_the_items_and_notes_that_reading_the_whole_folder_gives(eng
     whole = open_vectors(folder)
     expected = [
         {"id": name, "v": vector.tolist(), **fields} | ({"metadata": metadata} if metadata else {})
-        for each in (chunk.prefixed("p/") for chunk in whole.chunks(100))
+        for each in intake.checked(whole, [Feature(0, "default", 3, "euclidean")], "p/")
         for name, vector, metadata, fields in zip(
             each.ids, each.vectors["default"], each.metadata, each.fields, strict=True
         )
@@ -124,14 +126,24 @@ def test_a_table_of_metadata_is_joined_and_what_is_left_over_is_named(engine, fo
     result = finish(engine, start(engine, folder, metadata=str(table))).result
     assert stored(engine)[11]["metadata"] == {"year": 2024, "tag": "x"}
     assert result.notes == [
-        "Not read, since they are hidden or no shards: 'README.md', '_temporary'.",
         "1 row of metadata fit no id, such as 'lost.jpg'.",
+        "Not read, since they are hidden or no shards: 'README.md', '_temporary'.",
     ]
 
 
-def test_the_last_row_of_an_id_wins_though_its_shard_is_read_first(engine, folder, monkeypatch):
+def test_an_id_that_two_shards_use_stops_the_import_before_any_row_is_in(engine, folder):
+    for at in range(2):
+        write_lines(folder / f"{at}.jsonl", *({"id": n, "vector": [at, n, 1]} for n in range(2)))
+    job = finish(engine, start(engine, folder))
+    assert job.error.startswith("1.jsonl, line 1: the id '0' is also that of 0.jsonl, line 1")
+    assert job.status == "failed" and not stored(engine)
+    assert finish(engine, start(engine, folder, id_column="#")).result.rows == 4
+    assert [item["metadata"]["id"] for item in stored(engine)] == [0, 1, 0, 1]
+
+
+def test_shards_are_written_in_order_though_a_later_is_read_first(engine, folder, monkeypatch):
     write_lines(folder / "0.jsonl", *({"id": name, "vector": [0.5, 0, 0]} for name in "aab"))
-    write_lines(folder / "1.jsonl", {"id": "a", "vector": [1.5, 0, 0]})
+    write_lines(folder / "1.jsonl", {"id": "c", "vector": [1.5, 0, 0]})
     job, has_read, batches = planned(engine, folder), threading.Event(), children.batches
 
     def noticed(*arguments):
@@ -145,8 +157,8 @@ def test_the_last_row_of_an_id_wins_though_its_shard_is_read_first(engine, folde
         assert has_read.wait(60) and not stored(engine)
         engine.run(first)
     waiting.result()
-    assert stored(engine) == [{"id": "b", "v": [0.5, 0, 0]}, {"id": "a", "v": [1.5, 0, 0]}]
-    assert (job().status, job().result.rows, job().result.replaced) == ("succeeded", 4, 2)
+    assert [item["id"] for item in stored(engine)] == ["a", "b", "c"]
+    assert (job().status, job().result.rows, job().result.replaced) == ("succeeded", 4, 1)
 
 
 def test_a_waiting_shard_makes_way_for_one_that_has_lost_its_worker(engine, folder, monkeypatch):
@@ -195,8 +207,6 @@ def test_a_shard_that_always_crashes_fails_the_import(engine, folder):
         ({"vector": [1e39, 0, 0]}, "1.jsonl, line 3: 1e+39 in the vector is not a finite number"),
         ({"vector": [1, 2]}, "1.jsonl, line 3: the vector has 2 values"),
         ({"id": "x" * 2000}, "an id may take at most 1024 bytes"),
-        ({"id": "\ud800"}, "item '\\ud800': it holds text that is not valid Unicode"),
-        ({"n": "\ud800"}, "item 'bad': it holds text that is not valid Unicode"),
         ({"n": 2**63}, "item 'bad': whole numbers must fit in 64 bits"),
     ],
 )

@@ -60,16 +60,16 @@ def clip_retrieval(folder):
     made(folder / "stats/0.json").write_text("{}")
 
 
-@pytest.mark.parametrize("skip", [0, 7])
 @pytest.mark.parametrize("write", [spark, spark_json, partitioned, saved_dataset, clip_retrieval])
-def test_each_layout_gives_the_whole_table(tmp_path, write, skip):
+def test_each_layout_gives_the_whole_table(tmp_path, write):
     write(tmp_path)
     assert holds_vectors(tmp_path)
-    chunks = list(open_vectors(tmp_path).chunks(3, skip))
-    assert [each for chunk in chunks for each in chunk.ids] == IDS[skip:]
-    assert np.array_equal(np.concatenate([c.vectors["default"] for c in chunks]), VECTORS[skip:])
+    chunks = list(open_vectors(tmp_path).chunks(3))
+    assert [each for chunk in chunks for each in chunk.ids] == IDS
+    assert open_vectors(tmp_path).id_hashes().tolist() == list(map(hash, IDS))
+    assert np.array_equal(np.concatenate([c.vectors["default"] for c in chunks]), VECTORS)
     years = TABLE.select(["year"]).to_pylist()
-    assert [row for chunk in chunks for row in chunk.metadata] == years[skip:]
+    assert [row for chunk in chunks for row in chunk.metadata] == years
 
 
 def test_embeddings_of_pictures_and_of_texts_are_two_features(tmp_path):

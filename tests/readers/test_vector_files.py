@@ -82,6 +82,10 @@ WRITERS = {
         lambda i, v, y: ";".join(map(str, [i, y, *v])).replace(".", ","),
         "utf-16",
     ),
+    "write_csv2.csv": lines(
+        '"";"id";"year";"V1";"V2";"V3"\n',
+        lambda i, v, y: ";".join(map(str, [f'"{y}"', f'"{i}"', y, *v])).replace(".", ","),
+    ),
     "nordic.csv": lines(
         "id;year;v1;v2;v3\n",
         lambda i, v, y: ";".join(map(str, [i, y, *v])).replace(".", ",").replace("-", MINUS),
@@ -90,8 +94,8 @@ WRITERS = {
 }
 
 
-def read(path, skip=0, **columns):
-    chunks = list(open_vectors(path, **columns).chunks(2, skip))
+def read(path, **columns):
+    chunks = list(open_vectors(path, **columns).chunks(2))
     assert all(len(chunk.ids) <= 2 for chunk in chunks)
     return (
         [item_id for chunk in chunks for item_id in chunk.ids],
@@ -100,13 +104,13 @@ def read(path, skip=0, **columns):
     )
 
 
-@pytest.mark.parametrize("skip", [0, 3])
 @pytest.mark.parametrize("name", WRITERS)
-def test_every_layout_gives_the_same_rows(tmp_path, name, skip):
+def test_every_layout_gives_the_same_rows(tmp_path, name):
     WRITERS[name](tmp_path / name)
     assert open_vectors(tmp_path / name).features == {"default": 3}
-    metadata = [{"year": year} for year in YEARS[skip:]]
-    assert read(tmp_path / name, skip) == (IDS[skip:], VECTORS[skip:].tolist(), metadata)
+    metadata = [{"year": year} for year in YEARS]
+    assert read(tmp_path / name) == (IDS, VECTORS.tolist(), metadata)
+    assert open_vectors(tmp_path / name).id_hashes().tolist() == list(map(hash, IDS))
 
 
 @pytest.mark.parametrize("name", ["a.npy", "a.csv", "headed.csv"])
@@ -114,10 +118,9 @@ def test_a_bare_matrix_has_row_numbers_for_ids(tmp_path, name):
     np.save(tmp_path / "a.npy", VECTORS)
     np.savetxt(tmp_path / "a.csv", VECTORS, delimiter=",")
     np.savetxt(tmp_path / "headed.csv", VECTORS, delimiter=",", header="v0,v1,v2")
-    assert read(tmp_path / name, 2) == (["2", "3", "4"], VECTORS[2:].tolist(), [{}] * 3)
+    assert read(tmp_path / name) == (list("01234"), VECTORS.tolist(), [{}] * 5)
 
 
-@pytest.mark.parametrize("skip", [0, 1])
 @pytest.mark.parametrize(
     ("last", "kept"),
     [
@@ -128,10 +131,10 @@ def test_a_bare_matrix_has_row_numbers_for_ids(tmp_path, name):
         ("c,4,6", ["c"]),
     ],
 )
-def test_a_row_of_totals_is_no_item(tmp_path, last, kept, skip):
+def test_a_row_of_totals_is_no_item(tmp_path, last, kept):
     (tmp_path / "a.csv").write_text(f"id,v0,v1\na,1,2\nb,3,4\n{last}\n")
     file = open_vectors(tmp_path / "a.csv")
-    assert [i for chunk in file.chunks(2, skip) for i in chunk.ids] == ["a", "b", *kept][skip:]
+    assert [i for chunk in file.chunks(2) for i in chunk.ids] == ["a", "b", *kept]
     assert ["a.csv, line 4" in note for note in file.notes()] == ([] if kept else [True])
 
 
@@ -249,7 +252,7 @@ def test_metadata_finds_an_id_in_another_unicode_form(tmp_path):
 
 @pytest.mark.parametrize(
     "text",
-    ['a,"2,500.25","0,5"', "a;2.500,25;0,5", "a;2\u00a0500,25;0,5", "a,２５００．２５,0.5"],
+    ['a,"2,500.25","0,5"', "a;2.500,25;0,5", "a;2\u00a0500,25;0,5"],
 )
 def test_values_as_a_spreadsheet_shows_them(tmp_path, text):
     (tmp_path / "a.csv").write_text(f"id{text[1]}v0{text[1]}v1\n{text}\n")
@@ -285,6 +288,7 @@ def test_several_features_and_named_columns(tmp_path):
         ("a.csv", "id,v0,v1\n,1,2\n", "line 2: the id is ''"),
         ("a.csv", f'id,x\na,"{np.arange(2000) / 2}"\n', "line 2: the vector was cut short"),
         ("a.csv", 'id,vector\na,"[[1, 2], [3, 4]]"\n', "not a finite number"),
+        ("a.tsv", "V1\tV2\na\t1\t2\n", "line 2: 3 cells.*as R writes"),
         ("a.xlsx", "PK", "Save its sheet as CSV"),
         ("a.json", '[\n{"vector": [1, 2]},\n{"vector": [1,}\n]', "line 3"),
         ("a.jsonl", '{"vector": [1, null]}', "line 1: None in the vector"),

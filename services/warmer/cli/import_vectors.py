@@ -74,7 +74,9 @@ def import_vectors(
     dtype: Annotated[
         NumberType | None, Option(help="For a new collection. float16 stores half the bytes.")
     ] = None,
-    id_column: Annotated[str | None, Option(help="Without one, ids are row numbers.")] = None,
+    id_column: Annotated[
+        str | None, Option(help="Without one, or with '#', ids are row numbers.")
+    ] = None,
     vector_column: Annotated[
         list[str] | None, Option(help="Repeat it for several features.")
     ] = None,
@@ -90,13 +92,13 @@ def import_vectors(
     ] = False,
 ) -> None:
     """Have the server's workers read files of vectors where they lie."""
-    from warmer.cli import vector_collections as target
+    from warmer.cli.vector_loading import Target, receiving, report_loaded, wait_for_index
     from warmer.client import Warmer
     from warmer.client.vector_imports import VectorOptions
 
     if metadata_key and not metadata:
         raise Invalid("--metadata-key is only for --metadata")
-    path, distances = _on_server(path), distance or ()
+    path, target = _on_server(path), Target(collection, distance or (), dtype, id_prefix)
     options = VectorOptions(
         id_column=id_column,
         vector_columns=vector_column,
@@ -108,11 +110,10 @@ def import_vectors(
     with Warmer(url, api_key) as warmer:
         found = warmer.inspect_vectors(path, **options).features
         into = warmer.collection(collection)
-        with target.receiving(warmer, collection, found, distances, dtype):
-            target.fitting_features(into.info(), Path(path).name, found, distances, dtype)
+        with receiving(warmer, target, Path(path).name, found):
             job = into.import_vectors(path, id_prefix=id_prefix, **options)
             if detach:
                 say(job.id)
                 return
             result = _follow(job)
-        target.report_loaded(collection, result.rows, target.wait_for_index(into), result.replaced)
+        report_loaded(target, result.rows, wait_for_index(into), result.replaced)

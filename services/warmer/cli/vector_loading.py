@@ -1,93 +1,80 @@
-"""`warmer ingest` for a file of vectors, or a folder of its shards."""
+"""Fills a collection with vectors: from a source that is read here, or by an import's job."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from functools import partial
-from itertools import chain
-from pathlib import Path
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from warmer.cli.bookmarks import Bookmark, Place
+from warmer.cli.number_types import check_dtype
 from warmer.cli.terminal import counted, progress, say, warn
-from warmer.cli.vector_collections import (
-    distance_of,
-    fitting_features,
-    receiving,
-    report_loaded,
-    wait_for_index,
-)
-from warmer.client import Collection, Invalid, NotFound, Warmer
+from warmer.client import Collection, Invalid, NotFound, Problem, Warmer
 from warmer.client.packing import pack_rows
 from warmer.learning.distances import DISTANCES
-from warmer.readers.metadata_files import unjoined_sentence
-from warmer.readers.shards import files_under
-from warmer.readers.vector_files import Chunk, VectorFile, open_vectors
+from warmer.readers.intake import Chunk, Dims, Source, check_ids, checked, feature_names
 from warmer.schemas import collections
-from warmer.schemas.base import check_id, check_metadata
-from warmer.storage.features import vector_fault
-
-CHUNK_ROWS = 1000
+from warmer.storage.features import Feature
 
 
 @dataclass(frozen=True)
-class VectorLoad:
-    """`distances` holds "cosine", or "rgb=chi2" for one feature."""
+class Target:
+    """`distances` holds the values of `--distance`: "cosine", or "rgb=chi2" for one feature."""
 
-    path: Path
+    collection: str
     distances: Sequence[str] = ()
-    id_column: str | None = None
-    vector_columns: Sequence[str] | None = None
+    dtype: collections.NumberType | None = None
     id_prefix: str = ""
-    metadata: Path | None = None
-    metadata_key: str | None = None
-    encoding: str | None = None
-    delimiter: str | None = None
-    # Left out of `inputs`, since it changes no row.
-    dtype: collections.NumberType | None = field(default=None, repr=False)
 
-    def open(self) -> VectorFile:
-        return open_vectors(
-            self.path,
-            self.id_column,
-            self.vector_columns,
-            metadata=self.metadata,
-            metadata_key=self.metadata_key,
-            encoding=self.encoding,
-            delimiter=self.delimiter,
+    def distance_of(self, features: Iterable[str]) -> dict[str, str | None]:
+        given = {name: kind for name, _, kind in (each.rpartition("=") for each in self.distances)}
+        chosen = {name: given.get(name, given.get("")) for name in features}
+        if unknown := given.keys() - {"", *chosen}:
+            raise Invalid(f"--distance: no feature {min(unknown)!r}, only {', '.join(chosen)}")
+        if unknown := set(given.values()) - DISTANCES.keys():
+            raise Invalid(f"--distance: {min(unknown)!r} is none of {', '.join(DISTANCES)}")
+        return chosen
+
+    def new_features(self, found: Dims) -> list[Feature]:
+        """Those that a new collection gets."""
+        return [
+            Feature(0, name, found[name], distance or "cosine", dtype=self.dtype or "float32")
+            for name, distance in self.distance_of(found).items()
+        ]
+
+    def features_in(self, info: collections.Collection, source: str, found: Dims) -> list[Feature]:
+        """The collection's feature for each that was found, if the two fit."""
+        active, pending = (
+            {name: feature.dim for name, feature in each.items()}
+            for each in (info.features, info.pending_features)
         )
-
-    def inputs(self) -> str:
-        """Differs whenever the rows might. ctime moves even if a copy keeps the old mtime."""
-        given = [path for path in (self.path, self.metadata) if path]
-        paths = [each for p in given for each in (sorted(files_under(p)) if p.is_dir() else [p])]
-        files = [path.stat() for path in paths]
-        stamps = [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files]
-        return ascii((stamps, replace(self, path=Path(), metadata=None, distances=())))
-
-
-def _feature_names(load: VectorLoad, file: VectorFile, info: collections.Collection) -> list[str]:
-    return fitting_features(info, load.path.name, file.features, load.distances, load.dtype)
+        names = feature_names(source, found, info.name, active, pending)
+        check_dtype(info, self.dtype)
+        known = info.features | info.pending_features
+        for name, distance in self.distance_of(names).items():
+            if distance not in (None, known[name].distance):
+                raise Invalid(
+                    f"the collection {info.name!r} uses {known[name].distance} for {name!r}, not "
+                    f"{distance}; leave out --distance, or choose another name"
+                )
+        return [Feature(0, n, known[n].dim, known[n].distance, dtype=known[n].dtype) for n in names]
 
 
-def _holds(collection: Collection, chunk: Chunk, row: int) -> bool:
-    with suppress(NotFound, IndexError):
-        stored, info = collection.item(chunk.ids[row]).vectors, collection.info()
-        features = info.features | info.pending_features
-        return all(
-            np.array_equal(stored.get(name, []), v[row].astype(features[name].dtype))
-            for name, v in chunk.vectors.items()
-        )
-    return False
-
-
-def _is_intact(collection: Collection, place: Place, revision: int, chunk: Chunk) -> bool:
-    """`chunk` begins with the last acknowledged row. The next request may have landed unheard."""
-    if revision == place.revision + 1:
-        return _holds(collection, chunk, 0) and _holds(collection, chunk, 1)
-    return revision == place.revision and _holds(collection, chunk, 0)
+@contextmanager
+def receiving(warmer: Warmer, target: Target, source: str, found: Dims) -> Iterator[list[Feature]]:
+    """Creates the collection if need be, and takes it back if the load fails before any row."""
+    collection, is_new = warmer.collection(target.collection), False
+    try:
+        collection.info()
+    except NotFound:
+        new = {f.name: {"dim": f.dim, "distance": f.distance} for f in target.new_features(found)}
+        warmer.create_collection(target.collection, features=new, dtype=target.dtype)
+        is_new = True
+    try:
+        yield target.features_in(collection.info(), source, found)
+    except Exception:
+        with suppress(Problem):  # an empty leftover would bind the next try to its distance
+            if is_new and not collection.info().revision:
+                collection.delete()
+        raise
 
 
 def _items(chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
@@ -98,113 +85,70 @@ def _items(chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
             yield item | {"metadata": metadata} if metadata else item
 
 
-class _Loader:
-    def __init__(self, warmer: Warmer, name: str, load: VectorLoad) -> None:
-        self.collection, self.bookmark = (
-            warmer.collection(name),
-            Bookmark(warmer.url, name, load.path),
-        )
-        self.load, self.inputs, self.file = load, load.inputs(), load.open()
-        self.upsert = partial(self.collection.upsert_stream, numbered=self.file.is_numbered())
-
-    def chunks(self, names: Sequence[str], skip: int) -> Iterator[Chunk]:
-        for chunk in self.file.chunks(CHUNK_ROWS, skip):
-            vectors = dict(zip(names, chunk.vectors.values(), strict=True))
-            yield replace(chunk.prefixed(self.load.id_prefix), vectors=vectors)
-
-    def remaining(self, info: collections.Collection) -> tuple[Place, Iterator[dict[str, Any]]]:
-        names = _feature_names(self.load, self.file, info)
-        if place := self.bookmark.read():
-            if place.inputs == self.inputs:
-                chunks = self.chunks(names, place.rows - 1)
-                first = next(chunks, None)
-                if first and _is_intact(self.collection, place, info.revision, first):
-                    say(f"Resuming after row {place.rows:,}.")
-                    self.file.unjoined.clear()  # the skipped rows may have used any of them
-                    items = _items(chain([first], chunks))
-                    next(items)
-                    return place, items
-            say("The file, the options or the collection have changed; starting from the top.")
-        if info.items and self.file.is_numbered():
-            self.rehearse(names)
-        return Place(inputs=self.inputs, items_before=info.items), _items(self.chunks(names, 0))
-
-    def rehearse(self, names: Sequence[str]) -> None:
-        """So that a number which is taken stops the load before any row is in."""
-        done = 0
-        with progress("rows checked", self.file.rows) as show:
-            for rows, _ in self.upsert(_items(self.chunks(names, 0)), dry_run=True):
-                show(done := done + rows)
-
-    def send(self) -> Place:
-        place, items = self.remaining(self.collection.info())
-        with progress("rows", self.file.rows, place.rows) as show:
-            try:
-                for at, (rows, written) in enumerate(self.upsert(items)):
-                    for line in () if at else self.file.columns():
-                        say(line)
-                    place.rows, place.revision = place.rows + rows, written.revision
-                    self.bookmark.write(place)
-                    show(place.rows)
-            except BaseException:
-                if place.rows:
-                    _report(self.file)
-                    say(f"Stopped; the first {counted(place.rows, 'row')} are in.", err=True)
-                raise
-        return place
-
-
-def load_vectors(warmer: Warmer, name: str, load: VectorLoad) -> None:
-    loader = _Loader(warmer, name, load)
-    collection, file = loader.collection, loader.file
-    with receiving(warmer, name, file.features, load.distances, load.dtype):
-        place = loader.send()
-    _report(file)
-    items = wait_for_index(collection)
-    loader.bookmark.remove()
-    report_loaded(name, place.rows, items, place.rows - (items - place.items_before))
-    _report_unjoined(file)
-
-
-def check_vectors(load: VectorLoad) -> None:
-    """Reads every row as a load would, and asks no server."""
-    file = load.open()
-    chosen = distance_of(load.distances, file.features)
-    distances = {name: kind or "cosine" for name, kind in chosen.items()}
-    if unknown := set(distances.values()) - DISTANCES.keys():
-        raise Invalid(f"--distance: {min(unknown)!r} is none of {', '.join(DISTANCES)}")
-    for line in file.columns():
-        say(line)
-    rows, hashes = 0, []
-    with progress("rows", file.rows) as show:
-        for chunk in file.chunks(CHUNK_ROWS):
-            _check(chunk.prefixed(load.id_prefix), distances, load.dtype or "float32")
-            hashes.append(np.fromiter(map(hash, chunk.ids), np.int64))
-            show(rows := rows + len(chunk.ids))
-    _report(file)
-    say(f"Would load {counted(rows, 'row')}. Nothing was sent.")
-    if repeated := rows - len(np.unique(np.concatenate(hashes))):
-        say(f"{counted(repeated, 'row')} would replace an earlier row with the same id.")
-    _report_unjoined(file)
-
-
-def _check(chunk: Chunk, distances: dict[str, str], dtype: str) -> None:
-    for name, distance in distances.items():
-        if fault := vector_fault(chunk.vectors[name], distance, dtype):
-            raise Invalid(f"item {chunk.ids[fault[0]]!r}: feature {name!r} {fault[1]}")
-    for item_id, metadata in zip(chunk.ids, chunk.metadata, strict=True):
+def _send(collection: Collection, source: Source, chunks: Iterable[Chunk]) -> int:
+    """Returns the number of rows."""
+    sent = 0
+    with progress("rows", source.rows) as show:
         try:
-            check_id(item_id)
-            check_metadata(metadata)
-        except ValueError as error:
-            raise Invalid(f"item {item_id[:100]!r}: {error}") from None
+            for rows, _ in collection.upsert_stream(_items(chunks), numbered=source.is_numbered()):
+                for line in () if sent else source.columns():
+                    say(line)
+                show(sent := sent + rows)
+        except BaseException:
+            if sent:
+                _warn_of(source.notes())
+                say(f"Stopped; the first {counted(sent, 'row')} are in.", err=True)
+            raise
+    return sent
 
 
-def _report(file: VectorFile) -> None:
-    for note in file.notes():
+def _rehearse(collection: Collection, source: Source, chunks: Iterable[Chunk]) -> None:
+    """So that a row number which is taken stops the load before any row is in."""
+    done = 0
+    with progress("rows checked", source.rows) as show:
+        for rows, _ in collection.upsert_stream(_items(chunks), numbered=True, dry_run=True):
+            show(done := done + rows)
+
+
+def load_vectors(warmer: Warmer, target: Target, source: Source) -> None:
+    """Every row is an upsert, so a load that was cut off is finished by running it again."""
+    collection = warmer.collection(target.collection)
+    with receiving(warmer, target, source.name, source.features) as features:
+        on_copies, before = check_ids(source), collection.info().items
+        if before and source.is_numbered():
+            _rehearse(collection, source, checked(source, features, target.id_prefix))
+        rows = _send(collection, source, checked(source, features, target.id_prefix))
+    _warn_of([*source.notes(), *on_copies])
+    items = wait_for_index(collection)
+    report_loaded(target, rows, items, rows - (items - before))
+
+
+def check_vectors(target: Target, source: Source) -> None:
+    """Reads every row as a load into a new collection would, and asks no server."""
+    features, rows = target.new_features(source.features), 0
+    for line in source.columns():
+        say(line)
+    on_copies = check_ids(source)
+    with progress("rows", source.rows) as show:
+        for chunk in checked(source, features, target.id_prefix):
+            show(rows := rows + len(chunk.ids))
+    _warn_of([*source.notes(), *on_copies])
+    say(f"Would load {counted(rows, 'row')}. Nothing was sent.")
+
+
+def wait_for_index(collection: Collection) -> int:
+    """Returns how many items it has."""
+    if collection.info().indexing:
+        say("All rows can be searched. Waiting for the index.")
+    return collection.wait_until_indexed().items
+
+
+def _warn_of(notes: Iterable[str]) -> None:
+    for note in notes:
         warn(note)
 
 
-def _report_unjoined(file: VectorFile) -> None:
-    if file.unjoined:
-        say(unjoined_sentence(file.unjoined))
+def report_loaded(target: Target, rows: int, items: int, replaced: int) -> None:
+    say(f"Loaded {counted(rows, 'row')}. {target.collection!r} has {counted(items, 'item')}.")
+    if replaced > 0:
+        say(f"{counted(replaced, 'row')} replaced an item with the same id.")

@@ -5,13 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from warmer.media.errors import MediaError
-from warmer.readers.columns import find_column, listed, require_column
+from warmer.readers.columns import find_column, id_text, listed, require_column
 from warmer.readers.folders import walk
 from warmer.readers.metadata_files import find_key, with_slashes
 from warmer.readers.reading import Place, Reading
-from warmer.readers.tables.opening import open_table
-from warmer.readers.tables.table import Table
-from warmer.readers.values import id_text
+from warmer.readers.tables.opening import Table, open_table
 
 ID_COLUMNS = ("id", "item id", "item")
 LABEL_COLUMNS = ("label", "labels", "class", "classes", "category", "answer", "match")

@@ -1,16 +1,13 @@
 """Metadata from a table, to be joined to media by file name, or to vectors by id."""
 
-from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
 from warmer.media.decoders.table import MEDIA_SUFFIXES
 from warmer.media.errors import MediaError
-from warmer.readers.columns import find_column, listed, require_column
+from warmer.readers.columns import Row, find_column, id_text, listed, metadata_of, require_column
 from warmer.readers.reading import Place, Reading
-from warmer.readers.tables.opening import open_table
-from warmer.readers.tables.table import Row, Table
-from warmer.readers.values import id_text, metadata_of
+from warmer.readers.tables.opening import Table, open_table
 
 KEY_COLUMNS = ("path", "file path", "file name", "file", "source file")
 _NO_KEYS = ("thumbnail url", "media url", "parent")
@@ -44,11 +41,6 @@ def rows_by_key(table: Table, key_name: str | None) -> dict[str, Row]:
                 "Keep one row for each file."
             )
     return rows
-
-
-def unjoined_sentence(keys: Collection[str]) -> str:
-    rows = "1 row" if len(keys) == 1 else f"{len(keys):,} rows"
-    return f"{rows} of metadata fit no id, such as {min(keys)!r}."
 
 
 def with_slashes(name: str) -> str:

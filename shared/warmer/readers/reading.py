@@ -1,11 +1,13 @@
 """How the user wants files read, and what the readers have to tell the user."""
 
+import gzip
+import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from stat import S_ISREG
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from zipfile import BadZipFile
 from zlib import error as ZlibError
 
@@ -13,6 +15,10 @@ from warmer.media.errors import MediaError
 
 PLACES_NAMED = 5
 _VALUE_CHARACTERS = 60
+_ON_ENCODINGS = (
+    "Save it as UTF-8, or name its encoding with --encoding (`encoding` in the API), "
+    "such as cp1252, cp1251, shift_jis or utf-16-le"
+)
 
 
 class Place(NamedTuple):
@@ -104,3 +110,26 @@ def explained(path: Path) -> Iterator[None]:
 def suffix_of(path: Path) -> str:
     """In lower case, and the one before any `.gz`."""
     return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def lines_of(path: Path, encoding: str | None) -> Iterator[str]:
+    """With their endings. Without an `encoding` or a byte-order mark, the file must be UTF-8."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    with opener(path, "rb") as file:
+        # Given three bytes, this reads a byte-order mark and guesses nothing.
+        encoding = encoding or json.detect_encoding(file.read(3))
+    try:
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            for number, line in enumerate(file, 1):
+                if "\0" in line:  # as in UTF-16 without its mark, which may be valid UTF-8
+                    raise MediaError(
+                        f"{path.name}, line {number} holds a NUL character, so the file is "
+                        f"damaged or is not {encoding} text. {_ON_ENCODINGS}."
+                    )
+                yield line.removeprefix("\ufeff")
+    except LookupError:
+        raise MediaError(
+            f"There is no text encoding called {encoding!r}. {_ON_ENCODINGS}."
+        ) from None
+    except UnicodeError:
+        raise MediaError(f"{path.name} is not {encoding} text. {_ON_ENCODINGS}.") from None

@@ -22,7 +22,8 @@ class VectorFiles(Request):
         "media roots, or a key of the server's blob store under `imports/TENANT/`."
     )
     id_column: ShortText | None = Field(
-        None, description="Without one, ids are row numbers, which replace no other item."
+        None,
+        description="Without one, or with `#`, ids are row numbers, which replace no other item.",
     )
     vector_columns: (
         Annotated[list[ShortText], Field(min_length=1, max_length=limits.FEATURES)] | None

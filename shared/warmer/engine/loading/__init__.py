@@ -1,5 +1,5 @@
 """Imports: jobs in which workers read files of vectors where they lie.
 
-`vector_imports` accepts an import and plans it, and `shard_jobs` writes it. What `reading` and
-`batches` do runs in child processes. This folder may import `collections` and those below it.
+`vector_imports` accepts an import and plans it, and `shard_jobs` writes it. What `children` does
+runs in child processes. This folder may import `collections` and those below it.
 """

@@ -1,8 +1,8 @@
 """The job of one shard of an import. Shards are read side by side, and written in their order.
 
-So the collection ends up as if one process had gone through the files: of rows with one id the
-last wins, and after a failure exactly the first so many rows are in. Each commit also records in
-the import how far it has come, which is where the next attempt goes on.
+So the collection ends up as if one process had gone through the files: after a failure, exactly
+the first so many rows are in. Each commit also records in the import how far it has come, which
+is where the next attempt goes on.
 """
 
 import time
@@ -22,7 +22,7 @@ from warmer.engine.jobs.parts import part_id, whole_id
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredImport
 from warmer.engine.loading import children
-from warmer.engine.loading.batches import Batch
+from warmer.engine.loading.children import Batch
 from warmer.engine.loading.inputs import SHARDS_QUEUED, ImportInput, ShardInput
 from warmer.engine.loading.locations import Locations
 from warmer.engine.loading.spool import POLL_SECONDS, Spool, spooled
@@ -50,7 +50,7 @@ def features_of(collection: Collection, ids: Sequence[int]) -> list[Feature]:
 
 
 def entries_of(batch: Batch) -> list[Entry]:
-    """Of rows with one id, the last."""
+    """One for each id. The plan has found that rows with one id are copies."""
     rows = zip(*batch.vectors.values(), strict=True)
     stored = (dict(zip(batch.vectors, row, strict=True)) for row in rows)
     entries = map(Entry, batch.ids, batch.parents, batch.documents, stored)
@@ -62,7 +62,7 @@ def _after(done: StoredImport, batch: Batch, replaced: int) -> StoredImport:
     after.rows += len(batch.ids)
     after.shard_rows += len(batch.ids)
     after.replaced += replaced
-    after.noted, after.notes = joined_notes(done.noted, batch.noted), done.notes + batch.notes
+    after.noted = joined_notes(done.noted, batch.noted)
     if batch.is_last and not batch.refusal:
         after.shards_done, after.shard_rows = done.shards_done + 1, 0
     return after

@@ -13,16 +13,15 @@ from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredImport
 from warmer.engine.loading import children
-from warmer.engine.loading.inputs import SHARDS_QUEUED, ImportInput, ShardInput
+from warmer.engine.loading.inputs import SHARDS_QUEUED, ImportInput, Plan, ShardInput
 from warmer.engine.loading.locations import Locations
-from warmer.engine.loading.plans import Plan
 from warmer.engine.loading.shard_jobs import entries_of, features_of
 from warmer.engine.loading.spool import POLL_SECONDS, spooled
 from warmer.engine.workspaces import workspace
 from warmer.media.child_pool import ChildPool
 from warmer.media.child_process import ChildLostError
 from warmer.media.errors import MediaError, PoolClosedError
-from warmer.readers.feature_names import feature_names
+from warmer.readers.intake import feature_names
 from warmer.schemas.imports import NewImport, VectorFiles, VectorLayout
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller

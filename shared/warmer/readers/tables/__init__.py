@@ -1,5 +1,4 @@
 """Tables with named columns, whatever they hold: CSV, JSON, Parquet and Arrow.
 
-`opening.open_table` is the way in, and `table` says what it gives. This folder knows nothing of
-vectors, labels or media.
+`opening.open_table` is the way in. This folder knows nothing of vectors, labels or media.
 """

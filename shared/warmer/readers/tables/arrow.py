@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from warmer.media.errors import MediaError
+from warmer.readers.columns import SAMPLE_ROWS, Row
 from warmer.readers.reading import Place, Reading
-from warmer.readers.tables.table import SAMPLE_ROWS, Row
 
 _BATCH_ROWS = 1000
 
@@ -47,25 +47,27 @@ class ArrowTable:
             for at, row in enumerate(as_rows(batch), start):
                 yield Place(self.path, "row", at), row
 
-    def batches(self, names: list[str], size: int, skip: int = 0) -> Iterator[tuple[int, Any]]:
+    def column(self, name: str) -> Iterator[Any]:
+        for _, batch in self.batches([name], _BATCH_ROWS):
+            yield from _values(batch[name])
+
+    def batches(self, names: list[str], size: int) -> Iterator[tuple[int, Any]]:
         """The number of each batch's first row, and the batch. None is empty."""
         start = 0
-        for length, pieces in self._groups(names, size):
-            for batch in pieces if start + length > skip else ():
-                if len(batch) and start + len(batch) > skip:
-                    yield max(start, skip), batch.slice(max(0, skip - start))
-                start, length = start + len(batch), length - len(batch)
-            start += length
+        for batch in filter(len, self._batches(names, size)):
+            yield start, batch
+            start += len(batch)
 
-    def _groups(self, names: list[str], size: int) -> Iterator[tuple[int, Iterator[Any]]]:
-        """The file's own runs of rows: the length of each, and its batches, not yet read."""
+    def _batches(self, names: list[str], size: int) -> Iterator[Any]:
         if self._is_parquet:
             with self._parquet() as file:
-                for at in range(file.num_row_groups):
-                    yield file.metadata.row_group(at).num_rows, file.iter_batches(size, [at], names)
+                for group in range(file.num_row_groups):
+                    yield from file.iter_batches(size, [group], names)
         else:
             for batch in self._ipc_batches():
-                yield len(batch), _checked(pa.table(batch).select(names), size)
+                table = pa.table(batch).select(names)
+                table.validate(full=True)  # it is mapped, so damaged offsets would be followed
+                yield from table.to_batches(size)
 
     def _parquet(self) -> Any:
         # Without these options a whole row group, which may be the whole file, is read at once.
@@ -82,16 +84,12 @@ class ArrowTable:
         yield from reader
 
 
-def _checked(table: Any, size: int) -> Iterator[Any]:
-    table.validate(full=True)  # it is mapped as it lies, so damaged offsets would be followed
-    yield from table.to_batches(size)
-
-
 def as_rows(batch: Any) -> list[Row]:
-    columns = [_values(column) for column in batch.columns]
-    rows = zip(*columns, strict=True) if columns else [()] * len(batch)
-    names = batch.schema.names
-    return [dict(zip(names, row, strict=True)) for row in rows]
+    rows: list[Row] = [{} for _ in range(len(batch))]
+    for name, column in zip(batch.schema.names, batch.columns, strict=True):
+        for row, value in zip(rows, _values(column), strict=True):
+            row[name] = value
+    return rows
 
 
 def _values(column: Any) -> list[Any]:

@@ -6,12 +6,13 @@ from collections import Counter
 from collections.abc import Callable
 
 from warmer.media.errors import MediaError
+from warmer.readers.columns import Row
 from warmer.readers.reading import Place, Reading
-from warmer.readers.tables.table import Row
 
 Value = bool | int | float | str
 Parser = Callable[[str], Value | None]
 
+MINUS = "\N{MINUS SIGN}"  # as spreadsheets write it in Nordic locales
 STRAY_SHARE = 0.1
 _DATES = "{} stays text, which filters can order by date only as 2024-01-31"
 _CODE = re.compile(r"[0+][0-9]+|[0-9]{19,}")  # 007 and +4930 would not survive as numbers
@@ -24,7 +25,6 @@ _LOCAL_DATE = re.compile(
 )
 _SERIAL_DATE = re.compile(r"[2-5][0-9]{4}(\.[0-9]+)?")  # days since 1900
 _SWAP_MARKS = str.maketrans(",.", ".,")
-_TO_ASCII = str.maketrans("−－．０１２３４５６７８９", "--.0123456789")
 _MISSING = {
     *("na", "n/a", "nan", "inf", "-inf", "infinity", "-infinity", "null", "none", "-"),
     *("#n/a", "#div/0!", "#value!", "#ref!", "#num!", "#name?"),
@@ -121,7 +121,7 @@ def _boolean(cell: str) -> bool | None:
 
 
 def number(cell: str) -> int | float | None:
-    cell = cell if cell.isascii() else cell.translate(_TO_ASCII)
+    cell = cell.replace(MINUS, "-")
     if _GROUPED.fullmatch(cell):
         cell = re.sub(r"[^-.0-9]", "", cell)
     if _INTEGER.fullmatch(cell):

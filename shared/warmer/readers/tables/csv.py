@@ -7,17 +7,18 @@ import csv
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator
-from itertools import islice, zip_longest
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 from warmer.media.errors import MediaError
-from warmer.readers.reading import Place, Reading
+from warmer.readers.columns import SAMPLE_ROWS, Row
+from warmer.readers.reading import Place, Reading, lines_of
 from warmer.readers.tables.cell_types import ColumnType
-from warmer.readers.tables.table import SAMPLE_ROWS, Row
-from warmer.readers.tables.text_files import lines_of
 
 _NO_NAME = re.compile(r"^[-\[(]?[0-9]|\.\w{3,4}$")  # a number, a vector or a file's name
+
+Line = tuple[Place, list[str]]
 
 
 class CsvTable:
@@ -40,7 +41,7 @@ class CsvTable:
         self.sample = self._sample()
 
     def _sample(self) -> list[Row]:
-        return [row for _, row in self._body(self._head)]
+        return [self._as_row(cells) for _, cells in self._body(self._head)]
 
     def rows(self, as_written: Collection[str] = ()) -> Iterator[tuple[Place, Row]]:
         for name, count in Counter(filter(None, self.names)).most_common(1):
@@ -50,18 +51,30 @@ class CsvTable:
                 )
         typed = sorted(set(self.names).difference(as_written, [""]))
         types = {name: ColumnType(name, self.delimiter, self._reading) for name in typed}
-        for place, row in self._body(self._all_rows()) if types else ():
-            for name, column in types.items():
-                if row[name]:
-                    column.see(row[name], place)
+        columns = [(self.names.index(name), column) for name, column in types.items()]
+        for place, cells in self._body(self._all_rows()) if types else ():
+            for at, column in columns:
+                if cells[at]:
+                    column.see(cells[at], place)
         for column in types.values():
             column.settle()
-        for place, row in self._body(self._all_rows()):
+        for place, cells in self._body(self._all_rows()):
+            row = self._as_row(cells)
             for name, column in types.items():
                 row[name] = column.read(row[name], place) if row[name] else None
             yield place, row
 
-    def _body(self, rows: Iterable[tuple[Place, list[str]]]) -> Iterator[tuple[Place, Row]]:
+    def column(self, name: str) -> Iterator[str]:
+        at = self.names.index(name)
+        return (cells[at] for _, cells in self._body(self._all_rows()))
+
+    def _as_row(self, cells: list[str]) -> Row:
+        row = dict(zip(self.names, cells, strict=False))
+        row[self.names[0]] = cells[0]  # other unnamed columns must not hide an index
+        return row
+
+    def _body(self, rows: Iterable[Line]) -> Iterator[Line]:
+        """The table's own rows, each with a cell for every name."""
         # The first column may go unnamed: pandas writes its index so.
         unnamed = [at for at, name in enumerate(self.names) if at and not name]
         for place, cells in rows:
@@ -72,24 +85,23 @@ class CsvTable:
                 raise MediaError(
                     f"{place}: {len(cells)} cells, but line {self._top.number} has "
                     f"{len(self.names)}. Put quotes around a value that holds {self.delimiter!r}, "
-                    "or give the right --delimiter."
+                    "or give the right --delimiter. If the rows begin with names, as R writes "
+                    "them, give those a name in the header."
                 )
-            elif filled := [at + 1 for at in unnamed if any(cells[at : at + 1])]:
+            elif unnamed and (filled := [at + 1 for at in unnamed if any(cells[at : at + 1])]):
                 raise MediaError(
                     f"{self._top}: column {filled[0]} has values but no name. "
                     "Give the file one header row, with a name for every column."
                 )
             elif cells != self._header:
-                row = dict(zip_longest(self.names, cells, fillvalue=""))
-                row[self.names[0]] = cells[0]  # other unnamed columns must not hide an index
-                yield place, row
+                yield place, cells + [""] * (len(self.names) - len(cells))
 
-    def _all_rows(self) -> Iterator[tuple[Place, list[str]]]:
+    def _all_rows(self) -> Iterator[Line]:
         lines = lines_of(self.path, self._reading.encoding)
         reader, line = _reader(lines, self.delimiter, strict=True), 1
         try:
             for raw in reader:
-                if any(cells := [cell.strip() for cell in raw]):
+                if any(cells := list(map(str.strip, raw))):
                     yield Place(self.path, "line", line), cells
                 line = reader.line_num + 1
         except csv.Error as error:
@@ -98,7 +110,7 @@ class CsvTable:
             ) from None
 
 
-def _first_row(head: list[tuple[Place, list[str]]]) -> tuple[Place, list[str]]:
+def _first_row(head: list[Line]) -> Line:
     """A title fills one cell. Details such as "Date,2024" may stand above a far wider header."""
     match head:
         case [(_, ["", _]), (_, [index, _]), *_] if index.isdecimal():

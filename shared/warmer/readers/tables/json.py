@@ -1,6 +1,5 @@
 """JSON Lines, or one JSON array, with an object or a bare list of numbers for each row."""
 
-import json
 import re
 from collections.abc import Collection, Iterator
 from functools import partial
@@ -8,10 +7,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import from_json
+
 from warmer.media.errors import MediaError
-from warmer.readers.reading import Place, Reading, quoted
-from warmer.readers.tables.table import SAMPLE_ROWS, Row
-from warmer.readers.tables.text_files import lines_of
+from warmer.readers.columns import SAMPLE_ROWS, Row
+from warmer.readers.reading import Place, Reading, lines_of, quoted
 
 _ARRAY_OF_ROWS = re.compile(r"\s*\[\s*[{\[]")
 
@@ -27,7 +27,7 @@ class JsonTable:
         if _ARRAY_OF_ROWS.match("".join(start)) and not all(
             len(start) > 1 and line.rstrip().endswith("]]") for line in start
         ):
-            self._array = _parse("".join(self._lines()), Place(path, "line", 1))
+            self._array = _parse("".join(self._lines()), path.name)
         self.sample = [row for _, row in islice(self.rows(), SAMPLE_ROWS)]
         self.names = list(dict.fromkeys(name for row in self.sample for name in row))
 
@@ -38,6 +38,9 @@ class JsonTable:
                     f"{place}: {quoted(value)} is not an object. Give one for each row."
                 )
             yield place, _flat(value) if isinstance(value, dict) else {"vector": value}
+
+    def column(self, name: str) -> Iterator[Any]:
+        return (row.get(name) for _, row in self.rows())
 
     def _values(self) -> Iterator[tuple[Place, Any]]:
         if self._array is not None:
@@ -56,14 +59,12 @@ def _flat(row: Row) -> Row:
     return rest | {f"vectors.{name}": value for name, value in vectors.items()}
 
 
-def _parse(text: str, place: Place) -> Any:
+def _parse(text: str, place: Place | str) -> Any:
     try:
-        return json.loads(text)  # not orjson, which refuses the NaN that Python writes
-    except json.JSONDecodeError as error:
+        return from_json(text)  # `json` is slow on numbers, and orjson refuses Python's NaN
+    except ValueError as error:
+        cause = str(error).replace(" line 1 ", " ") if isinstance(place, Place) else error
         raise MediaError(
-            f"{place._replace(number=place.number + error.lineno - 1)}: {error.msg} at "
-            f"{text[error.pos : error.pos + 20].strip()!r}. The file must hold one whole JSON "
-            "object on each line, or one array of objects."
+            f"{place}: {cause}. The file must hold one whole JSON object on each line, or one "
+            "array of objects."
         ) from None
-    except RecursionError:
-        raise MediaError(f"{place} is nested too deeply.") from None

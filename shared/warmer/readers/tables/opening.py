@@ -1,21 +1,36 @@
-"""Opens a table by its name's suffix, or a folder of shards as one table."""
+"""What every format of table gives, and opening one by its suffix, or a folder of its shards."""
 
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
+from typing import Any, Protocol
 
 from warmer.media.errors import MediaError
+from warmer.readers.columns import Row
 from warmer.readers.reading import Place, Reading, explained, require_regular_file, suffix_of
 from warmer.readers.shards import shards_in
 from warmer.readers.tables.cell_types import note_text_columns
 from warmer.readers.tables.csv import CsvTable
 from warmer.readers.tables.json import JsonTable
-from warmer.readers.tables.table import Row, Table
 
 CSV = (".csv", ".tsv", ".tab")
 JSON = (".jsonl", ".ndjson", ".json")
 ARROW = (".parquet", ".pq", ".arrow", ".feather")
 SUFFIXES = (*ARROW, *JSON, *CSV)
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
+
+
+class Table(Protocol):
+    """`sample` holds the first rows as they are written, and is empty if the table is."""
+
+    path: Path
+    names: list[str]
+    sample: list[Row]
+
+    def rows(self, as_written: Collection[str] = ()) -> Iterator[tuple[Place, Row]]:
+        """A format without types works out those of its columns, except the ones named here."""
+
+    def column(self, name: str) -> Iterator[Any]:
+        """Its cells as they are written, in less time than `rows` takes."""
 
 
 def _arrow_table(path: Path, reading: Reading) -> Table:
@@ -59,6 +74,12 @@ class _Shards:
         for file in self._files:
             with explained(file):
                 yield from self._open(file).rows(as_written)
+
+    def column(self, name: str) -> Iterator[Any]:
+        for file in self._files:
+            with explained(file):
+                if name in (table := self._open(file)).names:  # else `rows` names the first row
+                    yield from table.column(name)
 
 
 def open_table(path: Path, reading: Reading) -> Table:

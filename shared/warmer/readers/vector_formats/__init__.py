@@ -1,6 +1,5 @@
-"""The formats of vector files. Each is one function here and one line in `table`.
+"""The formats of vector files. Each is one function here and one line in `opening`.
 
-`format` says what such a function gives. `column_choice`, `cells` and `arrays` are shared by the
-formats, and `folder` joins several files into one. This folder may import `tables`, but not
-`vector_files`.
+`contents` says what such a function gives. `column_choice` and `cells` are shared by the formats.
+This folder may import `tables`, but not `vector_files`.
 """

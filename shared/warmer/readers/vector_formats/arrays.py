@@ -1,8 +1,10 @@
-"""Reads the arrays in .npy and .npz files. Pickled ones are refused, since they can run code."""
+"""NumPy's .npy and .npz. Pickled arrays are refused, since they can run code."""
 
 import math
+import zipfile
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -11,15 +13,18 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from warmer.media.errors import MediaError
-from warmer.readers.columns import find_column
+from warmer.readers.columns import Row, find_column
+from warmer.readers.intake import CHUNK_ROWS
+from warmer.readers.reading import explained
 from warmer.readers.vector_formats.cells import as_float32
 from warmer.readers.vector_formats.column_choice import (
+    SINGLE_FEATURE,
     VECTOR_COLUMNS,
     Candidate,
     ColumnChoice,
     Layout,
 )
-from warmer.readers.vector_formats.format import Contents, Rows, row_places
+from warmer.readers.vector_formats.contents import Contents, RowPlaces, Rows, hashing
 
 
 @dataclass(frozen=True)
@@ -49,21 +54,55 @@ class StoredArray:
     def is_matrix(self) -> bool:
         return len(self.shape) == 2 and self.dtype.kind in "fiub"
 
-    def slices(self, size: int, skip: int) -> Iterator[NDArray[Any]]:
+    def slices(self, size: int) -> Iterator[NDArray[Any]]:
         rows, *inner = self.shape
         row_bytes = math.prod(inner) * self.dtype.itemsize
         with self.open() as file:
             if self.by_column:  # its rows are scattered through the file
                 whole = npy.read_array(file)
-                yield from (whole[start : start + size] for start in range(skip, rows, size))
+                yield from (whole[start : start + size] for start in range(0, rows, size))
                 return
-            file.seek(self.offset + skip * row_bytes)
-            for start in range(skip, rows, size):
+            file.seek(self.offset)
+            for start in range(0, rows, size):
                 count = min(size, rows - start)
                 data = file.read(count * row_bytes)
                 if len(data) < count * row_bytes:
                     raise EOFError(f"it ends at row {start + len(data) // row_bytes} of {rows}")
                 yield np.frombuffer(data, self.dtype).reshape(count, *inner)
+
+
+def stored_matrix(path: Path) -> StoredArray:
+    with explained(path):
+        array = StoredArray.at(lambda: path.open("rb"), path.name)
+    if not array.is_matrix:
+        raise MediaError(
+            f"{path.name} holds {array.dtype} of shape {array.shape}. "
+            "Save a matrix of numbers, with one row for each item."
+        )
+    if path.stat().st_size < array.offset + math.prod(array.shape) * array.dtype.itemsize:
+        raise MediaError(f"{path.name} is damaged: it is too short for its {array.shape[0]} rows.")
+    return array
+
+
+def open_npy(path: Path, columns: ColumnChoice) -> Contents:
+    return contents_of_arrays(path, {SINGLE_FEATURE: stored_matrix(path)}, columns)
+
+
+def open_npz(path: Path, columns: ColumnChoice) -> Contents:
+    with zipfile.ZipFile(path) as archive:
+        members = [member for member in archive.namelist() if member.endswith(".npy")]
+    arrays = {
+        member[:-4]: StoredArray.at(
+            partial(_open_member, path, member), f"{path.name}: {member[:-4]!r}"
+        )
+        for member in members
+    }
+    return contents_of_arrays(path, arrays, columns)
+
+
+def _open_member(path: Path, member: str) -> IO[bytes]:
+    with zipfile.ZipFile(path) as archive:
+        return archive.open(member)  # the file stays open until the member is closed
 
 
 def contents_of_arrays(
@@ -88,20 +127,28 @@ def contents_of_arrays(
     others = [name for name in fitting if len(arrays[name].shape) == 1 or name in boxes]
     used = [*vectors, *others]
 
-    def read(size: int, skip: int) -> Iterator[Rows]:
-        streams = zip(*(arrays[name].slices(size, skip) for name in used), strict=True)
-        for start, slices in zip(range(skip, rows, size), streams, strict=True):
+    def read(size: int) -> Iterator[Rows]:
+        streams = zip(*(arrays[name].slices(size) for name in used), strict=True)
+        for start, slices in zip(range(0, rows, size), streams, strict=True):
             sliced, count = dict(zip(used, slices, strict=True)), len(slices[0])
-            cells = {name: _values(sliced[name]) for name in others}
+            cells: list[Row] = [{} for _ in range(count)]
+            for name in others:
+                for row, value in zip(cells, _values(sliced[name]), strict=True):
+                    row[name] = value
             yield Rows(
-                row_places(path, start, count),
+                RowPlaces(path, start, count),
                 {feature: as_float32(sliced[each.name]) for feature, each in features.items()},
-                [{name: values[at] for name, values in cells.items()} for at in range(count)],
+                cells,
             )
+
+    def column(name: str) -> Iterator[Any]:
+        return (value for each in arrays[name].slices(CHUNK_ROWS) for value in _values(each))
 
     metadata = [name for name in others if name != id_name]
     ignored = [name for name in arrays if name not in used]
-    return Contents(Layout(id_name, features, metadata, ignored), rows, read)
+    return Contents(
+        Layout(id_name, features, metadata, ignored), rows, read, hashing(column, id_name)
+    )
 
 
 def _values(array: NDArray[Any]) -> list[Any]:

@@ -14,7 +14,7 @@ from warmer.readers.tables.arrow import ArrowTable, as_rows
 from warmer.readers.tables.cell_types import note_text_columns
 from warmer.readers.vector_formats.cells import as_float32, parse_vector, vector_in
 from warmer.readers.vector_formats.column_choice import Candidate, ColumnChoice
-from warmer.readers.vector_formats.format import Contents, Rows, row_places
+from warmer.readers.vector_formats.contents import Contents, RowPlaces, Rows, hashing
 
 
 def open_arrow(path: Path, columns: ColumnChoice) -> Contents | None:
@@ -26,13 +26,13 @@ def open_arrow(path: Path, columns: ColumnChoice) -> Contents | None:
     others = [*layout.metadata, *([] if layout.id is None else [layout.id])]
     wanted = [*(name for each in layout.vectors.values() for name in each.columns), *others]
 
-    def rows(size: int, skip: int) -> Iterator[Rows]:
-        for start, batch in table.batches(list(dict.fromkeys(wanted)), size, skip):
-            places = row_places(path, start, len(batch))
+    def rows(size: int) -> Iterator[Rows]:
+        for start, batch in table.batches(list(dict.fromkeys(wanted)), size):
+            places = RowPlaces(path, start, len(batch))
             vectors = {name: _matrix(batch, each, places) for name, each in layout.vectors.items()}
             yield Rows(places, vectors, as_rows(batch.select(others)))
 
-    return Contents(layout, table.length, rows)
+    return Contents(layout, table.length, rows, hashing(table.column, layout.id))
 
 
 def _matrix(batch: Any, source: Candidate, places: Sequence[Place]) -> NDArray[np.float32]:

@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic_core import from_json
 
 from warmer.media.errors import MediaError
 from warmer.readers.reading import Place, quoted
-from warmer.readers.tables.cell_types import sole_number
+from warmer.readers.tables.cell_types import MINUS, sole_number
 from warmer.schemas import limits
 
-MINUS = "\N{MINUS SIGN}"  # as spreadsheets write it in Nordic locales
 NUMBER = re.compile(rf"[-+{MINUS}]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][-+{MINUS}]?[0-9]+)?")
 # [1, 2] or [[1 2]], bare or in a call such as tensor([1, 2], device='cuda:0')
 _IN_BRACKETS = re.compile(
@@ -23,9 +24,9 @@ _SCALAR = re.compile(r"[a-zA-Z][\w.]*+\(([^(),]*)[^()]*\)")  # np.float32(1.5) o
 _SEPARATORS = str.maketrans(f",;|'\"{MINUS}", "     -")
 
 
+@np.errstate(over="ignore")  # VectorFile reports the infinity, with its row
 def as_float32(values: Any) -> NDArray[np.float32]:
-    with np.errstate(over="ignore"):  # VectorFile reports the infinity, with its row
-        return np.array(values, np.float32, order="C")
+    return np.array(values, np.float32, order="C")
 
 
 def listed_values(cell: Any) -> Sequence[Any] | None:
@@ -36,6 +37,9 @@ def listed_values(cell: Any) -> Sequence[Any] | None:
         return _of_spark(cell)
     if not isinstance(cell, str):
         return None
+    with suppress(ValueError):  # most are JSON, which is read several times as fast
+        if cell.startswith("["):
+            return listed_values(from_json(cell))
     if wrapped := _IN_BRACKETS.fullmatch(cell) or _IN_OTHERS.fullmatch(cell):
         cell = _SCALAR.sub(r"\1", wrapped[1]) if "(" in wrapped[1] else wrapped[1]
     text: str = cell.replace(",", ".") if ";" in cell and "." not in cell else cell
@@ -87,7 +91,7 @@ def parse_vector(values: Sequence[Any], dim: int, place: Place) -> NDArray[np.fl
         )
     try:
         vector = as_float32(values)
-        if vector.ndim == 1 and np.isfinite(vector).all():
+        if vector.ndim == 1 and np.count_nonzero(np.isfinite(vector)) == dim:
             return vector
     except (ValueError, TypeError, OverflowError):
         pass

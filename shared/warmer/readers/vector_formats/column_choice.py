@@ -1,18 +1,18 @@
 """Which columns of a file hold its ids, its vectors and its metadata."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warmer.media.errors import MediaError
-from warmer.readers.columns import find_column, listed, require_column
+from warmer.readers.columns import PANDAS_INDEXES, find_column, listed, require_column
 from warmer.readers.reading import Reading
-from warmer.readers.tables.table import Table
-from warmer.readers.values import PANDAS_INDEXES
+from warmer.readers.tables.opening import Table
 from warmer.readers.vector_formats.cells import has_fraction, is_number, is_vector, listed_values
 
 ID_COLUMNS = ("id", "ids", "item id", "key", "path", "paths", "file name", "file names", "file")
+ROW_NUMBERS = "#"  # in place of a column of ids
 VECTOR_COLUMNS = ("vector", "vectors", "embedding", "embeddings")
 BOX_COLUMNS = ("box", "bbox")
 SINGLE_FEATURE = "default"
@@ -57,6 +57,10 @@ class Layout:
     metadata: list[str]
     ignored: list[str]
 
+    def with_metadata(self, names: Iterable[str]) -> "Layout":
+        added = (name for name in names if name not in PANDAS_INDEXES)
+        return replace(self, metadata=list(dict.fromkeys([*self.metadata, *added])))
+
 
 @dataclass(frozen=True)
 class ColumnChoice:
@@ -67,7 +71,12 @@ class ColumnChoice:
     vector_columns: Sequence[str] | None
     reading: Reading
 
+    def asks_for_numbers(self, names: list[str]) -> bool:
+        return self.id_column == ROW_NUMBERS and ROW_NUMBERS not in names
+
     def id_among(self, names: list[str]) -> str | None:
+        if self.asks_for_numbers(names):
+            return None
         if self.id_column is not None:
             return require_column(self.path, names, self.id_column)
         found = find_column(names, ID_COLUMNS)

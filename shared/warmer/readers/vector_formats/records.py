@@ -3,21 +3,20 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, repeat
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from warmer.media.errors import MediaError
-from warmer.readers.columns import listed
+from warmer.readers.columns import Row, listed
 from warmer.readers.reading import Place
-from warmer.readers.tables.cell_types import note_text_columns, sole_number
+from warmer.readers.tables.cell_types import MINUS, note_text_columns, sole_number
 from warmer.readers.tables.csv import CsvTable
 from warmer.readers.tables.json import JsonTable
-from warmer.readers.tables.table import Row, Table
+from warmer.readers.tables.opening import Table
 from warmer.readers.vector_formats.cells import (
-    MINUS,
     has_fraction,
     is_number,
     is_vector,
@@ -25,7 +24,7 @@ from warmer.readers.vector_formats.cells import (
     vector_in,
 )
 from warmer.readers.vector_formats.column_choice import Candidate, ColumnChoice
-from warmer.readers.vector_formats.format import Contents, Rows
+from warmer.readers.vector_formats.contents import Contents, Rows, hashing
 
 _TOTAL = re.compile(r"(grand )?(totals?|sum):?", re.IGNORECASE)
 _ROUNDING = 0.01  # a spreadsheet adds up exact values, and saves them as it shows them
@@ -82,6 +81,7 @@ def _contents(table: Table, columns: ColumnChoice) -> Contents | None:
     layout = columns.layout_of(table)
     taken = [name for each in layout.vectors.values() for name in each.columns]
     as_written = {*taken, *layout.ignored, layout.id or ""}
+    lacks_ids = layout.id is None and columns.id_column is None
     is_csv = isinstance(table, CsvTable)
     if not is_csv:
         note_text_columns(table.sample, layout.metadata, columns.reading)
@@ -90,18 +90,19 @@ def _contents(table: Table, columns: ColumnChoice) -> Contents | None:
     def vector(row: Row, source: Candidate, place: Place) -> NDArray[np.float32]:
         if not source.run:
             return vector_in(row.pop(source.name, None), source.name, source.dim, place)
-        cells = [row.pop(name, None) for name in source.run]
+        cells = list(map(row.pop, source.run, repeat(None)))
         if is_csv:
             with suppress(MediaError):  # the usual cells, quickly
-                return parse_vector([cell.replace(",", point) for cell in cells], source.dim, place)
+                plain = cells if point == "," else [cell.replace(",", point) for cell in cells]
+                return parse_vector(plain, source.dim, place)
             cells = [sole_number(cell.replace(MINUS, "-")) for cell in cells]
             cells = [cell.replace(",", point) if isinstance(cell, str) else cell for cell in cells]
         return parse_vector(cells, source.dim, place)
 
     def records() -> Iterator[Record]:
-        totals = dict.fromkeys(layout.vectors, np.zeros(1))
+        totals = {name: np.zeros(each.dim) for name, each in layout.vectors.items()}
         for at, (place, row) in enumerate(table.rows(as_written)):
-            if layout.id is None and "id" in row:
+            if lacks_ids and "id" in row:
                 raise MediaError(
                     f"{place} has an id, but the first lines have none. Give them one."
                 )
@@ -115,20 +116,20 @@ def _contents(table: Table, columns: ColumnChoice) -> Contents | None:
                 what = "Skipped as a row of totals, since it is the sum of the rows above"
                 columns.reading.note(what, place, label)
                 continue
-            if is_csv:
-                totals = {name: totals[name] + each for name, each in vectors.items()}
+            for name in vectors if is_csv else ():
+                totals[name] += vectors[name]
             for name in layout.ignored:
                 row.pop(name, None)
             yield place, vectors, row
 
-    def rows(size: int, skip: int) -> Iterator[Rows]:
-        rest = islice(records(), skip, None)
+    def rows(size: int) -> Iterator[Rows]:
+        rest = records()
         while batch := list(islice(rest, size)):
             places, vectors, others = zip(*batch, strict=True)
             stacked = {name: np.stack([each[name] for each in vectors]) for name in layout.vectors}
             yield Rows(places, stacked, list(others))
 
-    return Contents(layout, None, rows)
+    return Contents(layout, None, rows, hashing(table.column, layout.id))
 
 
 def _add_up(
