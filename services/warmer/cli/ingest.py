@@ -99,7 +99,8 @@ def ingest(
         ),
     ] = None,
     id_column: Annotated[
-        str | None, Option(help="Without one, ids are row numbers.", rich_help_panel=VECTORS)
+        str | None,
+        Option(help="Without one, or with '#', ids are row numbers.", rich_help_panel=VECTORS),
     ] = None,
     vector_column: Annotated[
         list[str] | None, Option(help="Repeat it for several features.", rich_help_panel=VECTORS)
@@ -107,7 +108,7 @@ def ingest(
 ) -> None:
     """Add a folder of media or a file of vectors, and wait until all of it can be searched."""
     from warmer.client import Warmer
-    from warmer.readers.vector_files import holds_vectors
+    from warmer.readers.vector_files import holds_vectors, open_vectors
 
     if not path.exists():
         raise Invalid(f"there is no file or folder {str(path)!r}")
@@ -118,19 +119,25 @@ def ingest(
         raise Invalid(f"--step must be from {least:g} to {most:g} seconds")
     with Warmer(url, api_key, busy_seconds=math.inf) as warmer:
         if holds_vectors(path):
-            from warmer.cli.vector_loading import VectorLoad, check_vectors, load_vectors
+            from warmer.cli.vector_loading import Target, check_vectors, load_vectors
 
             _refuse("media", preset=preset, model=model, prune=prune, upload=upload, step=step)
             _refuse("media", regions=regions, precision=precision)
             _refuse("media", no_location=no_location, list_passed_over=list_passed_over)
-            columns, table = (id_column, vector_column), (metadata, metadata_key)
-            rows = VectorLoad(
-                path, distance or (), *columns, id_prefix, *table, encoding, delimiter, dtype
+            target = Target(collection, distance or (), dtype, id_prefix)
+            file = open_vectors(
+                path,
+                id_column,
+                vector_column,
+                metadata=metadata,
+                metadata_key=metadata_key,
+                encoding=encoding,
+                delimiter=delimiter,
             )
             if dry_run:
-                check_vectors(rows)
+                check_vectors(target, file)
             else:
-                load_vectors(warmer, collection, rows)
+                load_vectors(warmer, target, file)
         else:
             from warmer.cli.media_loading import describe_media, list_media, load_media
             from warmer.cli.media_options import MediaLoad
