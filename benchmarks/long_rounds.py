@@ -1,4 +1,4 @@
-"""The server's processor time for a round, as labels and classes become many. Linux only.
+"""The server's processor time for a round, as labels, classes and answers become many. Linux only.
 
 python -m benchmarks.long_rounds
 """
@@ -6,6 +6,7 @@ python -m benchmarks.long_rounds
 import argparse
 import os
 from collections.abc import Callable, Sequence
+from itertools import count, islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +15,7 @@ import numpy as np
 from benchmarks.servers import Server, running
 from benchmarks.tables import print_heading, print_row
 from warmer.client import Collection, Warmer
+from warmer.client.projects import send_answers
 
 DIM, KINDS, NEW = 384, 100, 10
 
@@ -56,11 +58,24 @@ def project_round(collection: Collection, classes: int) -> Callable[[int], objec
     return lambda _: project.answer(answers([int(item.id) for item in project.batch(NEW)]))
 
 
+def answers_round(collection: Collection, answered: int) -> Callable[[int], object]:
+    """In a project with a class for every kind, ten more items are answered, one at a time."""
+
+    def truth(start: int, stop: int) -> dict[str, list[str]]:
+        return {str(i): [str(i % KINDS)] for i in range(start, stop)}
+
+    project = collection.start_project("p", [str(kind) for kind in range(KINDS)], shared=True)
+    send_answers(project, truth(0, answered))
+    left = count(answered)
+    return lambda _: [project.answer(truth(i, i + 1)) for i in islice(left, NEW)]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--items", type=int, default=100_000)
     parser.add_argument("--labels", type=int, nargs="+", default=[100, 750, 5000, 99_000])
     parser.add_argument("--classes", type=int, nargs="+", default=[1, 50])
+    parser.add_argument("--answers", type=int, nargs="+", default=[4000, 20_000])
     parser.add_argument("--rounds", type=int, default=8)
     args = parser.parse_args()
     rng = np.random.default_rng(0)
@@ -77,6 +92,7 @@ def main() -> None:
         for name, sizes, make in (
             ("Labels", args.labels, session_round),
             ("Classes", args.classes, project_round),
+            ("Answers", args.answers, answers_round),
         ):
             print_heading(name, "Milliseconds", "Against the first")
             costs = costs_ms(server, [make(collection, size) for size in sizes], args.rounds)

@@ -24,7 +24,7 @@ PROJECT = "/projects/{project}"
 
 @api.post("/collections/{collection}/projects", status_code=201)
 async def create_project(call: Call, collection: str, body: NewProject) -> Project:
-    """Each class is an ordinary session."""
+    """Each class gets a session."""
     return await call("slow", call.engine.projects.create, collection, body)
 
 
@@ -72,7 +72,7 @@ async def release_project_batches(call: Call, project: str) -> None:
 
 @api.post(f"{PROJECT}/labels")
 async def answer_project(call: Call, project: str, body: Answers) -> Answered:
-    """Each answer becomes a label in every class's session."""
+    """Every class's labels follow from the answers."""
     return await call("rounds", call.engine.project_answers.give, project, body)
 
 

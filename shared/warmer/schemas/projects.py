@@ -72,7 +72,7 @@ class Answers(Request):
 
 
 class Answered(Reply):
-    changed: int = Field(description="For how many items this call changed a label.")
+    changed: int = Field(description="For how many items this call changed an answer.")
     round: int | None = Field(None, description="Names the answers for an undo, if any changed.")
 
 

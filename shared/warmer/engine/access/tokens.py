@@ -10,12 +10,18 @@ from pydantic import BaseModel
 from warmer.engine.access.signing import Signer
 from warmer.engine.stamps import timestamp
 from warmer.schemas import limits
-from warmer.schemas.keys import Caller, user_as_owner
+from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid, Unauthorized
 from warmer.schemas.tokens import ErasedUser, NewToken, Token
-from warmer.storage.catalog import event_table, job_table, key_table, session_table
-from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.event_table import Entry, Event
+from warmer.storage.catalog import (
+    event_table,
+    job_table,
+    key_table,
+    reservation_table,
+    session_table,
+)
+from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.event_table import Event
 
 PREFIX = "wt_"
 _PURPOSE = "token"
@@ -67,25 +73,24 @@ def identify(catalog: Catalog, signer: Signer, token: str) -> Caller:
     )
 
 
-def _erase_labels(tx: Connection, tenant: str, guests: list[str]) -> int:
-    """From the sessions of others. Gives the number of those."""
-    sessions = session_table.lock_all(tx, event_table.sessions_of_guests(tx, tenant, guests))
-    for session in sessions:
-        event = Event(withdrawn=event_table.delete_of_guests(tx, session.id, guests))
-        event_table.append(tx, [Entry(session, session.version + 1, event)])
-        session_table.advance(tx, [session.id])
-    return len(sessions)
-
-
 def erase_user(catalog: Catalog, caller: Caller, user: str) -> ErasedUser:
-    """Delete that user's sessions, labels and jobs, if the caller's key made or may see them."""
+    """Delete a user's sessions, labels, jobs and reservations, if the caller may see them."""
     with catalog.write() as tx:
         makers = [caller.key_id]
         if caller.owner is None:
             makers = ["", *(key.id for key in key_table.of_tenant(tx, caller.tenant))]
-        owners = [user_as_owner(maker, user) for maker in makers]
+        users = [Caller(tenant=caller.tenant, user=user, user_of=maker) for maker in makers]
+        owners, accounts = [x.principal for x in users], [x.account or "" for x in users]
+        labelled = event_table.sessions_of_guests(tx, owners)
+        reserved = reservation_table.scopes_of(tx, accounts)
+        locked = session_table.lock_of_users(tx, caller.tenant, owners, [*labelled, *reserved])
         job_table.delete_of_owners(tx, caller.tenant, owners)
-        return ErasedUser(
-            sessions=session_table.delete_of_owners(tx, caller.tenant, owners),
-            shared_sessions=_erase_labels(tx, caller.tenant, owners),
-        )
+        own = [each.id for each in locked if each.owner in owners]
+        session_table.delete(tx, own)
+        shared = [each for each in locked if each.id in labelled and each.owner not in owners]
+        for session in shared:
+            event = Event(withdrawn=event_table.delete_of_guests(tx, session.id, owners))
+            event_table.append(tx, session, session.version + 1, event)
+            session_table.advance(tx, session.id, session.version + 1)
+        reservation_table.release_accounts(tx, accounts)
+    return ErasedUser(sessions=len(own), shared_sessions=len(shared))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from warmer.storage.catalog.event_table import Event, Label, LabelChanges
 
@@ -10,9 +11,19 @@ Opinions = dict[int, tuple[Label, ...]]
 """By key, oldest first. An item is here only if more than one person has a label on it."""
 
 
+def stamp_of(event: Event) -> dict[str, Any]:
+    """The fields that a label has from its event."""
+    author = event.author
+    by = {"author": author.name, "principal": author.principal} if author else {}
+    return by | {"at": event.at, "settled": event.effect == "settle"}
+
+
 @dataclass(frozen=True, eq=False)
 class Round:
-    """What one call said. Each label has its author and time, if the event had them."""
+    """What one call said. Each label has its author and time, if the event had them.
+
+    Only a round with a `version` above 1 can be undone.
+    """
 
     version: int
     labels: LabelChanges
@@ -25,12 +36,7 @@ class Round:
     def of(cls, version: int, event: Event) -> "Round":
         labels = event.labels or {}
         if event.author:
-            stamp = {
-                "author": event.author.name,
-                "principal": event.author.principal,
-                "at": event.at,
-                "settled": event.effect == "settle",
-            }
+            stamp = stamp_of(event)
             # A concept's labels keep their own. Equal labels stay one object, to save memory.
             distinct = {
                 id(each): each
@@ -51,10 +57,21 @@ def is_disputed(opinions: Sequence[Label]) -> bool:
     return {"positive", "negative"} <= {each.kind for each in opinions}
 
 
-def _prevailing(opinions: Sequence[Label]) -> Label | None:
-    """The answer that most have given; of equals, the latest. A skip is no answer."""
+def is_tied(opinions: Sequence[Label]) -> bool:
+    votes = Counter(each.kind for each in opinions)
+    return votes["positive"] == votes["negative"] > 0
+
+
+def prevailing(opinions: Sequence[Label]) -> Label | None:
+    """The answer that most have given; of equals, the latest. A skip is no answer.
+
+    Of the labels that give it, the heaviest counts, so that a click cannot weaken an answer.
+    """
+    if len(opinions) < 2:
+        return next(iter(opinions), None)
     votes = Counter[str](each.kind for each in opinions if each.kind != "skip")
-    return max(reversed(opinions), key=lambda each: votes[each.kind], default=None)
+    kind = max(reversed(opinions), key=lambda each: votes[each.kind]).kind
+    return max((x for x in reversed(opinions) if x.kind == kind), key=lambda each: each.weight)
 
 
 def apply(given: Round, labels: dict[int, Label], opinions: Opinions) -> LabelChanges:
@@ -70,8 +87,8 @@ def apply(given: Round, labels: dict[int, Label], opinions: Opinions) -> LabelCh
             opinions.pop(key, None)
             if len(kept) > 1:
                 opinions[key] = tuple(kept)
-            if (prevailing := _prevailing(kept)) is not labels.get(key):
-                changes[key] = prevailing
+            if (counting := prevailing(kept)) is not labels.get(key):
+                changes[key] = counting
     else:
         for key in opinions.keys() & changes.keys():
             del opinions[key]

@@ -2,15 +2,17 @@
 
 from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple, get_args
+from typing import NamedTuple, TypeVar, get_args
 
 from warmer.engine.collections.naming import check_known
-from warmer.engine.labels.opinions import Opinions, Round, apply, opinions_on, relabel
+from warmer.engine.labels.opinions import Opinions, Round, apply, is_tied, opinions_on, relabel
 from warmer.scheduling.properties import cached_property
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels
 from warmer.storage.catalog.event_table import Event, Label, LabelChanges, LabelKind, Settings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,7 +21,7 @@ class State:
 
     `given` has the rounds as their authors gave them, and `rounds` what each did to `labels`. The
     two differ only where several people judged one item. `set_at` has the version at which each
-    setting was last changed.
+    setting was last changed. `ties` is set for a project's class, where whole answers are counted.
     """
 
     version: int
@@ -28,10 +30,7 @@ class State:
     given: Sequence[Round] = ()
     set_at: Mapping[str, int] = field(default_factory=dict)
     opinions: Opinions = field(default_factory=dict)
-
-    @property
-    def round_versions(self) -> list[int]:
-        return [each.version for each in self.given]
+    ties: Container[int] | None = None
 
     @cached_property
     def labels(self) -> dict[int, Label]:
@@ -44,6 +43,14 @@ class State:
     def opinions_on(self, key: int) -> tuple[Label, ...]:
         """Each person's label on an item, oldest first."""
         return opinions_on(key, self.labels, self.opinions)
+
+    def decides(self, key: int) -> bool:
+        """Whether an item's label is more than a click, and is not just the latest of a tie."""
+        if self.ties is None:
+            tied = key in self.opinions and is_tied(self.opinions[key])
+        else:
+            tied = key in self.ties
+        return not tied and self.labels[key].weight >= 1
 
     @cached_property
     def weights(self) -> dict[int, float]:
@@ -69,7 +76,7 @@ class State:
         replaced = self.opinions_on(key)
         if principal is not None:
             replaced = tuple(each for each in replaced if each.principal in (None, principal))
-        if len(replaced) != 1 or label is None:
+        if len(replaced) != 1 or label is None or replaced[0].implied:
             return bool(replaced or label)
         held = replaced[0]
         counts = self.weights.get(key, 1.0) if held is self.labels[key] else held.counts
@@ -155,6 +162,18 @@ def requested_labels(request: Labels) -> dict[str, Label | None]:
     return changes
 
 
+def by_key(said: Mapping[str, T], keys: Mapping[str, int]) -> tuple[dict[int, T], dict[int, str]]:
+    """What was said of some ids, by key; and the id by which the caller named each key."""
+    check_known(said, keys)
+    values: dict[int, T] = {}
+    ids: dict[int, str] = {}
+    for typed, value in said.items():
+        if values.setdefault(key := keys[typed], value) != value:
+            raise Invalid(f"the ids {ids[key]!r} and {typed!r} name one item, with two labels")
+        ids[key] = typed
+    return values, ids
+
+
 class Keyed(NamedTuple):
     """Labels by key, and the id by which the caller named each key."""
 
@@ -163,12 +182,4 @@ class Keyed(NamedTuple):
 
     @classmethod
     def of(cls, labels: Mapping[str, Label | None], keys: Mapping[str, int]) -> "Keyed":
-        check_known(labels, keys)
-        made = cls({}, {})
-        for typed, label in labels.items():
-            if made.labels.setdefault(key := keys[typed], label) != label:
-                raise Invalid(
-                    f"the ids {made.ids[key]!r} and {typed!r} name one item, with two labels"
-                )
-            made.ids[key] = typed
-        return made
+        return cls(*by_key(labels, keys))

@@ -17,7 +17,7 @@ from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file
 from warmer.engine.ranking.views import View
-from warmer.engine.sessions.log import SessionLog, find_session
+from warmer.engine.sessions.log import SessionLog, find_session, lock_logs
 from warmer.engine.stamps import new_id, timestamp
 from warmer.learning.arrays import Ints
 from warmer.learning.estimates import audit
@@ -113,10 +113,11 @@ class Audits:
     def create(self, caller: Caller, session_id: str, request: NewAudit) -> Audit:
         if known := earlier(self.catalog, caller):
             return self.get(caller, known)
-        plan = _plan(self.log.open(caller, session_id).view, request)
+        session = self.log.open(caller, session_id)
+        plan = _plan(session.view, request)
 
         def insert() -> str:
-            find_session(tx, caller, session_id, lock=True)
+            lock_logs(tx, session.record)
             record = AuditRecord(new_id(), session_id, plan, answers={})
             audit_table.insert(tx, record)
             return record.id
@@ -166,21 +167,19 @@ class Audits:
         labels = requested_labels(request)
         with self.catalog.read() as connection:
             _, session_id, plan, _ = _find(connection, caller, audit_id)
-        view, shown = (
-            self.log.open(caller, session_id).view,
-            [plan.shown.get(k, k) for k in plan.order],
-        )
+        session = self.log.open(caller, session_id)
+        view, shown = session.view, [plan.shown.get(key, key) for key in plan.order]
         keys = view.visible.keys_of(labels, lambda: dict(zip(shown, plan.ids, strict=True)))
         judged = dict(zip(shown, plan.order, strict=True)) | {key: key for key in plan.order}
         if strangers := [each for each in labels if keys.get(each) not in judged]:
             raise Invalid(f"the item {min(strangers)!r} is not in this audit's sample")
         with self.catalog.write() as tx:
-            moment = find_session(tx, caller, session_id, lock=True)[0].version, time.time()
+            moment = lock_logs(tx, session.record)[0].version, time.time()
             answers = {
                 judged[keys[typed]]: Answer(label.kind == "positive", *moment)
                 for typed, label in labels.items()
                 if label
             }
             audit_table.set_answers(tx, audit_id, _find(tx, caller, audit_id).answers | answers)
-            mention_table.add(tx, view.snapshot.collection.id, ((session_id, k) for k in answers))
+            mention_table.add(tx, view.snapshot.collection.id, session_id, answers)
         return self.get(caller, audit_id)

@@ -6,19 +6,14 @@ scores come from the session's own view.
 
 from dataclasses import replace
 
-from warmer.engine.labels.state import State
 from warmer.engine.ranking.views import View
-from warmer.engine.sessions.log import OpenSession
+from warmer.engine.sessions.log import OpenSession, StoredProject
 from warmer.storage.catalog import audit_table
+from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Label, LabelChanges
 
-
-def _decides(state: State, key: int) -> bool:
-    """Whether the item's label has a majority, and someone gave it with a weight of 1 or more."""
-    kind = state.labels[key].kind
-    answers = [each for each in state.opinions_on(key) if each.kind != "skip"]
-    weights = [each.weight for each in answers if each.kind == kind]
-    return kind == "skip" or (2 * len(weights) > len(answers) and max(weights) >= 1)
+Verdicts = dict[int, bool]
+"""By key, whether an audit has found an item to match."""
 
 
 def _relabelled(view: View, changes: LabelChanges) -> View:
@@ -29,27 +24,45 @@ def _relabelled(view: View, changes: LabelChanges) -> View:
 def firm_view(view: View) -> View:
     """The session's view without the labels that decide nothing, such as ties and clicks."""
     state = view.state
-    in_doubt = (k for k, each in state.labels.items() if each.weight < 1 or k in state.opinions)
-    return _relabelled(view, {key: None for key in in_doubt if not _decides(state, key)})
+    return _relabelled(view, {key: None for key in state.labels if not state.decides(key)})
+
+
+def decided_view(view: View, verdicts: Verdicts) -> View:
+    """The firm view with these verdicts as labels."""
+    yes, no = Label(kind="positive"), Label(kind="negative")
+    return _relabelled(firm_view(view), {key: yes if x else no for key, x in verdicts.items()})
 
 
 def with_verdicts(session: OpenSession) -> View:
-    return decided_view(session.record.id, session.view)
-
-
-def decided_view(session_id: str, view: View) -> View:
-    """The firm view with its audits' answers as labels. Of an item's, the latest counts."""
-    state = view.state
-    with view.source.catalog.read() as connection:
-        answers = audit_table.answers_of_session(connection, session_id)
+    """Of an item's label and its answers in audits, the latest counts."""
+    view, state, catalog = session.view, session.view.state, session.view.source.catalog
+    if project := session.project:
+        number = project.member(session.record.id).number
+        return decided_view(view, project_verdicts(catalog, project)[number])
+    with catalog.read() as connection:
+        answers = audit_table.answers_of(connection, [session.record.id])
     labelled_at = {
-        key: version
-        for version, changes in zip(state.round_versions, state.rounds, strict=True)
+        key: given.version
+        for given, changes in zip(state.given, state.rounds, strict=True)
         for key in changes.keys() & state.labels.keys()
     }
-    verdicts: LabelChanges = {
-        key: Label(kind="positive" if answer.matches else "negative")
-        for key, answer in sorted(answers, key=lambda pair: pair[1].given_at)
-        if answer.version >= labelled_at.get(key, 0)
-    }
-    return _relabelled(firm_view(view), verdicts)
+    latest = {key: x.matches for _, key, x in answers if x.version >= labelled_at.get(key, 0)}
+    return decided_view(view, latest)
+
+
+def project_verdicts(catalog: Catalog, project: StoredProject) -> dict[int, Verdicts]:
+    """By the number of each class. If classes exclude each other, a match is none of the rest."""
+    state, numbers = project.state, {each.session_id: each.number for each in project.classes}
+    with catalog.read() as connection:
+        answers = audit_table.answers_of(connection, list(numbers))
+    verdicts: dict[int, Verdicts] = {number: {} for number in numbers.values()}
+    for session_id, key, answer in answers:
+        number, excludes = numbers[session_id], answer.matches and state.exclusive
+        rival = state.answers(key).winner if excludes else None
+        if answer.version >= max(
+            state.labelled_at(key, each) for each in (number, rival or number)
+        ):
+            for others in verdicts.values() if excludes else ():
+                others[key] = False
+            verdicts[number][key] = answer.matches
+    return verdicts

@@ -1,6 +1,6 @@
-"""Projects: several classes taught together, each of which is an ordinary session.
+"""Projects: several classes taught together, each of which has a session.
 
-A project stores no answers of its own. An answer is a label in every class's session.
+An answer is one record in the project's log. Each class's labels follow from it; see `labels`.
 
 It may import `outcomes` and the folders below that.
 """

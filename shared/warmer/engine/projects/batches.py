@@ -56,16 +56,28 @@ def _pool(project: OpenProject, allowed: Selection, rng: np.random.Generator) ->
     if allowed.count <= SCORED_IN_FULL:
         found = allowed.positions()
     else:
-        views = list(project.views.values())
         needs = 1 / (1 + (project.sheet.matches == 1).sum(axis=0))
         turns = rng.choice(
-            len(views), min(len(views), SEARCHED_CLASSES), False, needs / needs.sum()
+            len(needs), min(len(needs), SEARCHED_CLASSES), False, needs / needs.sum()
         )
-        heads = [candidates.head(views[c].ranking, allowed, reorder=False).positions for c in turns]
+        views = (project.view(project.classes[c]) for c in turns)
+        heads = [candidates.head(each.ranking, allowed, reorder=False).positions for each in views]
         found = np.unique(
             np.concatenate([*heads, candidates.sample(snapshot, allowed, SAMPLE, rng)])
         )
     return found[np.argsort(snapshot.column("vector_hash", found), kind="stable")]
+
+
+def _due(project: OpenProject, allowed: Selection) -> Ints:
+    """The positions of the answered items that await the caller's opinion, oldest first."""
+    sheet, settings = project.sheet, project.record.settings
+    drawn = second_opinions.is_drawn(
+        as_array(sheet.keys), settings.second_opinions * settings.shared
+    )
+    places = np.flatnonzero(drawn & sheet.is_answered & allowed.has(sheet.positions)).tolist()
+    said = ([each.word for each in project.state.answers(sheet.keys[at]).each] for at in places)
+    waiting = [second_opinions.awaits(each, project.caller) for each in said]
+    return sheet.positions[places].compress(waiting)
 
 
 @dataclass(frozen=True)
@@ -78,18 +90,17 @@ class ProjectBatches:
     def request(self, caller: Caller, project_id: str, request: NewProjectBatch) -> Job:
         project, seconds = OpenProject.of(self.log, caller, project_id), request.reserve_seconds
         snapshot, sheet, allowed = project.snapshot, project.sheet, project.eligible()
-        excluded = project.first.visible.keys_of(request.exclude)
+        excluded = project.visible.keys_of(request.exclude)
         allowed = allowed.without(snapshot.locate("key", as_array(excluded.values())))
         own = None if seconds else caller.principal
         allowed = allowed.without(reservations.reserved(self.catalog, snapshot, project_id, own))
-        due = second_opinions.due(project.first, allowed, SPARE_BATCHES * request.size)
-        due = due[np.isin(due, sheet.positions[sheet.is_answered])]
+        due = _due(project, allowed)[: SPARE_BATCHES * request.size]
         allowed = allowed.without(sheet.positions[sheet.is_answered])
         work = ProjectBatchInput(
-            version=sum(project.versions.values()),
+            version=project.state.version,
             size=request.size,
-            names=list(project.views),
-            exclusive=project.record.settings.exclusive,
+            names=project.names,
+            exclusive=project.state.exclusive,
             second=snapshot.column("row", due).tolist(),
         )
         if allowed or len(due):
@@ -104,7 +115,9 @@ class ProjectBatches:
             ).tolist()
         if seconds:
             rows = work.shortlist + work.second
-            work.claim = Claim.of(caller, project_id, seconds, project.versions, snapshot, rows)
+            work.claim = Claim.of(
+                caller, project_id, seconds, {project_id: work.version}, snapshot, rows
+            )
         return self.jobs.submit(caller, snapshot.collection.id, work)
 
     def release(self, caller: Caller, project_id: str) -> None:

@@ -1,7 +1,7 @@
 """A project's export: one table with each item's class and its probability."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -16,14 +16,14 @@ from warmer.engine.exports.writing import ExportWriter
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
-from warmer.engine.outcomes.verdicts import decided_view
+from warmer.engine.outcomes.verdicts import project_verdicts
 from warmer.engine.projects.joint_recipes import from_digits, to_digits
-from warmer.engine.projects.opening import OpenProject
-from warmer.engine.ranking.recipes import Fitter, Recipe
+from warmer.engine.projects.opening import OpenProject, Sheet, whole_id
+from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
-from warmer.learning.arrays import Bools, Floats
+from warmer.learning.arrays import Bools, Floats, Ints
 from warmer.learning.estimates.classes import excluding
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
@@ -32,6 +32,8 @@ from warmer.storage.blob_keys import exports_prefix
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.features import Feature
+from warmer.storage.segments.blocks import Block
+from warmer.storage.segments.terms import WHOLE
 
 COLUMNS = {
     "id": "string",
@@ -63,13 +65,21 @@ class ProjectExportInput(JobInput):
     recipes: list[Recipe] = []
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
+    has_regions: bool = False
 
 
-def _authors(project: OpenProject) -> dict[int, dict[str, str | None]]:
+def _authors(
+    project: OpenProject, sheet: Sheet, audited: set[int]
+) -> dict[int, dict[str, str | None]]:
     """Of each item's latest label, or of its latest positive one if it has any."""
-    every = (pair for view in project.views.values() for pair in view.state.labels.items())
-    latest = dict(sorted(every, key=lambda pair: (pair[1].kind == "positive", pair[1].at or 0)))
-    return {key: authorship(latest[key]) for key in project.sheet.keys}
+    authors = {}
+    for key, known in zip(sheet.keys, sheet.matches == 1, strict=True):
+        answers = project.state.answers(source := sheet.regions.get(key, key))
+        classes = compress(project.classes, known) if known.any() else project.classes
+        labels = [x for each in classes if (x := answers.of_class(each.number).label)]
+        if labels and source not in audited:
+            authors[key] = authorship(max(labels, key=lambda each: each.at or 0))
+    return authors
 
 
 def _is_answered(known: Floats) -> Bools:
@@ -77,18 +87,24 @@ def _is_answered(known: Floats) -> Bools:
     return answered
 
 
-def _answered(project: OpenProject) -> set[int]:
-    return set(compress(project.sheet.keys, _is_answered(project.sheet.matches)))
+def _answered(sheet: Sheet) -> set[int]:
+    return set(compress(sheet.keys, _is_answered(sheet.matches)))
 
 
-def _gone(project: OpenProject, caller: Caller) -> set[int]:
-    """Others' labels may name items that are hidden from a caller with a filter."""
-    return {
-        key
-        for view in project.views.values()
-        for key, label in compress(view.state.labels.items(), view.labelled.positions < 0)
-        if not caller.filter or label.principal == caller.principal
-    }
+def _gone(project: OpenProject) -> int:
+    """Others' answers may name items that are hidden from a caller with a filter."""
+    state, caller = project.state, project.caller
+    gone = compress(state.history, project.visible.locate(state.history).standing() < 0)
+    said = (state.answers(key) for key in gone)
+    return sum(bool(each.by(caller.principal) if caller.filter else each.each) for each in said)
+
+
+def _of_regions(
+    block: Block, positions: Ints, fits: Mapping[int, Fitted]
+) -> Iterator[tuple[str, Floats]]:
+    """The id of each region's picture or frame, and the region's score in each of these classes."""
+    scores = [stable_scores(each.model, block.vectors, positions) for each in fits.values()]
+    return zip(map(whole_id, block.documents.take(positions)), np.transpose(scores), strict=True)
 
 
 def _verdicts(
@@ -125,26 +141,27 @@ class ProjectExports:
             caller.require("write")
         project = OpenProject.of(self.log, caller, project_id)
         collection, settings = project.snapshot.collection, project.record.settings
-        views = {name: decided_view(project.sessions[name], v) for name, v in project.views.items()}
-        decided = replace(project, views=views)
+        verdicts = project_verdicts(self.catalog, project.stored)
+        decided, audited = project.decided(verdicts), set[int]().union(*verdicts.values())
         work = ProjectExportInput(
             request=request,
-            version=sum(project.versions.values()),
+            version=project.state.version,
             generation=collection.generation,
             features=collection.features,
-            names=list(views),
+            names=project.names,
             exclusive=settings.exclusive,
-            keys=decided.sheet.keys,
-            matches=to_digits(decided.sheet.matches),
-            authors=_authors(decided) if "authors" in request.include else {},
+            keys=decided.keys,
+            matches=to_digits(decided.matches),
+            authors=_authors(project, decided, audited) if "authors" in request.include else {},
             key_filter=caller.filter,
             filter=settings.filter,
+            has_regions=collection.has_regions,
         )
         if request.content == "items" and collection.item_count:
-            work.recipes = [view.examples.recipe for view in project.views.values()]
+            work.recipes = [project.view(each).examples.recipe for each in project.classes]
         if request.content == "labels":
-            undecided = _answered(project) - _answered(decided)
-            work.left_out = {DELETED: len(_gone(project, caller)), UNDECIDED: len(undecided)}
+            undecided = _answered(project.sheet) - _answered(decided)
+            work.left_out = {DELETED: _gone(project), UNDECIDED: len(undecided)}
         return self.jobs.submit(caller, collection.id, work)
 
     def run(self, attempt: Attempt, work: ProjectExportInput) -> None:
@@ -161,8 +178,22 @@ class ProjectExports:
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
 
+    def _best_regions(
+        self, attempt: Attempt, work: ProjectExportInput, fits: Mapping[int, Fitted]
+    ) -> dict[str, Floats]:
+        """By the id of each picture or frame, the score of its best region in each class."""
+        best: dict[str, Floats] = {}
+        seen = work.generation, work.key_filter, work.features
+        for block, visible in visible_blocks(self.catalog, attempt, *seen) if fits else ():
+            regions = np.flatnonzero(visible & ~block.passing(WHOLE))
+            for name, scores in _of_regions(block, regions, fits):
+                best[name] = np.maximum(best.get(name, scores), scores)
+        return best
+
     def _rows(self, attempt: Attempt, work: ProjectExportInput) -> Iterator[Row]:
         request, fits = work.request, [self.fitter.fit(recipe) for recipe in work.recipes]
+        by_region = {c: fits[c] for c, each in enumerate(work.recipes) if each.by_best_region}
+        best = self._best_regions(attempt, work, by_region)
         places = {key: place for place, key in enumerate(work.keys)}
         # The last row stands for every item without a label.
         labels = np.vstack([from_digits(work.matches), np.full(len(work.names), np.nan)])
@@ -175,15 +206,21 @@ class ProjectExports:
             wanted = _is_answered(known)
             if fits:
                 wanted |= block.passing(work.filter) if work.filter else True
+            if work.has_regions:
+                wanted &= block.passing(WHOLE)
             positions = np.flatnonzero(visible & wanted)
-            known = known[positions]
+            known, rows = known[positions], rows_at(block, positions, written)
             chances = np.nan_to_num(known)
             for column, fitted in enumerate(fits):
                 gaps = np.flatnonzero(np.isnan(known[:, column]))
                 scores = stable_scores(fitted.model, block.vectors, positions[gaps])
+                if column in by_region:
+                    at = list(by_region).index(column)
+                    found = (best.get(rows[gap]["id"]) for gap in gaps)
+                    scores = np.maximum(scores, [-np.inf if x is None else x[at] for x in found])
                 chances[gaps, column] = fitted.calibration.probabilities(scores)
             chances = excluding(chances) if work.exclusive else chances
-            for row, *facts in zip(rows_at(block, positions, written), known, chances, strict=True):
+            for row, *facts in zip(rows, known, chances, strict=True):
                 for verdict in _verdicts(work.names, facts[0], facts[1], work.exclusive):
                     if verdict["probability"] >= request.min_probability:
                         author = work.authors.get(row["key"], {}) if verdict["confirmed"] else {}

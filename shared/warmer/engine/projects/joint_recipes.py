@@ -7,8 +7,10 @@ import numpy as np
 from pydantic import BaseModel
 
 from warmer.engine.collections.vectors import unpack
+from warmer.engine.labels.state import EMPTY
 from warmer.engine.projects.opening import OpenProject
 from warmer.engine.ranking.recipes import BYTES_PER_NUMBER, Fitter, Reader
+from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, stack
 from warmer.learning.estimates.classes import JointModel, balanced
 from warmer.storage.features import Feature
@@ -43,13 +45,11 @@ class JointRecipe(BaseModel):
     @classmethod
     def of(cls, project: OpenProject) -> "JointRecipe":
         sheet, snapshot = project.sheet, project.snapshot
-        collection, queries = snapshot.collection, project.first.source.queries
+        collection, queries = snapshot.collection, project.source.queries
         judged = np.flatnonzero(~np.isnan(sheet.matches).all(axis=1))
         lots = snapshot.column("vector_hash", sheet.positions[judged])
         used = judged[balanced(sheet.matches[judged], lots)]
-        starts = [
-            queries.resolve(collection, v.state.settings.query) for v in project.views.values()
-        ]
+        starts = [queries.resolve(collection, x.settings.query) for x in project.own.values()]
         return cls(
             collection_id=collection.id,
             features=collection.features,
@@ -84,4 +84,5 @@ class JointRecipe(BaseModel):
 def fit_here(project: OpenProject) -> tuple[JointRecipe, JointModel]:
     """On a query replica. Only for a collection that has items."""
     recipe = JointRecipe.of(project)
-    return recipe, recipe.fit(project.first.source.fitter, project.first.examples.read)
+    blank = View(project.source, project.caller, project.snapshot, EMPTY)
+    return recipe, recipe.fit(project.source.fitter, blank.examples.read)

@@ -7,9 +7,8 @@ from dataclasses import dataclass
 from warmer.engine.access.fields import check_fields, may_see
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import earlier, once
-from warmer.engine.labels.state import Keyed, State
-from warmer.engine.projects.answers import NEGATIVE, lock_classes, write_labels
-from warmer.engine.projects.opening import find_project
+from warmer.engine.labels.state import State
+from warmer.engine.projects.opening import find_project, lock_project
 from warmer.engine.ranking.views import Views
 from warmer.engine.sessions.lifecycle import insert_session
 from warmer.engine.sessions.log import SessionLog, check_manages, may_open, signed
@@ -23,11 +22,9 @@ from warmer.schemas.sessions import NewSession
 from warmer.storage.catalog import project_table, session_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.event_table import Event, Label, LabelChanges, Settings
-from warmer.storage.catalog.project_table import ProjectRecord
-
-_IMPLIED = Label(kind="negative", author=None)
-"""What an earlier answer means for a later class. It has no author, so any answer replaces it."""
+from warmer.storage.catalog.event_table import Event, Label, Settings, Statement
+from warmer.storage.catalog.project_table import ClassRecord, ProjectRecord
+from warmer.storage.catalog.session_table import SessionRecord
 
 
 def _describe(
@@ -37,28 +34,34 @@ def _describe(
         id=record.id,
         collection=collection.name or "",
         created_at=timestamp(record.created_at),
-        sessions=project_table.sessions(connection, record.id),
+        sessions={x.name: x.session_id for x in project_table.classes(connection, record.id)},
         **record.settings.model_dump(),
     )
 
 
 def _passed_on(project: schemas.ProjectValues, name: str) -> Settings:
-    """The settings that a class's session has from its project. With a name, it never expires."""
+    """The settings that a class's session has from its project."""
     same = project.model_dump(include={"shared", "second_opinions", "filter"})
     return Settings(name=f"{project.name}: {name}", **same)
 
 
-def _examples(starts: Mapping[str, State], exclusive: bool) -> LabelChanges:
-    """What the new classes' first positives mean for every other class."""
+def _first_answers(
+    caller: Caller, starts: Mapping[str, State], after: int, exclusive: bool
+) -> Event:
+    """The event that adds classes, whose numbers come after this one, with their examples."""
+    said: dict[int, list[tuple[int, Label]]] = {}
+    ids = {key: name for start in starts.values() for key, name in start.known_ids().items()}
     owners: dict[int, str] = {}
-    for name, state in starts.items() if exclusive else ():
-        for key in state.keys("positive"):
-            if owners.setdefault(key, name) != name:
+    for number, (name, start) in enumerate(starts.items(), after + 1):
+        for key, label in start.labels.items():
+            said.setdefault(key, []).append((number, label))
+            if exclusive and label.kind == "positive" and owners.setdefault(key, name) != name:
                 raise Invalid(
-                    f"item {state.known_ids()[key]!r} is in both {owners[key]!r} and {name!r}, "
+                    f"item {ids[key]!r} is in both {owners[key]!r} and {name!r}, "
                     "but this project's classes exclude each other"
                 )
-    return dict.fromkeys(owners, NEGATIVE)
+    answers = {key: Statement(classes=labels) for key, labels in said.items()}
+    return signed(caller, map(ids.__getitem__, said), answers=answers, added=after + len(starts))
 
 
 @dataclass(frozen=True)
@@ -81,29 +84,25 @@ class Projects:
         return starts
 
     def _add(
-        self, tx: Connection, caller: Caller, record: ProjectRecord, starts: Mapping[str, State]
+        self, tx: Connection, caller: Caller, project_id: str, starts: Mapping[str, State]
     ) -> None:
-        """An earlier answer of "none" says nothing of a new class, so it becomes no label of it."""
-        classes, exclusive = lock_classes(tx, self.log, record.id, {}), record.settings.exclusive
-        if taken := classes.keys() & starts.keys():
+        log, project = lock_project(tx, self.log, caller, project_id)
+        record, before = project.record, project.state
+        if taken := {each.name for each in project.classes} & starts.keys():
             raise Conflict(f"the project has a class {min(taken)!r} already")
-        if len(classes) + len(starts) > limits.CLASSES:
+        if len(project.classes) + len(starts) > limits.CLASSES:
             raise Invalid(f"a project may have at most {limits.CLASSES} classes")
-        examples = _examples(starts, exclusive)
-        others = (state.keys("positive") for _, state in classes.values() if exclusive)
-        negatives: LabelChanges = {key: _IMPLIED for keys in others for key in keys} | examples
-        states = [*(state for _, state in classes.values()), *starts.values()]
-        ids = {key: name for state in states for key, name in state.known_ids().items()}
-        for_all = dict.fromkeys(classes, Keyed(examples, ids))
-        write_labels(tx, self.log, caller, classes, for_all, settle=True)
-        sessions = {}
-        for name, start in starts.items():
-            settings = start.settings.model_copy(
-                update=_passed_on(record.settings, name).model_dump(exclude_unset=True)
+        event = _first_answers(caller, starts, before.newest, before.exclusive)
+        self.log.write_project(tx, caller, log, project, event)
+        added = []
+        for number, (name, start) in enumerate(starts.items(), before.newest + 1):
+            passed_on = _passed_on(record.settings, name).model_dump(exclude_unset=True)
+            first = Event(settings=start.settings.model_copy(update=passed_on))
+            session = insert_session(
+                tx, caller, record.owner, record.collection_id, first, record.id
             )
-            first = signed(caller, negatives | start.rounds[0], ids, settings=settings)
-            sessions[name] = insert_session(tx, caller, record.owner, record.collection_id, first)
-        project_table.add_classes(tx, record.id, sessions)
+            added.append(ClassRecord(session, name, number, offset=before.version))
+        project_table.add_classes(tx, record.id, added)
 
     def create(self, caller: Caller, name: str, request: schemas.NewProject) -> schemas.Project:
         if known := earlier(self.catalog, caller):
@@ -114,10 +113,12 @@ class Projects:
 
         def insert() -> str:
             lock_collection(tx, collection.id)
-            record = ProjectRecord(new_id(), collection.id, caller.principal, time.time(), settings)
-            project_table.insert(tx, record)
-            self._add(tx, caller, record, starts)
-            return record.id
+            made, owner, now = new_id(), caller.principal, time.time()
+            project_table.insert(tx, ProjectRecord(made, collection.id, owner, now, settings))
+            log = SessionRecord(made, collection.id, owner, 0, now, now, project_id=made)
+            session_table.insert(tx, log)
+            self._add(tx, caller, made, starts)
+            return made
 
         with self.catalog.write() as tx:
             created = once(tx, caller, insert)
@@ -131,8 +132,7 @@ class Projects:
         check_manages(caller, record.owner, "add a class")
         starts = self._starts(caller, collection, request)
         with self.catalog.write() as tx:
-            record, _ = find_project(tx, caller, project_id, lock=True)
-            once(tx, caller, lambda: self._add(tx, caller, record, starts))
+            once(tx, caller, lambda: self._add(tx, caller, project_id, starts))
         return self.get(caller, project_id)
 
     def get(self, caller: Caller, project_id: str) -> schemas.Project:
@@ -159,23 +159,28 @@ class Projects:
         self, caller: Caller, project_id: str, request: schemas.ProjectSettings
     ) -> schemas.Project:
         changes = request.model_dump(exclude_unset=True)
+
+        def write() -> None:
+            log, project = lock_project(tx, self.log, caller, project_id)
+            check_manages(caller, project.record.owner, "change a project's settings")
+            settings = project.record.settings.model_copy(update=changes)
+
+            def of_class(name: str) -> Settings:
+                return Settings(**_passed_on(settings, name).model_dump(include=set(changes)))
+
+            if changes:
+                project_table.set_settings(tx, project_id, settings)
+                self.log.set_in_classes(tx, caller, log, project, of_class)
+
         with self.catalog.write() as tx:
-            record, _ = find_project(tx, caller, project_id, lock=True)
-            check_manages(caller, record.owner, "change a project's settings")
-            settings = record.settings.model_copy(update=changes)
-            project_table.set_settings(tx, project_id, settings)
-            events = {}
-            for name, (session, state) in lock_classes(tx, self.log, project_id, {}).items():
-                own = _passed_on(settings, name).model_dump(include=set(changes))
-                events[session] = state, Event(settings=Settings(**own))
-            self.log.write(tx, caller, events if changes else {})
+            once(tx, caller, write)
         return self.get(caller, project_id)
 
     def delete(self, caller: Caller, project_id: str) -> None:
         """With the sessions of its classes."""
         with self.catalog.write() as tx:
-            record, _ = find_project(tx, caller, project_id, lock=True)
-            check_manages(caller, record.owner, "delete a project")
-            for session_id in sorted(project_table.sessions(tx, project_id).values()):
-                session_table.delete(tx, session_id)
+            session_table.lock_all(tx, [project_id])
+            check_manages(caller, find_project(tx, caller, project_id)[0].owner, "delete a project")
+            classes = project_table.classes(tx, project_id)
+            session_table.delete(tx, [project_id, *(each.session_id for each in classes)])
             project_table.delete(tx, project_id)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from warmer.engine.outcomes.advice import advise
-from warmer.engine.outcomes.verdicts import decided_view
+from warmer.engine.outcomes.verdicts import decided_view, project_verdicts
 from warmer.engine.projects.joint_recipes import fit_here
 from warmer.engine.projects.opening import OpenProject
 from warmer.engine.sessions.log import SessionLog
@@ -16,7 +16,7 @@ from warmer.schemas.projects import ClassProgress, Confusion, ProjectProgress
 def _confused(project: OpenProject) -> list[Confusion]:
     if not project.sheet.keys:
         return []
-    names, (_, model) = list(project.views), fit_here(project)
+    names, (_, model) = project.names, fit_here(project)
     counts, sizes = model.confusion(), (model.matches == 1).sum(axis=0).tolist()
     found = [
         Confusion(actual=names[a], taken_for=names[b], count=int(counts[a, b]), out_of=sizes[a])
@@ -31,9 +31,10 @@ class ProjectAssessor:
 
     def assess(self, caller: Caller, project_id: str) -> ProjectProgress:
         project, classes = OpenProject.of(self.log, caller, project_id), {}
-        for name, view in project.views.items():
-            session_id = project.sessions[name]
-            progress = advise(view, decided_view(session_id, view))
-            classes[name] = ClassProgress(session=session_id, **dict(progress))
+        verdicts = project_verdicts(self.log.catalog, project.stored)
+        for member in project.classes:
+            view = project.view(member)
+            progress = advise(view, decided_view(view, verdicts[member.number]))
+            classes[member.name] = ClassProgress(session=member.session_id, **dict(progress))
         answered = int(project.sheet.is_answered.sum())
         return ProjectProgress(answered=answered, classes=classes, confused=_confused(project))

@@ -92,7 +92,8 @@ class Batches:
     fitter: Fitter
 
     def request(self, caller: Caller, session_id: str, request: NewBatch) -> Job:
-        view = self.log.open(caller, session_id).view
+        session = self.log.open(caller, session_id)
+        view = session.view
         snapshot, seconds = view.snapshot, request.reserve_seconds
         is_published = request.strategy not in ("auto", "random", "top")
         if is_published and len(view.state.labels) > (most := limits.PUBLISHED_LABELS):
@@ -112,7 +113,12 @@ class Batches:
         if allowed:
             _draw_shortlist(view, allowed, work, SPARE_BATCHES * request.size if seconds else 0)
         if seconds:
-            versions, rows = {session_id: work.version}, work.shortlist + work.second
+            project, rows = session.project, work.shortlist + work.second
+            versions = (
+                {project.record.id: project.state.version}
+                if project
+                else {session_id: work.version}
+            )
             work.claim = Claim.of(caller, session_id, seconds, versions, snapshot, rows)
         return self.jobs.submit(caller, snapshot.collection.id, work)
 

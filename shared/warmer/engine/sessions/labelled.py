@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from warmer.engine.access.lookup import find_collection
 from warmer.engine.collections.naming import in_catalog
 from warmer.engine.labels.state import EMPTY
+from warmer.engine.sessions.log import unread_project
 from warmer.schemas.items import ItemIds, LabelledIds
 from warmer.schemas.keys import Caller
 from warmer.storage.catalog import audit_table, event_table, item_table, mention_table
@@ -15,9 +16,13 @@ SESSIONS_AT_ONCE = 20
 
 
 def _answered_in(connection: Connection, session_id: str) -> set[int]:
-    state = EMPTY.after(event_table.read_since(connection, {session_id: 0}).get(session_id, []))
-    audited = (key for key, _ in audit_table.answers_of_session(connection, session_id))
-    return {*state.keys("positive"), *state.keys("negative"), *audited}
+    """It may be a project's log. A class's own log holds no labels, but it may have audits."""
+    if project := unread_project(connection, session_id):
+        state, numbers = project.after(connection).state, [x.number for x in project.classes]
+        return {key for key in state.history if state.answers(key).judges(numbers)}
+    own = EMPTY.after(event_table.read_since(connection, {session_id: 0}).get(session_id, []))
+    audited = (key for _, key, _ in audit_table.answers_of(connection, [session_id]))
+    return {*own.keys("positive"), *own.keys("negative"), *audited}
 
 
 def labelled_among(connection: Connection, collection_id: int, keys: set[int]) -> set[int]:

@@ -32,7 +32,7 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.problems import NotFound
 from warmer.storage.catalog import example_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.event_table import Entry, Event, LabelKind, Settings
+from warmer.storage.catalog.event_table import Event, LabelKind, Settings
 from warmer.storage.catalog.session_table import SessionRecord
 
 
@@ -97,18 +97,23 @@ def _describe(session: OpenSession) -> schemas.Session:
 
 
 def insert_session(
-    tx: Connection, caller: Caller, owner: str, collection_id: int, first: Event
+    tx: Connection,
+    caller: Caller,
+    owner: str,
+    collection_id: int,
+    first: Event,
+    project_id: str | None = None,
 ) -> str:
     """`first` holds all settings and the first labels. Gives the session's id."""
     assert first.settings is not None
     now, copied = time.time(), (first.settings.name, first.settings.shared)
-    record = SessionRecord(new_id(), collection_id, owner, 1, now, now, *copied)
+    record = SessionRecord(new_id(), collection_id, owner, 1, now, now, *copied, None, project_id)
     if origin := first.settings.origin:
         if not example_table.hold(tx, origin.example_set):
             raise NotFound(f"there is no concept {origin.concept!r}")
         record = record._replace(example_set=origin.example_set)
     session_table.insert(tx, record)
-    store(tx, caller, [Entry(record, record.version, first)])
+    store(tx, caller, record, record.version, first)
     return record.id
 
 
@@ -124,7 +129,7 @@ class Sessions:
             return self.get(caller, known)
         collection = read_collection(self.catalog, caller, name)
         state = self.views.of_request(caller, collection, request).state
-        first = signed(caller, state.rounds[0], state.known_ids(), settings=state.settings)
+        first = signed(caller, state.given[0].ids, labels=state.rounds[0], settings=state.settings)
         with self.catalog.write() as tx:
             created = once(
                 tx,
@@ -155,7 +160,7 @@ class Sessions:
     def delete(self, caller: Caller, session_id: str) -> None:
         with self.catalog.write() as tx:
             check_manages(caller, find_session(tx, caller, session_id)[0].owner, "delete a session")
-            session_table.delete(tx, session_id)
+            session_table.delete(tx, [session_id])
 
     def labelled_items(self, caller: Caller, session_id: str, limit: int) -> schemas.LabelledItems:
         view = self.log.open(caller, session_id).view

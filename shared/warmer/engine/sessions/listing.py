@@ -1,6 +1,7 @@
 """The list of a collection's sessions, with enough of each to tell them apart."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 
@@ -12,6 +13,7 @@ from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import timestamp
 from warmer.schemas.keys import Caller
+from warmer.schemas.problems import NotFound
 from warmer.schemas.sessions import Sessions, SessionSummary
 from warmer.schemas.words import folded
 from warmer.storage.catalog import session_table
@@ -40,11 +42,10 @@ class SessionList:
         if len(records) > limit:
             last = records[limit - 1]
             onward = write_cursor(self.signer, purpose, [last.created_at, last.id])
-        summaries = [
-            self._summary(record, view)
-            for record in records[:limit]
-            for view in self.log.views_of(caller, collection.id, [record.id]).values()
-        ]
+        summaries = []
+        for record in records[:limit]:
+            with suppress(NotFound):  # it has just been deleted
+                summaries.append(self._summary(record, self.log.read(caller, record.id).view))
         return Sessions(sessions=summaries, next_cursor=onward)
 
     def _found(

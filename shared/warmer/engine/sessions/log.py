@@ -1,13 +1,17 @@
-"""Reading a session's log of events into a view, and appending to the log."""
+"""Reading a session's log of events into a view, and appending to the log.
+
+A project's classes have their labels from the project's one log, and add theirs to it.
+"""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
-from warmer.engine.access.lookup import living_collection, owns
+from warmer.engine.access.lookup import owns
 from warmer.engine.access.receipts import once
+from warmer.engine.labels.project_state import ProjectState
 from warmer.engine.labels.state import EMPTY, State
 from warmer.engine.ranking.cursors import HISTORY_SECONDS, Moment
 from warmer.engine.ranking.views import View, Views
@@ -16,10 +20,17 @@ from warmer.scheduling import spare_core
 from warmer.schemas import limits
 from warmer.schemas.keys import Caller, is_user
 from warmer.schemas.problems import Forbidden, Invalid, NotFound
-from warmer.storage.catalog import event_table, mention_table, reservation_table, session_table
+from warmer.storage.catalog import (
+    event_table,
+    mention_table,
+    project_table,
+    reservation_table,
+    session_table,
+)
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
-from warmer.storage.catalog.event_table import Author, Entry, Event, LabelChanges
+from warmer.storage.catalog.event_table import Author, Event, Settings, Statement
+from warmer.storage.catalog.project_table import ClassRecord, ProjectRecord
 from warmer.storage.catalog.session_table import SessionRecord
 
 _NEWEST = 2**62
@@ -28,9 +39,36 @@ BYTES_PER_ID = 100
 
 
 @dataclass(frozen=True, eq=False)
+class StoredProject:
+    record: ProjectRecord
+    classes: list[ClassRecord]
+    state: ProjectState
+
+    def member(self, session_id: str) -> ClassRecord:
+        for each in self.classes:
+            if each.session_id == session_id:
+                return each
+        raise _missing(session_id)
+
+    @property
+    def gone(self) -> list[int]:
+        """The numbers of the classes that have been deleted."""
+        return sorted({*range(1, self.state.newest + 1)} - {each.number for each in self.classes})
+
+    def after(self, connection: Connection, last: int = _NEWEST) -> "StoredProject":
+        """As its log stood at a version."""
+        state = self.state if self.state.version <= last else ProjectState(self.state.exclusive)
+        events = event_table.read(connection, self.record.id, state.version + 1, last)
+        return replace(self, state=state.after(events))
+
+
+@dataclass(frozen=True, eq=False)
 class OpenSession:
+    """`project` is set for a project's class."""
+
     record: SessionRecord
     view: View
+    project: StoredProject | None = None
 
     def known_ids(self) -> dict[int, str]:
         """Others may have labelled hidden items, so a caller with a filter knows only their own."""
@@ -50,11 +88,17 @@ def _missing(session_id: str) -> NotFound:
     return NotFound(f"there is no session {session_id!r}")
 
 
+def lock_logs(tx: Connection, session: SessionRecord) -> tuple[SessionRecord, SessionRecord]:
+    """The latest records of the log that holds a session's labels, and of the session itself."""
+    found = session_table.lock_all(tx, [session.project_id or session.id, session.id])
+    if not found or found[-1].id != session.id:
+        raise _missing(session.id)
+    return found[0], found[-1]
+
+
 def find_session(
-    connection: Connection, caller: Caller, session_id: str, lock: bool = False
+    connection: Connection, caller: Caller, session_id: str
 ) -> tuple[SessionRecord, Collection]:
-    if lock:
-        session_table.lock_all(connection, [session_id])
     if found := session_table.find(connection, session_id):
         record, collection = found
         if may_open(caller, collection, record.owner, record.shared):
@@ -74,40 +118,69 @@ def check_manages(caller: Caller, owner: str, what: str) -> None:
         raise Forbidden(f"only its maker, or a key of scope write, may {what}")
 
 
-def signed(caller: Caller, labels: LabelChanges, ids: Mapping[int, str], **fields: Any) -> Event:
-    """An event with labels that the caller gives now."""
+def signed(caller: Caller, ids: Iterable[str], **fields: Any) -> Event:
+    """An event with labels or answers that the caller gives now."""
     author = Author(principal=caller.principal, name=caller.author)
-    named = [ids[key] for key in labels]
-    return Event(labels=labels, ids=named, author=author, at=time.time(), **fields)
+    return Event(ids=list(ids), author=author, at=time.time(), **fields)
 
 
-def _charged(entry: Entry, account: str) -> Entry:
-    """Users' own sessions share one allowance. Each of a key's sessions gives a user another."""
-    session, event = entry.session, entry.event
-    named = len(event.labels or ()) + len((event.settings and event.settings.candidates) or ())
-    size = len(event.model_dump_json(exclude_unset=True).encode()) + BYTES_PER_ID * (named + 1)
-    return entry._replace(
-        account=account if is_user(session.owner) else account + session.id, bytes=size
-    )
-
-
-def store(tx: Connection, caller: Caller, entries: Sequence[Entry]) -> None:
-    """Every event of a caller's is stored through here. The sessions are of one collection."""
-    if caller.account:
-        entries = [_charged(each, caller.account) for each in entries]
-    event_table.append(tx, entries)
-    mentioned = ((e.session.id, key) for e in entries for key in e.event.labels or ())
-    mention_table.add(tx, entries[0].session.collection_id, mentioned)
-    accounts = [each.account for each in entries if each.account and not each.event.withdrawn]
-    if accounts and event_table.fullest(tx, accounts) > limits.USER_BYTES:
+def store(
+    tx: Connection, caller: Caller, session: SessionRecord, version: int, event: Event
+) -> None:
+    """Every event of a caller's is stored through here."""
+    account, size_bytes = caller.account, None
+    if account:
+        # Users' own sessions share one allowance. Each of a key's sessions gives a user another.
+        account += "" if is_user(session.owner) else session.id
+        named = len(event.keys) + len((event.settings and event.settings.candidates) or ())
+        size_bytes = len(event.model_dump_json(exclude_unset=True).encode())
+        size_bytes += BYTES_PER_ID * (named + 1)
+    event_table.append(tx, session, version, event, account, size_bytes)
+    mention_table.add(tx, session.collection_id, session.id, event.keys)
+    if account and not event.withdrawn and event_table.bytes_of(tx, account) > limits.USER_BYTES:
         raise Invalid(
             f"a token's user may store at most {limits.USER_BYTES} bytes of labels and settings, "
             "with those that have been changed or cleared since; delete some sessions first"
         )
 
 
-def _catch_up(connection: Connection, session_id: str, state: State, last: int) -> State:
-    return state.after(event_table.read(connection, session_id, state.version + 1, last))
+def unread_project(connection: Connection, project_id: str) -> StoredProject | None:
+    """Before the first event of its log."""
+    if (record := project_table.find(connection, project_id)) is None:
+        return None
+    classes = project_table.classes(connection, project_id)
+    return StoredProject(record, classes, ProjectState(record.settings.exclusive))
+
+
+def read_states(connection: Connection, sessions: Iterable[SessionRecord]) -> Iterator[State]:
+    """For a job, which has nothing cached. All statements of the connection must see one moment."""
+
+    @cache
+    def read(project_id: str) -> StoredProject | None:
+        project = unread_project(connection, project_id)
+        return project and project.after(connection)
+
+    for session in sessions:
+        state = EMPTY.after(event_table.read(connection, session.id, 1, session.version))
+        if project := read(session.project_id) if session.project_id else None:
+            state = project.state.of_class(project.member(session.id), state)
+        yield state
+
+
+def _for_the_project(event: Event, project: StoredProject, member: ClassRecord) -> Event:
+    """What a class's session adds to its project's log. For new settings, an empty event."""
+    state = project.state
+    if event.withdrawn:
+        named = (x.version for x in state.rounds.values() if x.number_in(member) in event.withdrawn)
+        return Event(withdrawn=list(named))
+    if not event.labels:
+        return Event()
+    return Event(
+        answers={key: Statement(classes=[(member.number, x)]) for key, x in event.labels.items()},
+        rounds={member.number: state.version + 1 - member.offset},
+        gone=project.gone,
+        **event.model_dump(include={"ids", "effect", "author", "at"}),
+    )
 
 
 def _outdated(before: State, after: State) -> list[int]:
@@ -121,48 +194,82 @@ class SessionLog:
     views: Views
     results: ResultCache
     session_idle_seconds: float
+    # Apart, so that the models of a project's many classes cannot push out its answers.
+    projects: ResultCache = field(default_factory=ResultCache)
 
-    def open(self, caller: Caller, session_id: str, since: Moment | None = None) -> OpenSession:
+    def read(self, caller: Caller, session_id: str, since: Moment | None = None) -> OpenSession:
         """The session as it is now, or as it was at a cursor's moment."""
-        last = since.version if since else _NEWEST
-        known: State = self.results.peek(("state", session_id), EMPTY)
+        last, project = since.version if since else _NEWEST, None
         with self.catalog.read() as connection:
             # The log first: every item that it names is then within the collection's revision.
-            start = known if known.version <= last else EMPTY
-            state = _catch_up(connection, session_id, start, last)
+            state = self._own_state(connection, session_id, last)
             record, collection = find_session(connection, caller, session_id)
-        if state.version > known.version:  # events never change, so they need not be read again
-            self._remember(session_id, state)
-        if time.time() - record.used_at > self.session_idle_seconds / 100:
+            if record.project_id:
+                project, state = self._class_state(connection, record, last)
+                record, collection = find_session(connection, caller, session_id)
+        return OpenSession(record, self.views.of(caller, collection, state, since), project)
+
+    def open(self, caller: Caller, session_id: str, since: Moment | None = None) -> OpenSession:
+        """As `read`, and it puts off the session's expiry."""
+        session = self.read(caller, session_id, since)
+        if time.time() - session.record.used_at > self.session_idle_seconds / 100:
             with self.catalog.write() as tx:
                 session_table.mark_used(tx, session_id)
-        return OpenSession(record, self.views.of(caller, collection, state, since))
+        return session
 
-    def views_of(
-        self, caller: Caller, collection_id: int, session_ids: Sequence[str]
-    ) -> dict[str, View]:
-        """Of sessions that the caller may open, over one snapshot. Deleted ones are left out."""
-        known = {key: self.results.peek(("state", key), EMPTY) for key in session_ids}
-        with self.catalog.read() as connection:
-            states = self._caught_up(connection, known)
-            collection = living_collection(connection, collection_id)
-        snapshot = self.views.replica.snapshot(collection)
-        return {
-            key: View(self.views, caller, snapshot, state)
-            for key, state in states.items()
-            if state.version
-        }
-
-    def _caught_up(self, connection: Connection, known: Mapping[str, State]) -> dict[str, State]:
-        states = dict(known)
-        versions = {key: state.version for key, state in known.items()}
-        for key, events in event_table.read_since(connection, versions).items():
-            states[key] = known[key].after(events)
-            self._remember(key, states[key])
-        return states
+    def _own_state(self, connection: Connection, session_id: str, last: int = _NEWEST) -> State:
+        known: State = self.results.peek(("state", session_id), EMPTY)
+        start = known if known.version <= last else EMPTY
+        state = start.after(event_table.read(connection, session_id, start.version + 1, last))
+        if state.version > known.version:  # events never change, so they need not be read again
+            self._remember(session_id, state)
+        return state
 
     def _remember(self, session_id: str, state: State) -> None:
         self.results.put(("state", session_id), state.size_bytes, state)
+
+    def own_states(
+        self, connection: Connection, project: StoredProject
+    ) -> dict[ClassRecord, State]:
+        """What each class's own log holds."""
+        known = {
+            x.session_id: self.results.peek(("state", x.session_id), EMPTY) for x in project.classes
+        }
+        versions = {key: state.version for key, state in known.items()}
+        for key, events in event_table.read_since(connection, versions).items():
+            known[key] = known[key].after(events)
+            self._remember(key, known[key])
+        return {each: known[each.session_id] for each in project.classes}
+
+    def project(self, connection: Connection, project_id: str) -> StoredProject | None:
+        if (project := unread_project(connection, project_id)) is None:
+            return None
+        known: ProjectState = self.projects.peek(project_id, project.state)
+        project = replace(project, state=known).after(connection)
+        if project.state is not known:
+            self._remember_project(project)
+        return project
+
+    def _remember_project(self, project: StoredProject) -> None:
+        self.projects.put(project.record.id, project.state.size_bytes, project.state)
+
+    def _class_state(
+        self, connection: Connection, session: SessionRecord, last: int = _NEWEST
+    ) -> tuple[StoredProject, State]:
+        if (project := self.project(connection, session.project_id or "")) is None:
+            raise _missing(session.id)
+        member = project.member(session.id)
+        if project.state.version > last + member.offset:
+            project = project.after(connection, last + member.offset)
+        version = project.state.version - member.offset
+        state: State = self.results.peek(("class", session.id), EMPTY)
+        if state.version != version:
+            state = project.state.of_class(member, self._own_state(connection, session.id, version))
+            self._remember_class(session.id, state)
+        return project, state
+
+    def _remember_class(self, session_id: str, state: State) -> None:
+        self.results.put(("class", session_id), state.size_bytes, state)
 
     def append(
         self,
@@ -177,58 +284,121 @@ class SessionLog:
         `meanwhile` may be given the resulting view, in another thread, while the commit waits for
         the disk.
         """
-        session_id, view = session.record.id, session.view
+        view, caller, project = session.view, session.view.caller, session.project
         state = view.state
 
         def write() -> dict[str, int] | None:
-            nonlocal state
+            nonlocal state, project
             if not (event := decide(state)):
                 return None
-            state = self.write(tx, view.caller, {record: (state, event)})[session_id]
+            if project:
+                project, state = self._write_in_class(tx, caller, log, record, project, event)
+            else:
+                state = self._write(tx, caller, record, state, state.version + 1, event)
             if event.labels and state.settings.shared:
-                reservation_table.release(tx, session_id, view.caller.principal, [*event.labels])
+                for scope in dict.fromkeys([log.id, record.id]):
+                    reservation_table.release(tx, scope, caller.principal, event.keys)
             return {"version": state.version}
 
         with self.catalog.write() as tx:
-            if not (locked := self.lock(tx, {session_id: state})):
-                raise _missing(session_id)
-            ((record, state),) = locked.items()
+            log, record = lock_logs(tx, session.record)
+            if project:
+                project, state = self._class_state(tx, record)
+            elif record.version > state.version:
+                state = self._own_state(tx, record.id)
             was_behind = state.version > view.state.version
-            written = once(tx, view.caller, write)
+            written = once(tx, caller, write)
             view = replace(view, state=state)
             begun = meanwhile and not was_behind and spare_core.begin(partial(meanwhile, view))
         if begun:
             begun()
         if was_behind:  # another request's labels may name newer items
-            view = replace(self.open(view.caller, session_id).view, state=state)
-        return replace(session, view=view), written["version"] if written else None
+            view = replace(self.open(caller, record.id).view, state=state)
+        return replace(session, view=view, project=project), written["version"] if written else None
 
-    def lock(self, tx: Connection, known: Mapping[str, State]) -> dict[SessionRecord, State]:
-        """The latest states of those sessions that still exist, until the transaction ends."""
-        records = session_table.lock_all(tx, list(known))
-        behind = {
-            each.id: known[each.id] for each in records if each.version > known[each.id].version
-        }
-        states = {**known, **self._caught_up(tx, behind)}
-        return {record: states[record.id] for record in records}
+    def _write(
+        self,
+        tx: Connection,
+        caller: Caller,
+        record: SessionRecord,
+        before: State,
+        version: int,
+        event: Event,
+    ) -> State:
+        """To a locked session's own log."""
+        state = before.after([(version, event)])
+        state.check_size()
+        if event.settings:
+            expiry = time.time() + HISTORY_SECONDS
+            event_table.expire(tx, record.id, _outdated(before, state), expiry)
+            session_table.copy_settings(tx, record.id, state.settings.name, state.settings.shared)
+        store(tx, caller, record, version, event)
+        session_table.advance(tx, record.id, version)
+        after_commit(tx, partial(self._remember, record.id, state))
+        return state
 
-    def write(
-        self, tx: Connection, caller: Caller, events: Mapping[SessionRecord, tuple[State, Event]]
-    ) -> dict[str, State]:
-        """Append one event to each of some locked sessions. Gives their new states by id."""
-        entries, states = [], {}
-        for record, (before, event) in events.items():
-            states[record.id] = state = before.then(event)
-            state.check_size()
-            entries.append(Entry(record, state.version, event))
-            if event.settings:
-                expiry = time.time() + HISTORY_SECONDS
-                event_table.expire(tx, record.id, _outdated(before, state), expiry)
-                session_table.copy_settings(
-                    tx, record.id, state.settings.name, state.settings.shared
-                )
-            after_commit(tx, partial(self._remember, record.id, state))
-        if entries:
-            store(tx, caller, entries)
-            session_table.advance(tx, list(states))
-        return states
+    def _write_in_class(
+        self,
+        tx: Connection,
+        caller: Caller,
+        log: SessionRecord,
+        record: SessionRecord,
+        project: StoredProject,
+        event: Event,
+    ) -> tuple[StoredProject, State]:
+        member, own = project.member(record.id), self._own_state(tx, record.id)
+        project = self.write_project(
+            tx, caller, log, project, _for_the_project(event, project, member)
+        )
+        if event.settings:
+            own = self._write(tx, caller, record, own, project.state.version - member.offset, event)
+        else:
+            session_table.mark_used(tx, record.id)
+        state = project.state.of_class(member, own)
+        state.check_size()
+        after_commit(tx, partial(self._remember_class, record.id, state))
+        return project, state
+
+    def write_project(
+        self,
+        tx: Connection,
+        caller: Caller,
+        log: SessionRecord,
+        project: StoredProject,
+        event: Event,
+    ) -> StoredProject:
+        """To its locked log. `project` must have been read under that lock."""
+        project = replace(project, state=project.state.then(event))
+        if event.answers or event.withdrawn:
+            self._check_size(tx, project)
+        store(tx, caller, log, project.state.version, event)
+        session_table.advance(tx, log.id, project.state.version)
+        after_commit(tx, partial(self._remember_project, project))
+        return project
+
+    def _check_size(self, connection: Connection, project: StoredProject) -> None:
+        """No class has more labels than the project has items, so few ever need counting."""
+        state, items = project.state, len(project.state.history)
+        if items > limits.LABELS:
+            items = sum(bool(state.answers(key).each) for key in state.history)
+        if items > limits.PUBLISHED_LABELS:
+            for member, own in self.own_states(connection, project).items():
+                if items > own.most_labels:
+                    state.of_class(member, own).check_size()
+
+    def set_in_classes(
+        self,
+        tx: Connection,
+        caller: Caller,
+        log: SessionRecord,
+        project: StoredProject,
+        settings: Callable[[str], Settings],
+    ) -> None:
+        """`settings` gives the changes for a class, by its name."""
+        version = self.write_project(tx, caller, log, project, Event()).state.version
+        locked = session_table.lock_all(tx, [each.session_id for each in project.classes])
+        states = self.own_states(tx, project)
+        for record in locked:
+            member = project.member(record.id)
+            event = Event(settings=settings(member.name))
+            self._write(tx, caller, record, states[member], version - member.offset, event)

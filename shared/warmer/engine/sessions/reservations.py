@@ -16,7 +16,7 @@ SPARE_BATCHES = 10
 
 
 class Claim(BaseModel):
-    """A wish to reserve a batch. `versions` has those of the sessions that it was drawn from.
+    """A wish to reserve a batch. `versions` has that of the log that it was drawn from.
 
     `items` has the row id and the key of each item that the batch may be chosen from.
     """
@@ -52,7 +52,7 @@ class Claim(BaseModel):
         """The row ids of the items that are reserved, or have been labelled since the draw."""
         gone = set(reservation_table.holders(connection, self.scope))
         events = event_table.read_since(connection, self.versions).values()
-        gone.update(key for each in events for _, event in each for key in event.labels or ())
+        gone.update(key for each in events for _, event in each for key in event.keys)
         return {row for row, key in self.items if key in gone}
 
 
@@ -90,9 +90,10 @@ def hand_out(
                 if not lost.isdisjoint(chosen):
                     chosen = [row for row in chosen if row not in lost]
                     continue
+            finish(tx, chosen)  # first, as a job is locked before reservations
+            if claim:
                 keys = [key for row, key in claim.items if row in chosen]
                 reservation_table.put(
                     tx, claim.scope, keys, claim.holder, claim.seconds, claim.account
                 )
-            finish(tx, chosen)
             return

@@ -41,7 +41,7 @@ def _fit(view: View) -> Fitted | None:
     return view.ranking.fitted if is_light and view.unlabelled else None
 
 
-def labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Event | None:
+def _labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Event | None:
     """The event that gives those of the labels that change something."""
     given, is_opinion = wanted.labels, state.settings.shared and not settle
     principal = caller.principal if is_opinion else None
@@ -52,13 +52,14 @@ def labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Even
         if state.is_news(key, each, principal) or (settle and each and key not in settled)
     }
     effect = {"effect": "settle" if settle else "opinion"} if settle or is_opinion else {}
-    return signed(caller, changes, wanted.ids, **effect) if changes else None
+    ids = map(wanted.ids.__getitem__, changes)
+    return signed(caller, ids, labels=changes, **effect) if changes else None
 
 
 def undoable(state: State, caller: Caller) -> Iterator[Round]:
     """The rounds but the first, the latest first. In a shared session, only the caller's own."""
-    for each in reversed(state.given[1:]):
-        if not state.settings.shared or each.principal == caller.principal:
+    for each in reversed(state.given):
+        if each.version > 1 and (not state.settings.shared or each.principal == caller.principal):
             yield each
 
 
@@ -80,7 +81,7 @@ class Rounds:
         wanted = Keyed.of(typed, session.view.visible.keys_of(typed, session.known_ids))
 
         def decide(state: State) -> Event | None:
-            return labelling(state, caller, wanted, request.settle)
+            return _labelling(state, caller, wanted, request.settle)
 
         # Among many rounds, this one's model is probably fitted in another process.
         is_fitted_here = request.limit and self.processes.is_idle

@@ -1,5 +1,6 @@
 """Audits: the sample that was drawn, and the user's answers so far."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -55,7 +56,10 @@ class AuditPlan(BaseModel):
 
 
 class Answer(NamedTuple):
-    """`version` is the session's at that time. The first release stored only `matches`."""
+    """`version` is that of the log with the session's labels, at that time.
+
+    The first release stored only `matches`.
+    """
 
     matches: bool
     version: int = 0
@@ -107,11 +111,16 @@ def page(
     return [_record(row) for row in connection.execute(newest.limit(limit))]
 
 
-def answers_of_session(connection: sa.Connection, session_id: str) -> list[tuple[int, Answer]]:
-    """With their items' keys. An item that was drawn in several audits may have several."""
-    statement = sa.select(TABLE.c.answers).where(TABLE.c.session_id == session_id)
-    stored = connection.scalars(statement.order_by(TABLE.c.id))
-    return [pair for answers in stored for pair in _answers(answers).items()]
+def answers_of(
+    connection: sa.Connection, session_ids: Sequence[str]
+) -> list[tuple[str, int, Answer]]:
+    """With their sessions' ids and items' keys, oldest first. An item may have several."""
+    statement = sa.select(TABLE.c.session_id, TABLE.c.answers).where(
+        TABLE.c.session_id.in_(session_ids)
+    )
+    rows = connection.execute(statement.order_by(TABLE.c.id))
+    found = [(session, *pair) for session, answers in rows for pair in _answers(answers).items()]
+    return sorted(found, key=lambda each: each[2].given_at)
 
 
 def set_answers(tx: sa.Connection, audit_id: str, answers: dict[int, Answer]) -> None:

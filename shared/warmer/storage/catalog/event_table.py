@@ -1,11 +1,13 @@
 """A session's log: each event changes its settings, changes labels, or takes labels back.
 
+A project's log holds answers in place of labels. The logs of its classes hold only their settings.
+
 Events are stored as JSON. One that was stored before a field existed lacks it, so every field that
 is added to these models needs a default.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, Literal, NamedTuple, get_args
+from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
 from pydantic import (
@@ -18,7 +20,6 @@ from pydantic import (
 )
 
 from warmer.schemas.sessions import SettingValues
-from warmer.storage.catalog import collection_table, session_table
 from warmer.storage.catalog.session_table import SessionRecord
 from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
 
@@ -69,6 +70,7 @@ class Label(BaseModel):
     principal: str | None = None
     at: float | None = None
     settled: bool = False
+    implied: bool = False  # it only follows from the item's class in a project
 
     @property
     def counts(self) -> float:
@@ -142,6 +144,23 @@ class Author(BaseModel):
     name: str | None = None
 
 
+class Statement(BaseModel):
+    """What one call said of one item of a project. Classes go by their numbers.
+
+    A `whole` one replaces its author's answer, and `others` is its label for the classes that it
+    does not name. Any other changes only the labels of its `classes`.
+    """
+
+    model_config = ConfigDict(frozen=True)
+
+    classes: tuple[tuple[int, Label | None], ...] = ()
+    others: LabelKind | None = None
+    whole: bool = False
+
+
+Effect = Literal["replace", "opinion", "settle"]
+
+
 class Event(BaseModel):
     """Of `settings`, only the fields that were set are changes.
 
@@ -151,49 +170,57 @@ class Event(BaseModel):
     author's own, or `settle` the items: replace everyone's, and ask for no second opinion.
     `withdrawn` has the versions of the events whose labels are taken back. The first release wrote
     `undo` instead, for the latest that still stood.
+
+    Only a project's events have the fields from `answers` on. `added` is the number of the last
+    class that one adds, and such an event cannot be undone. `gone` has the classes that had been
+    deleted. `rounds` is set if the answers belong to only some classes' sessions, and has the
+    round's number in each of those.
     """
 
     settings: Settings | None = None
     labels: LabelChanges | None = None
-    ids: list[str] = []  # by which the author named the keys of `labels`
-    effect: Literal["replace", "opinion", "settle"] = "replace"
+    ids: list[str] = []  # by which the author named the keys of `labels` or `answers`
+    effect: Effect = "replace"
     author: Author | None = None
     at: float | None = None
     withdrawn: list[int] = []
     undo: bool = False
+    answers: dict[int, Statement] = {}
+    added: int = 0
+    gone: list[int] = []
+    rounds: dict[int, int] | None = None
+
+    @property
+    def keys(self) -> list[int]:
+        return [*(self.labels or self.answers)]
 
 
-class Entry(NamedTuple):
-    session: SessionRecord
-    version: int
-    event: Event
-    account: str | None = None
-    bytes: int | None = None
-
-
-def append(tx: sa.Connection, entries: Sequence[Entry]) -> None:
-    rows = [
-        {
-            "session_id": session.id,
-            "version": version,
-            "change": event.model_dump(exclude_unset=True),
-            "guest": _guest(session, event.author),
-            "account": account,
-            "bytes": size,
-        }
-        for session, version, event, account, size in entries
-    ]
-    tx.execute(_APPEND, rows)
+def append(
+    tx: sa.Connection,
+    session: SessionRecord,
+    version: int,
+    event: Event,
+    account: str | None = None,
+    size_bytes: int | None = None,
+) -> None:
+    row = {
+        "session_id": session.id,
+        "version": version,
+        "change": event.model_dump(exclude_unset=True),
+        "guest": _guest(session, event.author),
+        "account": account,
+        "bytes": size_bytes,
+    }
+    tx.execute(_APPEND, row)
 
 
 def _guest(session: SessionRecord, author: Author | None) -> str | None:
     return author.principal if author and author.principal != session.owner else None
 
 
-def fullest(connection: sa.Connection, accounts: Sequence[str]) -> int:
-    """The most bytes that one of these accounts holds."""
-    held = sa.select(sa.func.sum(TABLE.c.bytes)).where(TABLE.c.account.in_(accounts))
-    return int(max(connection.scalars(held.group_by(TABLE.c.account)), default=0) or 0)
+def bytes_of(connection: sa.Connection, account: str) -> int:
+    held = sa.select(sa.func.sum(TABLE.c.bytes)).where(TABLE.c.account == account)
+    return int(connection.scalar(held) or 0)
 
 
 def read(
@@ -220,16 +247,11 @@ def read_since(
     return found
 
 
-def sessions_of_guests(tx: sa.Connection, tenant: str, guests: Sequence[str]) -> list[str]:
+def sessions_of_guests(tx: sa.Connection, guests: Sequence[str]) -> list[str]:
     """The ids of the sessions of others in which these principals have labelled."""
-    sessions, collections = session_table.TABLE, collection_table.TABLE
-    statement = (
-        sa.select(TABLE.c.session_id)
-        .join(sessions)
-        .join(collections, collections.c.id == sessions.c.collection_id)
-        .where(TABLE.c.guest.in_(guests), collections.c.tenant == tenant)
+    return list(
+        tx.scalars(sa.select(TABLE.c.session_id).where(TABLE.c.guest.in_(guests)).distinct())
     )
-    return list(tx.scalars(statement.distinct()))
 
 
 def delete_of_guests(tx: sa.Connection, session_id: str, guests: Sequence[str]) -> list[int]:

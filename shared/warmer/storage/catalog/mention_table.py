@@ -1,4 +1,4 @@
-"""Which sessions have ever had a label, or an answer in an audit, for each key."""
+"""Which sessions have ever had a label or an audit's answer for a key, and projects an answer."""
 
 from collections.abc import Iterable, Sequence
 
@@ -16,9 +16,9 @@ TABLE = sa.Table(
 )
 
 
-def add(tx: sa.Connection, collection_id: int, pairs: Iterable[tuple[str, int]]) -> None:
-    """Each is the id of a session and a key."""
-    if rows := [{"session_id": s, "key": key, "collection_id": collection_id} for s, key in pairs]:
+def add(tx: sa.Connection, collection_id: int, session_id: str, keys: Iterable[int]) -> None:
+    row = {"session_id": session_id, "collection_id": collection_id}
+    if rows := [row | {"key": key} for key in keys]:
         tx.execute(upsert_into(tx, TABLE).on_conflict_do_nothing(), rows)
 
 

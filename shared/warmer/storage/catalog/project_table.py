@@ -1,6 +1,9 @@
-"""Projects, and the session that is each of their classes. Deleting it removes the class."""
+"""Projects, and the session that is each of their classes. Deleting it removes the class.
 
-from collections.abc import Mapping
+A project's answers are in its log, whose row in `session_table` is also the project's lock.
+"""
+
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -24,15 +27,23 @@ CLASSES = sa.Table(
     sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
     sa.Column("project_id", sa.ForeignKey("projects.id", ondelete="CASCADE"), nullable=False),
     required("name", sa.Text()),
-    required("place", Whole),
+    required("number", Whole),
+    sa.Column("offset", Whole, nullable=False, server_default="0"),
     sa.Index("classes_by_project", "project_id"),
 )
 _FIND = sa.select(TABLE).where(TABLE.c.id == sa.bindparam("project"))
-_SESSIONS = (
-    sa.select(CLASSES.c.name, CLASSES.c.session_id)
+_CLASSES = (
+    sa.select(CLASSES.c.session_id, CLASSES.c.name, CLASSES.c.number, CLASSES.c.offset)
     .where(CLASSES.c.project_id == sa.bindparam("project"))
-    .order_by(CLASSES.c.place)
+    .order_by(CLASSES.c.number)
 )
+
+
+class ClassRecord(NamedTuple):
+    session_id: str
+    name: str
+    number: int  # by which answers name it
+    offset: int  # by which its session's version is behind the project's
 
 
 class ProjectRecord(NamedTuple):
@@ -53,9 +64,8 @@ def insert(tx: sa.Connection, project: ProjectRecord) -> None:
     tx.execute(TABLE.insert(), project._asdict() | {"settings": project.settings.model_dump()})
 
 
-def find(connection: sa.Connection, project_id: str, lock: bool = False) -> ProjectRecord | None:
-    statement = _FIND.with_for_update() if lock else _FIND
-    row = connection.execute(statement, {"project": project_id}).first()
+def find(connection: sa.Connection, project_id: str) -> ProjectRecord | None:
+    row = connection.execute(_FIND, {"project": project_id}).first()
     return None if row is None else _record(row)
 
 
@@ -71,19 +81,13 @@ def set_settings(tx: sa.Connection, project_id: str, settings: ProjectValues) ->
     )
 
 
-def sessions(connection: sa.Connection, project_id: str) -> dict[str, str]:
-    """Their ids by the name of the class, in the order in which the classes were added."""
-    return dict(connection.execute(_SESSIONS, {"project": project_id}).all())
+def classes(connection: sa.Connection, project_id: str) -> list[ClassRecord]:
+    """In the order in which they were added."""
+    return [ClassRecord(*row) for row in connection.execute(_CLASSES, {"project": project_id})]
 
 
-def add_classes(tx: sa.Connection, project_id: str, session_ids: Mapping[str, str]) -> None:
-    """The caller holds the project's lock."""
-    last = sa.select(sa.func.max(CLASSES.c.place)).where(CLASSES.c.project_id == project_id)
-    rows = [
-        {"session_id": session_id, "project_id": project_id, "name": name, "place": place}
-        for place, (name, session_id) in enumerate(session_ids.items(), (tx.scalar(last) or 0) + 1)
-    ]
-    tx.execute(CLASSES.insert(), rows)
+def add_classes(tx: sa.Connection, project_id: str, added: Sequence[ClassRecord]) -> None:
+    tx.execute(CLASSES.insert(), [each._asdict() | {"project_id": project_id} for each in added])
 
 
 def delete(tx: sa.Connection, project_id: str) -> None:

@@ -64,5 +64,14 @@ def release(tx: sa.Connection, scope: str, holder: str, keys: Sequence[int] | No
         tx.execute(held.where(TABLE.c.key.in_(chunk)))
 
 
+def scopes_of(connection: sa.Connection, accounts: Sequence[str]) -> list[str]:
+    statement = sa.select(TABLE.c.scope).where(TABLE.c.account.in_(accounts))
+    return list(connection.scalars(statement.distinct()))
+
+
+def release_accounts(tx: sa.Connection, accounts: Sequence[str]) -> None:
+    tx.execute(TABLE.delete().where(TABLE.c.account.in_(accounts)))
+
+
 def delete_expired(tx: sa.Connection, now: float) -> None:
     tx.execute(TABLE.delete().where(TABLE.c.expires_at < now))

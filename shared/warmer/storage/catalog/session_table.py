@@ -1,4 +1,8 @@
-"""Sessions. What a session holds is in `event_table`; deleting it deletes its events and audits."""
+"""Sessions. What a session holds is in `event_table`; deleting it deletes its events and audits.
+
+A project's log has a row here too, under the project's id, which no caller can open as a session.
+A transaction locks sessions first, then jobs, then reservations.
+"""
 
 import time
 from collections.abc import Sequence
@@ -9,7 +13,7 @@ import sqlalchemy as sa
 from warmer.schemas.keys import is_user, user_as_owner
 from warmer.storage.catalog import collection_table, mention_table
 from warmer.storage.catalog.collection_table import Collection
-from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
+from warmer.storage.catalog.statements import Whole, chunks, index_where_set, metadata, required
 
 TABLE = sa.Table(
     "sessions",
@@ -23,6 +27,7 @@ TABLE = sa.Table(
     sa.Column("name", sa.Text),
     sa.Column("shared", sa.Boolean, server_default=sa.false(), nullable=False),
     sa.Column("example_set", sa.Text),
+    sa.Column("project_id", sa.Text),
     index_where_set("sessions_by_example_set", "example_set"),
     sa.Index("sessions_by_collection", "collection_id", "created_at"),
     sa.Index("sessions_by_owner", "owner", "collection_id", "created_at"),
@@ -30,15 +35,17 @@ TABLE = sa.Table(
 )
 _COLLECTIONS = collection_table.TABLE
 _HAS_ID = TABLE.c.id == sa.bindparam("session")
+_IS_SESSION = TABLE.c.project_id.is_distinct_from(TABLE.c.id)
+_IS_CLASS = sa.func.coalesce(TABLE.c.project_id, TABLE.c.id) != TABLE.c.id
 _FIND = (
     sa.select(_COLLECTIONS, TABLE)
     .join_from(TABLE, _COLLECTIONS, _COLLECTIONS.c.id == TABLE.c.collection_id)
-    .where(_HAS_ID)
+    .where(_HAS_ID, _IS_SESSION)
 )
 _AMONG = TABLE.c.id.in_(sa.bindparam("sessions", expanding=True))
-# Always in the order of their ids, so that two transactions never wait for each other.
-_LOCK = sa.select(TABLE).where(_AMONG).order_by(TABLE.c.id).with_for_update()
-_ADVANCE = TABLE.update().where(_AMONG).values(version=TABLE.c.version + 1)
+# A project before its classes, and else by id, so that two transactions never wait for each other.
+_IN_ORDER = _IS_CLASS, TABLE.c.id
+_LOCK = sa.select(TABLE).where(_AMONG).order_by(*_IN_ORDER).with_for_update()
 _BY_A_USER = TABLE.c.owner.like(user_as_owner("%", "%"))
 _UPDATE = TABLE.update().where(_HAS_ID)
 
@@ -53,6 +60,7 @@ class SessionRecord(NamedTuple):
     name: str | None = None  # a copy of the setting, for lists and for expiry
     shared: bool = False  # a copy too, for lists and for who may open it
     example_set: str | None = None  # that of the concept from which it started
+    project_id: str | None = None  # set for a project's log, and for its classes
 
 
 def insert(tx: sa.Connection, session: SessionRecord) -> None:
@@ -70,9 +78,19 @@ def lock_all(tx: sa.Connection, session_ids: Sequence[str]) -> list[SessionRecor
     return [SessionRecord(*row) for row in tx.execute(_LOCK, {"sessions": session_ids})]
 
 
-def advance(tx: sa.Connection, session_ids: Sequence[str]) -> None:
-    """Raise their versions by one."""
-    tx.execute(_ADVANCE, {"sessions": session_ids, "used_at": time.time()})
+def lock_of_users(
+    tx: sa.Connection, tenant: str, owners: Sequence[str], others: Sequence[str]
+) -> list[SessionRecord]:
+    """A tenant's sessions that these principals own, or that have one of these ids."""
+    collections = sa.select(_COLLECTIONS.c.id).where(_COLLECTIONS.c.tenant == tenant)
+    wanted = sa.or_(TABLE.c.owner.in_(owners), TABLE.c.id.in_(others))
+    statement = sa.select(TABLE).where(wanted, TABLE.c.collection_id.in_(collections))
+    rows = tx.execute(statement.order_by(*_IN_ORDER).with_for_update())
+    return [SessionRecord(*row) for row in rows]
+
+
+def advance(tx: sa.Connection, session_id: str, version: int) -> None:
+    tx.execute(_UPDATE, {"session": session_id, "version": version, "used_at": time.time()})
 
 
 def copy_settings(tx: sa.Connection, session_id: str, name: str | None, shared: bool) -> None:
@@ -100,6 +118,7 @@ def page(
     offered = sa.false() if is_user(owner or "") else shared
     statement = sa.select(TABLE).where(
         TABLE.c.collection_id == collection_id,
+        _IS_SESSION,
         sa.true() if owner is None else sa.or_(TABLE.c.owner == owner, offered),
         TABLE.c.name.is_not(None) if named else sa.true(),
         sa.tuple_(TABLE.c.created_at, TABLE.c.id) < before,
@@ -129,27 +148,32 @@ def count_named(connection: sa.Connection, collection_id: int) -> int:
     return connection.scalars(sa.select(sa.func.count()).where(_is_named(collection_id))).one()
 
 
-def delete(tx: sa.Connection, session_id: str) -> None:
-    tx.execute(TABLE.delete().where(TABLE.c.id == session_id))
+def _delete(tx: sa.Connection, *conditions: sa.ColumnElement[bool], waits: bool = True) -> None:
+    """Unless it waits, it passes over the sessions that are in use."""
+    found = sa.select(TABLE.c.id).where(*conditions).order_by(*_IN_ORDER).correlate(None)
+    tx.execute(TABLE.delete().where(TABLE.c.id.in_(found.with_for_update(skip_locked=not waits))))
 
 
-def delete_of_owners(tx: sa.Connection, tenant: str, owners: Sequence[str]) -> int:
-    """Returns how many there were."""
-    collections = sa.select(_COLLECTIONS.c.id).where(_COLLECTIONS.c.tenant == tenant)
-    owned = TABLE.c.owner.in_(owners), TABLE.c.collection_id.in_(collections)
-    return tx.execute(TABLE.delete().where(*owned)).rowcount
+def delete(tx: sa.Connection, session_ids: Sequence[str]) -> None:
+    for chunk in chunks(session_ids):
+        _delete(tx, TABLE.c.id.in_(chunk))
+
+
+def _is_idle(unused_since: float) -> sa.ColumnElement[bool]:
+    """A project never expires."""
+    return sa.and_(TABLE.c.used_at < unused_since, TABLE.c.project_id.is_(None))
 
 
 def delete_idle(tx: sa.Connection, unused_since: float) -> None:
     """Those of tokens' users, and those that have neither a name nor ever had a label."""
     is_labelled = sa.exists().where(mention_table.TABLE.c.session_id == TABLE.c.id)
     is_blank = sa.and_(TABLE.c.name.is_(None), ~is_labelled)
-    tx.execute(TABLE.delete().where(TABLE.c.used_at < unused_since, sa.or_(_BY_A_USER, is_blank)))
+    _delete(tx, _is_idle(unused_since), sa.or_(_BY_A_USER, is_blank), waits=False)
 
 
 def delete_unnamed(tx: sa.Connection, unused_since: float) -> None:
-    tx.execute(TABLE.delete().where(TABLE.c.used_at < unused_since, TABLE.c.name.is_(None)))
+    _delete(tx, _is_idle(unused_since), TABLE.c.name.is_(None), waits=False)
 
 
 def delete_all(tx: sa.Connection, collection_id: int) -> None:
-    tx.execute(TABLE.delete().where(TABLE.c.collection_id == collection_id))
+    _delete(tx, TABLE.c.collection_id == collection_id)
