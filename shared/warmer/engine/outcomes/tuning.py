@@ -10,8 +10,8 @@ from warmer.engine.collections.spaces import current_space, replace_space
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
-from warmer.engine.labels.state import EMPTY
 from warmer.engine.ranking.recipes import Fitter
+from warmer.engine.sessions.log import read_states
 from warmer.learning.gp import tuning
 from warmer.learning.gp.learned_space import MOST_NUMBERS
 from warmer.learning.gp.tuning import FEWEST_MATCHES, MOST_MATCHES
@@ -20,7 +20,7 @@ from warmer.schemas import limits
 from warmer.schemas.jobs import Job, TuneResult
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Unavailable
-from warmer.storage.catalog import concept_table, event_table, item_table, job_table, session_table
+from warmer.storage.catalog import concept_table, item_table, job_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
 
@@ -39,8 +39,8 @@ class TuneInput(JobInput):
 
 def _positives(connection: Connection, collection_id: int) -> Iterator[tuple[Source, list[int]]]:
     """The keys of each finished search's matches. A concept of the first release has kept none."""
-    for session in session_table.named(connection, collection_id, limits.TUNED_SEARCHES):
-        state = EMPTY.after(event_table.read(connection, session.id, 1, session.version))
+    named = session_table.named(connection, collection_id, limits.TUNED_SEARCHES)
+    for state in read_states(connection, named):
         yield "sessions", state.keys("positive")
     for labels in concept_table.newest_labels(connection, collection_id, limits.TUNED_SEARCHES):
         yield "concepts", labels.positive if labels else []
