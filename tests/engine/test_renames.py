@@ -6,7 +6,6 @@ import sqlalchemy as sa
 from tests.support.api import clusters
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.files.uploads import Upload
-from warmer.engine.sessions.labelled import SESSIONS_AT_ONCE
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import FileDetails, ItemIds, Renames, Upsert
 from warmer.schemas.outcomes import NewConcept, NewExport
@@ -97,4 +96,4 @@ def test_a_rename_reads_no_session_and_the_question_of_labels_only_a_few(engine,
     rename(engine, {"0": "x"})
     assert not [each for each in statements if "sessions" in each or "events" in each]
     assert engine.labelled.among(ADMIN, "c", ItemIds(ids=["x", "1", "2", "3"])).ids == ["x", "1"]
-    assert 0 < sum("FROM events" in each for each in statements) <= 2 * SESSIONS_AT_ONCE
+    assert 0 < sum("FROM events" in each for each in statements) <= 8

@@ -12,7 +12,7 @@ from warmer.storage.catalog import audit_table, event_table, item_table, mention
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.statements import chunks
 
-SESSIONS_AT_ONCE = 20
+SESSIONS_AT_ONCE = 200
 
 
 def _answered_in(connection: Connection, session_id: str) -> set[int]:
@@ -31,7 +31,11 @@ def labelled_among(connection: Connection, collection_id: int, keys: set[int]) -
     read: list[str] = []
     for chunk in chunks(sorted(keys)):
         while sessions := mention_table.some_sessions(
-            connection, collection_id, [*{*chunk} - found], read, SESSIONS_AT_ONCE
+            connection,
+            collection_id,
+            [*{*chunk} - found],
+            read,
+            min(1 + len(read), SESSIONS_AT_ONCE),
         ):
             read += sessions
             found.update(*(_answered_in(connection, each) for each in sessions))
