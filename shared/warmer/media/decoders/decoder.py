@@ -14,6 +14,7 @@ class FileInfo:
 
     content_type: str
     metadata: dict[str, Any]
+    gaps: Sequence[Gap] = ()
 
 
 AddPart = Callable[[float | None, Signal], None]

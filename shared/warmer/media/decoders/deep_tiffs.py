@@ -4,6 +4,7 @@ import json
 import logging
 import math
 from contextlib import suppress
+from itertools import islice
 from typing import Any, BinaryIO
 
 import numpy as np
@@ -16,6 +17,7 @@ from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
 from warmer.media.decoders.exif import picture_metadata, read_tags, upright
 from warmer.media.decoders.levels import WHITES, visible_picture
 from warmer.media.decoders.picture_sizes import MAX_PIXELS, check_pixels
+from warmer.media.records import Gap
 
 MOST_LEVELS = 16
 OPAQUE_SHARE = 0.02
@@ -97,6 +99,20 @@ def _smallest_level(tiff: TiffFile, side: int) -> Any:
     return min(levels, key=lambda page: page.imagewidth)
 
 
+def other_pages(file: BinaryIO) -> list[Gap]:
+    """Only the first is indexed. Reduced copies, masks and a slide's labels are no pages."""
+    try:
+        with open_tiff(file) as tiff:
+            if tiff.pages.first.is_svs or _bands_as_columns(tiff.pages.first):
+                return []
+            others = (page.aspage() for page in islice(tiff.pages, 1, None))
+            count = 1 + sum(not (page.is_reduced or page.is_mask) for page in others)
+    except Exception:  # tifffile raises almost anything on damaged input
+        return [Gap("Only the first page is indexed. Any others cannot be read.")]
+    pages = "Page 2 is" if count == 2 else f"Pages 2 to {count} are"
+    return [Gap(f"{pages} not indexed, only the first.")] if count > 1 else []
+
+
 def _samples(tiff: TiffFile, side: int) -> tuple[NDArray[Any], tuple[int, int]]:
     """Of shape (height, width, bands), and the size of the whole picture."""
     first = tiff.pages.first
@@ -124,7 +140,7 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
         picture = ImageOps.invert(on_white(picture))
     tags = read_tags(lambda: _exif(file))
     add_part(None, upright(picture, tags.orientation))
-    return FileInfo("image/tiff", picture_metadata(size, tags.orientation, tags))
+    return FileInfo("image/tiff", picture_metadata(size, tags.orientation, tags), other_pages(file))
 
 
 def _exif(file: BinaryIO) -> Image.Exif:

@@ -15,6 +15,7 @@ from PIL import Image, ImageSequence, UnidentifiedImageError
 from warmer.media.decoders import tone_mapping
 from warmer.media.decoders.colours import to_srgb
 from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
+from warmer.media.decoders.deep_tiffs import other_pages
 from warmer.media.decoders.exif import Tags, picture_metadata, read_tags, upright
 from warmer.media.decoders.picture_repairs import FILLERS, find_repair, heif_bytes
 from warmer.media.decoders.picture_sizes import check_pixels, reduced_size
@@ -121,7 +122,8 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
     if transfer in (PQ, HLG) and not image.info.get("icc_profile"):
         seen = seen.filter(tone_mapping.to_srgb(transfer, primaries))
     add_part(None, seen)
-    return FileInfo(content_type, picture_metadata(size, tags.orientation, tags))
+    gaps = other_pages(file) if image.format == "TIFF" else []
+    return FileInfo(content_type, picture_metadata(size, tags.orientation, tags), gaps)
 
 
 def _stated_colours(file: BinaryIO, image: Image.Image) -> tuple[int, int]:
