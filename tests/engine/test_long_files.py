@@ -6,17 +6,17 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.media.samples import write_sound, write_video
+from tests.media.samples import song, write_sound, write_video
 from tests.support.engine import ADMIN, Engine
-from warmer.engine.files.media_jobs import Imports
+from warmer.engine.files.media_jobs import MediaJobs
 from warmer.engine.files.uploads import Upload
 from warmer.engine.jobs.attempts import InterruptedAttempt
 from warmer.media import decoding, pool
 from warmer.media.decoders import stretches
 from warmer.media.records import Failure
 from warmer.schemas.collections import NewCollection, NewFeature
-from warmer.schemas.items import FileDetails, MetadataChanges
-from warmer.storage.catalog import claim_table
+from warmer.schemas.items import FileDetails, ItemIds, MetadataChanges
+from warmer.storage.catalog import claim_table, item_table, missing_item_table
 
 EVERY_WINDOW = [2.5 * at for at in range(11)]
 
@@ -69,14 +69,14 @@ def edit(engine, item_id, **metadata):
 
 
 def after_a_commit(monkeypatch, action):
-    commit = Imports._commit
+    commit = MediaJobs._commit
 
     def commit_and_act(*arguments):
         commit(*arguments)
-        monkeypatch.setattr(Imports, "_commit", commit)
+        monkeypatch.setattr(MediaJobs, "_commit", commit)
         action()
 
-    monkeypatch.setattr(Imports, "_commit", commit_and_act)
+    monkeypatch.setattr(MediaJobs, "_commit", commit_and_act)
 
 
 def crash():
@@ -120,6 +120,30 @@ def test_a_new_version_replaces_every_part(engine, send):
     engine.work("imports")
     assert list(items(engine)) == EVERY_WINDOW
     assert {item.metadata["duration"] for item in items(engine).values()} == {30}
+
+
+def test_an_edit_keeps_the_keys_of_its_later_parts_though_its_job_is_cut_short(
+    engine, monkeypatch, tmp_path
+):
+    def keys():
+        return {row.address: row.key for row in engine.rows(item_table.TABLE)}
+
+    def upload(samples):
+        content = io.BytesIO(write_sound(tmp_path / "a.wav", samples, 8000).read_bytes())
+        engine.uploads.accept(ADMIN, "c", [Upload("a", content, FileDetails())])
+
+    upload(song(0, 30))
+    engine.work("imports")
+    edit(engine, "a#t=22.5", bird="owl")
+    before = keys()
+    upload(song(0, 30) / 2)
+    after_a_commit(monkeypatch, crash)
+    engine.runner.run(engine.take("imports"))
+    assert list(items(engine)) == EVERY_WINDOW[:4]
+    engine.items.mark_missing(ADMIN, "c", ItemIds(ids=["a"]))
+    engine.work("imports")
+    assert keys() == before and items(engine)[22.5].metadata["bird"] == "owl"
+    assert engine.rows(missing_item_table.TABLE) == []
 
 
 @pytest.mark.parametrize("start", [0, 10, 20])

@@ -9,11 +9,12 @@ from PIL import Image
 from tests.media.samples import quarters, write_video
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.files import media_jobs
-from warmer.engine.files.media_jobs import Imports
+from warmer.engine.files.media_jobs import MediaJobs
 from warmer.engine.files.uploads import Upload
 from warmer.engine.jobs.attempts import InterruptedAttempt
+from warmer.engine.maintenance import named_blobs
 from warmer.schemas.collections import NewCollection
-from warmer.schemas.items import FileDetails, MetadataChanges
+from warmer.schemas.items import FileDetails, ItemIds, MetadataChanges
 from warmer.storage.catalog import (
     claim_table,
     job_table,
@@ -85,9 +86,9 @@ def test_a_file_whose_parts_go_during_its_job_can_be_ingested_again(engine, tmp_
         commit(*arguments)
 
     send()
-    before, commit = widths(engine), Imports._commit
+    before, commit = widths(engine), MediaJobs._commit
     with monkeypatch.context() as patch:
-        patch.setattr(Imports, "_commit", delete_and_commit)
+        patch.setattr(MediaJobs, "_commit", delete_and_commit)
         send()
     send()
     assert widths(engine) == before != {}
@@ -95,18 +96,18 @@ def test_a_file_whose_parts_go_during_its_job_can_be_ingested_again(engine, tmp_
 
 def test_a_job_resumes_from_its_checkpoint_and_the_old_attempt_is_fenced(engine, monkeypatch):
     monkeypatch.setattr(media_jobs, "COMMIT_SECONDS", -1)
-    job, commit = upload(engine, a=30, b=31, c=32), Imports._commit
+    job, commit = upload(engine, a=30, b=31, c=32), MediaJobs._commit
     stalled = engine.take("imports")
 
     def commit_and_lose_the_lease(*arguments):
         commit(*arguments)
-        monkeypatch.setattr(Imports, "_commit", commit)
+        monkeypatch.setattr(MediaJobs, "_commit", commit)
         with engine.catalog.write() as tx:
             tx.execute(job_table.TABLE.update().where(job_table.TABLE.c.id == job).values(due_at=0))
         successors.append(engine.take("imports"))
 
     successors = []
-    monkeypatch.setattr(Imports, "_commit", commit_and_lose_the_lease)
+    monkeypatch.setattr(MediaJobs, "_commit", commit_and_lose_the_lease)
     with pytest.raises(InterruptedAttempt):
         engine.run(stalled)
     assert widths(engine) == {"a": 30}
@@ -116,11 +117,12 @@ def test_a_job_resumes_from_its_checkpoint_and_the_old_attempt_is_fenced(engine,
 
 
 def test_a_sweep_removes_only_the_blobs_that_nothing_needs(engine, monkeypatch):
-    upload(engine, kept=30, replaced=31, deleted=32)
+    upload(engine, kept=30, replaced=31, deleted=32, missing=50, forgotten=60)
     engine.work()
     upload(engine, replaced=33)
     engine.work()
-    engine.delete(["deleted"])
+    engine.items.mark_missing(ADMIN, "c", ItemIds(ids=["missing", "forgotten"]))
+    engine.delete(["deleted", "forgotten"])
     upload(engine, waiting=34)
 
     now = time.time() + 2 * 3600
@@ -129,5 +131,6 @@ def test_a_sweep_removes_only_the_blobs_that_nothing_needs(engine, monkeypatch):
     engine.work("imports")
     assert widths(engine) == {"kept": 30, "replaced": 33, "waiting": 34}
     stored = {key for key, _ in engine.indexer.blobs.list("media")}
-    assert len(stored) == 6  # a file and a thumbnail each
+    assert len(stored) == 8  # a file and a thumbnail each, also of the missing one
+    assert stored == {key for key, _ in named_blobs.every(engine.catalog)}  # what a backup takes
     assert {source.blob for source in engine.rows(source_table.TABLE)} < stored

@@ -11,7 +11,7 @@ from tests.media.samples import quarters
 from tests.media.stills import SYDNEY, exif
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.collections import positions
-from warmer.engine.files.media_jobs import Imports
+from warmer.engine.files.media_jobs import MediaJobs
 from warmer.engine.files.uploads import Upload
 from warmer.schemas.collections import CollectionChange, NewCollection
 from warmer.schemas.items import FileDetails, MetadataChanges, Renames
@@ -83,13 +83,13 @@ def test_a_file_that_is_renamed_meanwhile_is_not_missed(engine):
 def test_a_job_that_is_under_way_writes_no_position(engine, monkeypatch):
     upload(engine, "a")
     upload(engine, "b", sidecar={"gps": OSLO})
-    commit = Imports._commit
+    commit = MediaJobs._commit
 
     def just_too_late(*arguments):
         engine.collections.change(ADMIN, "c", OFF)
         commit(*arguments)
 
-    monkeypatch.setattr(Imports, "_commit", just_too_late)
+    monkeypatch.setattr(MediaJobs, "_commit", just_too_late)
     while attempt := engine.take("imports"):
         engine.runner.run(attempt)
     assert engine.collections.get(ADMIN, "c").items == 2 and placed(engine) == {}
@@ -106,8 +106,11 @@ def upgrade_and_check(catalog):
                 row = {"id": number, "tenant": "t", "name": str(number), "definitions": []}
                 tx.execute(sa.insert(collection_table.TABLE).values(row))
                 found = {"camera": "\0", "gps": OSLO}
-                source = number, "a", "0", None, None, "image/png", found, stamp, None
-                source_table.put(tx, [source_table.SourceRecord(*source)])
+                source = {"id": "a", "sha256": "0", "content_type": "image/png", "stamp": stamp}
+                old = sa.Table("sources", sa.MetaData(), autoload_with=tx)
+                tx.execute(
+                    old.insert().values(collection_id=number, found_metadata=found, **source)
+                )
             for number, work in waiting.items():
                 job = job_table.JobRecord(str(number), "t", "", number, "media", "imports", 0, 0)
                 job_table.insert(tx, job, work)

@@ -98,3 +98,16 @@ def beeps(pitch_hz, per_second, rate, seconds=2.0):
     time = np.arange(round(seconds * rate)) / rate
     tone = np.sin(2 * np.pi * pitch_hz * time) + 0.3 * np.sin(4 * np.pi * pitch_hz * time)
     return 0.5 * tone * np.sin(np.pi * per_second * time) ** 2
+
+
+def scene(seed, size=(160, 120)):
+    """Smooth blots of colour, which no two seeds share."""
+    blots = np.random.default_rng(seed).integers(20, 200, (18, 24, 3), np.uint8)
+    return Image.fromarray(blots).resize(size, Image.Resampling.BICUBIC)
+
+
+def song(seed, seconds, rate=8000):
+    """Random notes over a little noise."""
+    rng = np.random.default_rng(seed)
+    pitches = rng.uniform(150, rate / 5, seconds * 5).repeat(rate // 5)
+    return 0.3 * np.sin(2 * np.pi * pitches.cumsum() / rate) + rng.normal(0, 0.01, len(pitches))

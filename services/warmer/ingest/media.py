@@ -22,7 +22,7 @@ from warmer.media.decoders import table
 from warmer.scheduling import sharers
 from warmer.schemas import limits
 from warmer.schemas.base import Metadata
-from warmer.schemas.items import FileDetails, Formats, LocalFiles, Sources
+from warmer.schemas.items import FileDetails, Formats, ItemIds, LocalFiles, Sources, Written
 from warmer.schemas.jobs import Job
 from warmer.schemas.problems import Invalid
 
@@ -72,10 +72,24 @@ async def index_local_media(call: Call, collection: str, body: LocalFiles) -> Jo
 
 @writes.get("/collections/{collection}/sources")
 async def list_sources(
-    call: Call, collection: str, limit: Limit = 100, cursor: Cursor = None
+    call: Call, collection: str, limit: Limit = 100, cursor: Cursor = None, missing: bool = False
 ) -> Sources:
-    """The files that have been ingested."""
-    return await call("quick", call.engine.browsing.list_sources, collection, limit, cursor)
+    """The files that have been ingested: those that are there, or else the `missing` ones."""
+    return await call(
+        "quick", call.engine.browsing.list_sources, collection, limit, cursor, missing
+    )
+
+
+@writes.post("/collections/{collection}/sources/missing")
+async def mark_files_missing(call: Call, collection: str, body: ItemIds) -> Written:
+    """They leave rankings, and return with their labels and edits when they are sent again."""
+    return await call("writes", call.engine.items.mark_missing, collection, body)
+
+
+@writes.post("/collections/{collection}/sources/missing/delete")
+async def delete_missing_files(call: Call, collection: str, body: ItemIds) -> Written:
+    """For good. Ids that name no missing file are passed over."""
+    return await call("writes", call.engine.items.delete_missing, collection, body)
 
 
 @reads.get("/formats")

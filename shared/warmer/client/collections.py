@@ -206,11 +206,21 @@ class Collection:
         ]
         return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
 
-    def sources(self) -> Iterator[Source]:
-        """The files that have been ingested."""
-        query = {"limit": limits.PAGE}
+    def sources(self, *, missing: bool = False) -> Iterator[Source]:
+        """The files that have been ingested: those that are there, or else the `missing` ones."""
+        query = {"limit": limits.PAGE, "missing": missing}
         for page in self._connection.pages(Sources, f"{self._path}/sources", query):
             yield from page.sources
+
+    def mark_missing(self, ids: Ids) -> Written:
+        """The files leave rankings, and return with their labels and edits when sent again."""
+        path = f"{self._path}/sources/missing"
+        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+
+    def delete_missing(self, ids: Ids) -> Written:
+        """For good. Ids that name no missing file are passed over."""
+        path = f"{self._path}/sources/missing/delete"
+        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
 
     # Features
 

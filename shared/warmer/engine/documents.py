@@ -4,10 +4,12 @@ Its fields are those of `schemas.items.Item`. Stored media have `thumbnail` (a b
 `file` (the start of the source's SHA-256) in place of URLs.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import orjson
+from numpy.typing import NDArray
 
 from warmer.schemas.base import check_metadata
 from warmer.schemas.items import NewItem
@@ -42,6 +44,11 @@ def file_id(document: Document) -> str:
     return str(document.get("parent", document["id"]))
 
 
+def part_of(document: Document) -> str:
+    """What follows the file's id in that of an ingested item."""
+    return str(document["id"]).removeprefix(file_id(document))
+
+
 def ingested_id(file: str, time: float | None, region: int | None) -> str:
     """The id of what lies at this time and in this numbered region of an ingested file."""
     place = [] if time is None else [f"t={time:.3f}".rstrip("0").rstrip(".")]
@@ -67,8 +74,20 @@ def thumbnails(documents: Strings) -> Iterator[tuple[str, str]]:
             yield document["thumbnail"], file_id(document)
 
 
+def passing(documents: Sequence[bytes], clause: Mapping[str, Any]) -> NDArray[np.bool_]:
+    return Postings.of(Strings.of(documents)).evaluate(clause)
+
+
 def passes(document: bytes, clause: Mapping[str, Any] | None) -> bool:
-    return not clause or bool(Postings.of(Strings.of([document])).evaluate(clause)[0])
+    return not clause or bool(passing([document], clause)[0])
+
+
+def checked(fields: Document) -> bytes:
+    try:
+        check_metadata(fields["metadata"])
+    except ValueError as error:
+        raise Invalid(f"item {fields['id']!r}: {error}") from None
+    return dump(**fields)
 
 
 def with_metadata(document: bytes, metadata: Mapping[str, Any], replace: bool) -> bytes:
@@ -77,7 +96,4 @@ def with_metadata(document: bytes, metadata: Mapping[str, Any], replace: bool) -
     if not replace:
         merged = {**fields.get("metadata", {}), **metadata}
         metadata = {key: value for key, value in merged.items() if metadata.get(key, 0) is not None}
-    try:
-        return dump(**fields | {"metadata": check_metadata(dict(metadata))})
-    except ValueError as error:
-        raise Invalid(f"item {fields['id']!r}: {error}") from None
+    return checked(fields | {"metadata": dict(metadata)})

@@ -217,6 +217,13 @@ class LeftOut(Reply):
     end: float | None = None
 
 
+class Replaced(Reply):
+    """Another thing has taken `id`. The file that had it is missing, under the id `kept_as`."""
+
+    id: str
+    kept_as: str
+
+
 class Source(Reply):
     """A file that was ingested. Unless it is `complete`, sending it again adds what it lacks."""
 
@@ -228,6 +235,8 @@ class Source(Reply):
     in_place: bool = False
     complete: bool = True
     left_out: list[LeftOut] = []
+    missing: bool = False
+    former_id: str | None = Field(None, description="Its id before another thing took that.")
 
 
 class Formats(Reply):

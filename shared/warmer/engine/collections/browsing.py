@@ -104,12 +104,14 @@ class Browsing:
         reply.warnings += absent_fields(caller, snapshot, named_fields(clause))
         return reply
 
-    def list_sources(self, caller: Caller, name: str, limit: int, cursor: str | None) -> Sources:
+    def list_sources(
+        self, caller: Caller, name: str, limit: int, cursor: str | None, missing: bool = False
+    ) -> Sources:
         with self.catalog.read() as connection:
             collection = find_collection(connection, caller, name)
             purpose = f"sources {collection.id}"
             after = read_cursor(self.signer, purpose, cursor, "")
-            found = source_table.page(connection, collection.id, after, limit + 1)
+            found = source_table.page(connection, collection.id, after, limit + 1, missing=missing)
         more = len(found) > limit
         return Sources(
             sources=[describe_source(source) for source in found[:limit]],

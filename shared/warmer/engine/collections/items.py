@@ -1,11 +1,13 @@
 """Writing items with the user's own vectors: upserts, metadata changes and deletes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
@@ -13,22 +15,27 @@ from warmer.engine.access.open_conditions import Premise, check_all_met, premise
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
 from warmer.engine.collections.absent_fields import absence
+from warmer.engine.collections.file_metadata import document_of, with_edit
+from warmer.engine.collections.missing_files import files_passing
 from warmer.engine.collections.naming import in_catalog
 from warmer.engine.collections.numbered_rows import check_no_clash
-from warmer.engine.collections.writes import Entry, Write, check_room
+from warmer.engine.collections.writes import Entry, Write, check_room, files_of
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
-from warmer.engine.spellings import unicode_forms
+from warmer.engine.spellings import Spellings, look_alikes, unicode_forms
 from warmer.schemas.filters import named_fields
-from warmer.schemas.items import Deletion, MetadataChanges, Upsert, Written
+from warmer.schemas.items import Deletion, ItemIds, MetadataChanges, Upsert, Written
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid, NotFound, Unavailable
-from warmer.storage.catalog import claim_table, tombstone_table
+from warmer.storage.catalog import claim_table, missing_item_table, source_table, tombstone_table
 from warmer.storage.catalog.claim_table import MetadataEdit
-from warmer.storage.catalog.collection_table import Collection
+from warmer.storage.catalog.collection_table import Collection, id_at
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
+from warmer.storage.catalog.statements import chunks
 from warmer.storage.segments.blocks import read_blocks
+
+FILES_IN_MEMORY = 50  # with the vectors of all their parts
 
 
 def check_distinct(ids: Iterable[str]) -> None:
@@ -58,41 +65,82 @@ def _scan(
     return _Scan(ids, absent, unmet)
 
 
-def _as_stored(write: Write, ids: list[str]) -> list[str]:
-    stored = in_catalog(write.tx, write.collection, ids)
+def _respelled(write: Write, ids: list[str], spellings: Spellings) -> dict[str, str]:
+    """A missing file has no item, yet its id stands for no other."""
+    stored = in_catalog(write.tx, write.collection, ids, spellings=spellings)
+    files = {each.id for each in write.sources(list(stored))}
+    return {typed: name for typed, name in stored.items() if typed not in files}
+
+
+def as_stored(write: Write, ids: list[str]) -> list[str]:
+    stored = _respelled(write, ids, look_alikes)
     return [stored.get(each, each) for each in ids]
 
 
 def _to_delete(write: Write, ids: list[str]) -> list[str]:
     """An id that was just deleted stands for no other, or a repeat would delete its other form."""
-    collection = write.collection
-    if not (stored := in_catalog(write.tx, collection, ids, spellings=unicode_forms)):
+    if not (stored := _respelled(write, ids, unicode_forms)):
         return ids
-    gone = tombstone_table.lately_changed(write.tx, collection.id, list(stored))
+    gone = tombstone_table.lately_changed(write.tx, write.collection.id, list(stored))
     return [each if each in gone else stored.get(each, each) for each in ids]
 
 
 def _edit_metadata(write: Write, request: MetadataChanges) -> int:
-    address, ids = write.collection.address, _as_stored(write, [item.id for item in request.items])
+    """The edits of a file or of its part go into its source, and others into the item itself."""
+    address, ids = write.collection.address, as_stored(write, [item.id for item in request.items])
     check_distinct(ids)
     changes = (MetadataEdit(item.metadata, request.replace) for item in request.items)
     edits = dict(zip(map(address, ids), changes, strict=True))
-    own = write.find(ids)
+    own, files = write.find(ids), {each.id: each for each in write.sources(ids)}
     known = {item.address for item in own}
     parts = write.find_with_children([each for each in ids if address(each) not in known])
     named = [(part, part.parent_address or "") for part in parts] + [(i, i.address) for i in own]
-    known |= {name for _, name in named}
+    known |= {*map(address, files), *(name for _, name in named)}
     if unknown := [each for each in ids if address(each) not in known]:
         raise NotFound(f"there is no item {unknown[0]!r}")
-    revised: dict[int, tuple[ItemRecord, bytes]] = {}
+    files = {name: with_edit(source, edits[address(name)]) for name, source in files.items()}
+    for source in files.values():  # a missing one has no item that would be checked
+        document_of(source, "", b"{}")
+    revised = {item.row: (item, document) for item, document in write.redrawn(files)}
+    files = {each.id: each for each in write.sources(list(files_of(own)))} | files
     for item, name in named:
         _, document = revised.get(item.row, (item, item.document))
-        revised[item.row] = item, documents.with_metadata(document, *edits[name])
+        if "file" not in (fields := orjson.loads(document)):
+            revised[item.row] = item, documents.with_metadata(document, *edits[name])
+        elif name == item.address and (part := documents.part_of(fields)):
+            source = files[fields["parent"]] = with_edit(files[fields["parent"]], edits[name], part)
+            revised[item.row] = item, document_of(source, part, document)
+    source_table.put(write.tx, list(files.values()))
     # An upload that is still queued gets the change too.
     claims = write.release_claims(ids)
     claim_table.put(write.tx, [c._replace(changes=[*c.changes, edits[c.address]]) for c in claims])
     write.revise(list(revised.values()))
     return len(revised)
+
+
+def _forget_part_edits(write: Write, deleted: Sequence[ItemRecord]) -> None:
+    ids = {id_at(item.address) for item in deleted}
+    for source in write.sources(list(files_of(deleted) - ids)):
+        if edits := source.part_edits:
+            others = {part: own for part, own in edits.items() if source.id + part not in ids}
+            source_table.put(write.tx, [source._replace(part_edits=others)])
+
+
+def _delete_missing(write: Write, ids: Sequence[str]) -> int:
+    missing = [each.id for each in write.sources(ids) if each.missing]
+    if missing:
+        write.forget(missing)
+    return len(missing)
+
+
+def _delete_missing_that_pass(write: Write, clause: Mapping[str, Any]) -> int:
+    """Or else they would return with their files."""
+    count = 0
+    for doomed, others in files_passing(write.tx, write.collection.id, clause):
+        missing_item_table.delete_items(write.tx, doomed)
+        _delete_missing(write, list({i.file for i in doomed} - {i.file for i in others}))
+        count += len(doomed)
+    return count
 
 
 @dataclass(frozen=True)
@@ -156,19 +204,41 @@ class Items:
                 unchanged = (i for i in write.find(ids) if i.revision <= collection.revision)
                 newer = _scan(write.tx, write.collection, clause, collection.revision)
                 doomed = [documents.item_id(item.document) for item in unchanged] + newer.ids
-                if doomed:
+                missing = _delete_missing_that_pass(write, clause)
+                if doomed or missing:
                     check_all_met([each for each in unmet if each in newer.unmet], "deleted")
+            else:
+                missing = _delete_missing(write, doomed)
             found = write.find_with_children(doomed)
+            _forget_part_edits(write, found)
             write.remove(found)
             # An id whose first upload is still queued counts too, though it has no item yet.
             present = {address for item in found for address in (item.address, item.parent_address)}
-            return len(found) + sum(
-                claim.address not in present for claim in write.release_claims(doomed)
+            return (
+                missing
+                + len(found)
+                + sum(claim.address not in present for claim in write.release_claims(doomed))
             )
 
         written = self.commit(caller, collection, change, deletes=True)
         written.warnings = list(map(absence, absent))
         return written
+
+    def mark_missing(self, caller: Caller, name: str, request: ItemIds) -> Written:
+        def change(write: Write) -> int:
+            self.catalog.check_room()
+            ids = as_stored(write, request.ids)
+            if unknown := set(ids) - {each.id for each in write.sources(ids)}:
+                raise NotFound(f"there is no ingested file {min(unknown)!r}")
+            return sum(map(write.mark_missing, chunks(ids, FILES_IN_MEMORY)))
+
+        return self.commit(caller, read_collection(self.catalog, caller, name), change)
+
+    def delete_missing(self, caller: Caller, name: str, request: ItemIds) -> Written:
+        """Unlike `delete`, this spares a file that has come back since the caller looked."""
+        collection = read_collection(self.catalog, caller, name)
+        change = partial(_delete_missing, ids=request.ids)
+        return self.commit(caller, collection, change, deletes=True)
 
     def delete_one(self, caller: Caller, name: str, item_id: str) -> None:
         if not self.delete(caller, name, Deletion(ids=[item_id])).count:
@@ -181,13 +251,14 @@ class Items:
         change: Callable[[Write], int],
         deletes: bool = False,
     ) -> Written:
+        def changed() -> dict[str, Any]:
+            count = change(write)
+            warnings = [
+                f"the missing file {each.id!r} is now called {each.kept_as!r}"
+                for each in write.replaced
+            ]
+            return {"count": count, "revision": write.finish(), "warnings": warnings}
+
         with self.catalog.write() as tx:
             write = Write(tx, lock_collection(tx, collection.id), self.jobs, self.sizes)
-            return Written(
-                **once(
-                    tx,
-                    caller,
-                    lambda: {"count": change(write), "revision": write.finish()},
-                    deletes,
-                )
-            )
+            return Written(**once(tx, caller, changed, deletes))

@@ -2,9 +2,6 @@
 
 from collections.abc import Sequence
 
-import orjson
-
-from warmer.engine import documents
 from warmer.engine.collections.writes import Write
 from warmer.engine.jobs.inputs import JobInput
 from warmer.storage.catalog import source_table
@@ -23,17 +20,14 @@ def without_position(found: dict[str, object]) -> dict[str, object]:
 
 
 def remove_positions(write: Write, sources: Sequence[SourceRecord]) -> None:
-    """Ends the write. A position that a user has written in place of the file's own stays."""
-    placed = {each.id: each for each in sources if FIELD in each.found_metadata}
-    changes = []
-    for item in write.find_made_from(list(placed)):
-        fields = orjson.loads(item.document)
-        read = placed[documents.file_id(fields)].found_metadata[FIELD]
-        if fields.get("metadata", {}).get(FIELD) == read:
-            changes.append((item, documents.with_metadata(item.document, {FIELD: None}, False)))
-    write.revise(changes)
-    bare = [s._replace(found_metadata=without_position(s.found_metadata)) for s in placed.values()]
-    source_table.put(write.tx, bare)
+    """Ends the write. A position that a user has written stays, since it is stored apart."""
+    bare = {
+        each.id: each._replace(found_metadata=without_position(each.found_metadata))
+        for each in sources
+        if FIELD in each.found_metadata
+    }
+    write.revise(write.redrawn(bare))
+    source_table.put(write.tx, list(bare.values()))
     write.finish()
 
 

@@ -2,22 +2,26 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import repeat
+from itertools import count, repeat
 from typing import NamedTuple
 
 import orjson
 
 from warmer.engine import documents
+from warmer.engine.collections.file_metadata import document_of
 from warmer.engine.collections.profiles import with_new_profile
 from warmer.engine.collections.spaces import learn_space_later
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.inputs import IndexInput, SweepInput
 from warmer.engine.jobs.queue import JobQueue
+from warmer.schemas import limits
+from warmer.schemas.items import Replaced
 from warmer.schemas.problems import Busy
 from warmer.storage.catalog import (
     claim_table,
     collection_table,
     item_table,
+    missing_item_table,
     source_table,
     tombstone_table,
     vector_table,
@@ -26,6 +30,8 @@ from warmer.storage.catalog.claim_table import Claim
 from warmer.storage.catalog.collection_table import Collection, id_at
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
+from warmer.storage.catalog.missing_item_table import MissingItem
+from warmer.storage.catalog.source_table import SourceRecord
 from warmer.storage.hashes import new_keys, vector_hash
 
 SWEEP_SECONDS = 3600
@@ -47,19 +53,26 @@ def check_room(catalog: Catalog, sizes: IndexSizes, collection: Collection) -> N
         raise Busy("the index is catching up with earlier writes; send this again shortly")
 
 
-def _files_of(items: Iterable[ItemRecord]) -> set[str]:
+def files_of(items: Iterable[ItemRecord]) -> set[str]:
     loaded = (orjson.loads(item.document) for item in items if b'"file"' in item.document)
     return {documents.file_id(each) for each in loaded if "file" in each}
 
 
 class Write:
-    """Make it under the collection's lock, and end with `finish`. An item changes at most once."""
+    """Make it under the collection's lock, and end with `finish`.
+
+    An item changes at most once in a revision. After `finish`, the write goes on with the next.
+    """
 
     def __init__(
         self, tx: Connection, collection: Collection, jobs: JobQueue, sizes: IndexSizes
     ) -> None:
-        self.tx, self.collection, self._jobs, self._sizes = tx, collection, jobs, sizes
-        self._revision = collection.revision + 1
+        self.tx, self._jobs, self._sizes = tx, jobs, sizes
+        self.replaced: list[Replaced] = []  # the files that have been set aside
+        self._begin(collection)
+
+    def _begin(self, collection: Collection) -> None:
+        self.collection, self._revision = collection, collection.revision + 1
         self._created = self._removed = self._revised = self._tail_rows = 0
         self._frees_ids = False  # whether some id may have lost its key
         self._vacated: set[str] = set()  # files that have lost an item
@@ -79,16 +92,86 @@ class Write:
             item for item, each in found if "file" in each and documents.file_id(each) in wanted
         ]
 
+    def sources(self, ids: Sequence[str]) -> list[SourceRecord]:
+        return source_table.by_ids(self.tx, self.collection.id, ids)
+
+    def redrawn(self, sources: Mapping[str, SourceRecord]) -> list[tuple[ItemRecord, bytes]]:
+        """The items of the files that have these ids now, with their documents by the sources."""
+        found = ((item, orjson.loads(item.document)) for item in self.find_made_from(list(sources)))
+        return [
+            (i, document_of(sources[documents.file_id(each)], documents.part_of(each), i.document))
+            for i, each in found
+        ]
+
+    def mark_missing(self, files: Sequence[str]) -> int:
+        """Their items leave the collection, and are kept with their keys. Counts the files."""
+        sources = [each._replace(missing=True) for each in self.sources(files) if not each.missing]
+        items = self.find_made_from([each.id for each in sources])
+        rows, kept = [item.row for item in items], []
+        stored = {
+            f.id: vector_table.of_rows(self.tx, f.id, rows) for f in self.collection.all_features
+        }
+        for item in items:
+            fields = orjson.loads(item.document)
+            named = self.collection.id, documents.file_id(fields), documents.part_of(fields)
+            keys = item.key, item.key if item.parent_key is None else item.parent_key
+            document = documents.dump(**fields | {"metadata": None})
+            vectors = {f: by_row[item.row] for f, by_row in stored.items() if item.row in by_row}
+            kept.append(MissingItem(*named, *keys, document, vectors))
+        missing_item_table.put(self.tx, kept)
+        source_table.put(self.tx, sources)
+        self.remove(items)
+        return len(sources)
+
+    def move_sources(self, sources: Mapping[str, SourceRecord]) -> None:
+        """By the ids that they had. Their missing items go along."""
+        moved = [old for old, source in sources.items() if old != source.id]
+        kept = missing_item_table.of_files(self.tx, self.collection.id, moved)
+        self._drop_sources(moved)
+        source_table.put(self.tx, list(sources.values()))
+        missing_item_table.put(self.tx, [i._replace(file=sources[i.file].id) for i in kept])
+
+    def move_missing(self, source: SourceRecord, to: str) -> None:
+        """With the user's own items that have it as their parent. Ends the revision."""
+        self.move_sources({source.id: source._replace(id=to)})
+        children = (
+            (item, orjson.loads(item.document)) for item in self.find_with_children([source.id])
+        )
+        self.revise([(item, documents.dump(**each | {"parent": to})) for item, each in children])
+        self.finish()
+
+    def set_aside(self, ids: Sequence[str]) -> None:
+        """Free those of the ids that missing files have, for other things."""
+        for source in (each for each in self.sources(ids) if each.missing):
+            start = source.id.encode()[: limits.FILE_ID_BYTES - 100].decode(errors="ignore")
+            tried = (f"{start} (replaced {source.sha256[:6]}{n or ''})" for n in count())
+            to = next(t for t in tried if not (self.sources([t]) or self.find_with_children([t])))
+            self.move_missing(source._replace(former_id=source.former_id or source.id), to)
+            self.replaced.append(Replaced(id=source.id, kept_as=to))
+
+    def forget(self, files: Sequence[str]) -> None:
+        """Delete the sources of files that have no items in the collection."""
+        self.release_claims(files)
+        self._drop_sources(files)
+        self._jobs.ensure(self.tx, self.collection.id, SweepInput(), SWEEP_SECONDS)
+
+    def _drop_sources(self, files: Sequence[str]) -> None:
+        source_table.delete(self.tx, self.collection.id, files)
+        missing_item_table.delete(self.tx, self.collection.id, files)
+
     def release_claims(self, ids: Sequence[str]) -> list[Claim]:
         """Keep media jobs that were accepted earlier from writing these ids. Returns the claims."""
         return claim_table.take(self.tx, self.collection.addresses(ids))
 
-    def put(self, entries: Sequence[Entry], replaced: Sequence[str]) -> int:
-        """Upsert, and return how many of the ids are new.
+    def put(
+        self, entries: Sequence[Entry], replaced: Sequence[str], given_keys: Mapping[str, int] = {}
+    ) -> int:
+        """Upsert, and return how many of the ids are new. `given_keys` are those of missing items.
 
         Where `replaced` names a file, its parts that are not among the entries go.
         """
-        files = [each.id for each in source_table.by_ids(self.tx, self.collection.id, replaced)]
+        files = [each.id for each in self.sources(replaced)]
+        self.set_aside(files)
         addresses = self.collection.addresses([entry.id for entry in entries])
         old = {item.address: item for item in item_table.by_addresses(self.tx, addresses)}
         parts = [item for item in self.find_made_from(files) if item.address not in old]
@@ -96,7 +179,7 @@ class Write:
         same = self._with_same_vectors(
             [(e, item) for e, item in known if item.vector_hash == vector_hash(e.vectors.values())]
         )
-        keys = self._keys(entries, old.values())
+        keys = self._keys(entries, old.values(), given_keys)
         kept = {
             e.id: (item._replace(parent_key=keys.get(e.parent)), e.document)
             for e, item in known
@@ -113,10 +196,15 @@ class Write:
         self._insert([entry for entry in entries if entry.id not in kept], keys)
         return len(entries) - len(old)
 
-    def _keys(self, entries: Sequence[Entry], old: Iterable[ItemRecord]) -> dict[str | None, int]:
+    def _keys(
+        self, entries: Sequence[Entry], old: Iterable[ItemRecord], given: Mapping[str, int]
+    ) -> dict[str | None, int]:
         """By id, of the entries and their parents. An id has one key, whichever it is."""
         collection, parents = self.collection, list({e.parent for e in entries if e.parent})
         keys: dict[str | None, int] = {id_at(i.address): i.key for i in [*old, *self.find(parents)]}
+        missing = missing_item_table.keys(self.tx, collection.id, parents)
+        kept = {parent: missing[parent] for parent in parents if parent in missing} | {**given}
+        keys |= {name: key for name, key in kept.items() if name not in keys}
         new = list({*parents, *(entry.id for entry in entries)} - keys.keys())
         keys |= zip(new, new_keys(new, collection.key_salt + self._frees_ids).tolist(), strict=True)
         held = item_table.keys_of_parents(self.tx, collection.addresses(new))
@@ -192,19 +280,17 @@ class Write:
     def _retire(self, items: Sequence[ItemRecord]) -> None:
         item_table.delete(self.tx, [item.row for item in items])
         tombstone_table.insert(self.tx, self._revision, items)
-        self._vacated |= _files_of(items)
+        self._vacated |= files_of(items)
 
     def _grow_tail(self, items: Sequence[ItemRecord]) -> None:
         document_bytes = sum(len(item.document) for item in items)
         self._tail_rows += self.collection.as_tail_rows(len(items), document_bytes)
-        self._occupied |= _files_of(items)
+        self._occupied |= files_of(items)
 
     def _forget_empty_files(self) -> None:
         doubtful = self._vacated - self._occupied
-        empty = sorted(doubtful - _files_of(self.find_made_from([*doubtful])))
-        self.release_claims(empty)
-        source_table.delete(self.tx, self.collection.id, empty)
-        self._jobs.ensure(self.tx, self.collection.id, SweepInput(), SWEEP_SECONDS)
+        empty = self.sources(sorted(doubtful - files_of(self.find_made_from([*doubtful]))))
+        self.forget([each.id for each in empty if not each.missing])
 
     def finish(self) -> int:
         """Returns the collection's revision, which rises only if something changed."""
@@ -229,4 +315,5 @@ class Write:
         may_be_stale = aged and (self._removed or self._revised) and now.indexed_revision
         if may_be_stale or self._sizes.is_build_due(now):
             self._jobs.ensure(self.tx, now.id, IndexInput())
+        self._begin(now)
         return now.revision

@@ -80,8 +80,8 @@ class Downloads:
     def _source(self, collection_id: int, file_id: str, digest: str) -> SourceRecord:
         """A link goes by the file's content, so it outlasts a rename. Its id tells copies apart."""
         with self.catalog.read() as connection:
-            sources = source_table.with_digest(connection, collection_id, digest)
-        if not sources:
+            found = source_table.with_digest(connection, collection_id, digest)
+        if not (sources := [each for each in found if not each.missing]):
             raise FileNotFoundError
         return max(sources, key=lambda source: source.id == file_id)
 

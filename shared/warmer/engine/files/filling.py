@@ -10,6 +10,7 @@ import orjson
 from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection, lock_collection
 from warmer.engine.access.receipts import once
+from warmer.engine.collections.encoding import encoder_specs
 from warmer.engine.collections.features import pending
 from warmer.engine.files.originals import (
     FILES_FETCHED,
@@ -143,6 +144,7 @@ class Fills:
                     wanted.append((source, Sampling(spans=sorted(spans, key=lambda s: s[0] or 0))))
                 else:
                     yield source.id, [Failure(CHANGED)]
-            with closing(self.originals.encode(collection.tenant, wanted, [feature])) as outcomes:
+            encoders = encoder_specs([feature])
+            with closing(self.originals.encode(collection.tenant, wanted, encoders)) as outcomes:
                 for (source, _), outcome in zip(wanted, outcomes, strict=True):
                     yield source.id, [outcome] if isinstance(outcome, Failure) else outcome[1]

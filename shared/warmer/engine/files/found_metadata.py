@@ -5,9 +5,6 @@ from datetime import datetime, timedelta
 from pathlib import PurePosixPath
 from typing import Any
 
-import orjson
-
-from warmer.engine import documents
 from warmer.engine.collections.positions import without_position
 from warmer.engine.files.uploads import QueuedFile
 from warmer.media.decoders.places import clock
@@ -44,11 +41,3 @@ def with_details(found: Found, file: QueuedFile, location: bool) -> dict[str, An
         if sidecar.gps:
             known["gps"] = sidecar.gps.model_dump()
     return known if location else without_position(known)
-
-
-def with_found(document: bytes, before: Found, after: Found) -> bytes:
-    """The fields that have changed are written to an item, except those that a user has edited."""
-    held = orjson.loads(document).get("metadata", {})
-    changed = (key for key in {**before, **after} if before.get(key) != after.get(key))
-    changes = {key: after.get(key) for key in changed if held.get(key) == before.get(key)}
-    return documents.with_metadata(document, changes, replace=False) if changes else document

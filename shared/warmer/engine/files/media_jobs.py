@@ -7,20 +7,21 @@ a later one goes on from there.
 import time
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import closing
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from hashlib import sha256
 from pathlib import Path
-from typing import Any
 
 import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.lookup import lock_collection
+from warmer.engine.collections.encoding import encoder_specs
+from warmer.engine.collections.missing_files import missing_items
 from warmer.engine.collections.positions import remove_positions
 from warmer.engine.collections.writes import Entry, Write, check_room
-from warmer.engine.files import coverage
+from warmer.engine.files import coverage, sameness
 from warmer.engine.files.found_metadata import folder_of, with_details
-from warmer.engine.files.media_writes import Outcome, apply, given_metadata, with_metadata
+from warmer.engine.files.media_writes import Outcome, apply
 from warmer.engine.files.originals import (
     Originals,
     Pieces,
@@ -29,6 +30,7 @@ from warmer.engine.files.originals import (
     part_id,
     unstorable,
 )
+from warmer.engine.files.sameness import Earlier
 from warmer.engine.files.uploads import MediaInput, QueuedFile, check_encoded
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Attempt
@@ -41,7 +43,7 @@ from warmer.storage.blob_keys import media_prefix
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import claim_table, item_table, source_table
 from warmer.storage.catalog.collection_table import Collection
-from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.source_table import SourceRecord
 
 COMMIT_SECONDS = 0.5
@@ -51,11 +53,57 @@ BEGUN = 0.001  # the least share of a file that a commit reports, and 1 less thi
 
 @dataclass(frozen=True)
 class _Task:
-    """`known` is the file's source if that has the same bytes. `sampling` is what it lacks."""
+    """`known` is a source with the same bytes, whose items stay. `sampling` is what it lacks."""
 
     file: QueuedFile
-    known: SourceRecord | None
     sampling: Sampling | None
+    continues: str | None = None  # as in `Outcome`
+    known: SourceRecord | None = None
+
+
+def _earlier(connection: Connection, collection: Collection, source: SourceRecord) -> Earlier:
+    present = item_table.with_children(connection, collection, [source.id])
+    stored = [i.document for i in present] + [
+        i.document for i in missing_items(connection, [source])
+    ]
+    parts = [each for each in map(orjson.loads, stored) if "file" in each and "region" not in each]
+    return Earlier(source.found_metadata, sorted(parts, key=lambda each: each.get("time", 0)))
+
+
+def _same_parts(source: SourceRecord, earlier: Earlier, file: QueuedFile) -> Sampling:
+    """For a file that is encoded again, so that each part keeps its id, labels and edits."""
+    step, spans = file.step or source.step, earlier.spans
+    keeps = step == source.step and source.resume_at is None and spans and spans[0][0] is not None
+    return Sampling(step, spans=spans if keeps else None)
+
+
+def _with_same_bytes(
+    connection: Connection, collection: Collection, file: QueuedFile, source: SourceRecord
+) -> _Task:
+    wanted = {feature.id for feature in collection.all_features if feature.encoder}
+    if any(wanted - item.vectors.keys() for item in missing_items(connection, [source])):
+        earlier = _earlier(connection, collection, source)
+        return _Task(file, _same_parts(source, earlier, file), source.id)
+    found = source.found_metadata | {"folder": folder_of(file.id)}
+    moved = source._replace(
+        found_metadata=with_details(found, file, collection.location),
+        **file.model_dump(include={"id", "blob", "path", "stamp", "origin"}),
+    )
+    return _Task(file, coverage.still_wanted(source, file.step), source.id, moved)
+
+
+def _set_aside(
+    connection: Connection, collection: Collection, file_id: str, digest: str, taken: set[str]
+) -> SourceRecord | None:
+    """A file that has lost its id to another thing returns under whichever id its bytes come."""
+    same = source_table.with_digest(connection, collection.id, digest)
+    waiting = [each for each in same if each.former_id and each.id not in taken]
+    if not waiting or (
+        item_table.with_children(connection, collection, [file_id])
+        and not source_table.by_ids(connection, collection.id, [file_id])  # the user's own items
+    ):
+        return None
+    return max(waiting, key=lambda source: source.former_id == file_id)
 
 
 def _done(result: MediaResult) -> int:
@@ -79,12 +127,9 @@ class MediaJobs:
         check_encoded(collection)
         self.catalog.check_room()
         result = MediaResult.model_validate(attempt.job.result or no_files_yet())
-        # An earlier attempt may have stopped within the next file.
-        begun = attempt.job.progress * len(work.files) > _done(result) + BEGUN / 2
         while files := work.files[_done(result) :]:
-            with closing(self._outcomes(attempt, collection, files, begun)) as outcomes:
+            with closing(self._outcomes(attempt, collection, files)) as outcomes:
                 self._commit_all(attempt, work, collection, outcomes, result)
-            begun = False
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
 
@@ -110,61 +155,53 @@ class MediaJobs:
         if group:
             self._commit(attempt, work, collection, group, result)
 
-    def _tasks(self, collection: Collection, files: Sequence[QueuedFile]) -> Iterator[_Task]:
+    def _tasks(self, collection: Collection, files: Sequence[QueuedFile]) -> list[_Task]:
+        """Finds out which stored file each one is, if any."""
         with self.catalog.read() as connection:
             found = source_table.by_ids(connection, collection.id, [file.id for file in files])
+            some_missing = source_table.page(connection, collection.id, "", 1, missing=True)
         sources, roots = {source.id: source for source in found}, self.originals.media_roots
-        for file in files:
-            source = sources.get(file.id)
-            step = file.step or (source.step if source else None)
-            if source and source.sha256 == (
-                file.sha256 or digest_of(in_place(file, collection.tenant, roots))
-            ):
-                moved = source._replace(
-                    blob=file.blob,
-                    path=file.path,
-                    found_metadata=with_details(source.found_metadata, file, collection.location),
-                    stamp=file.stamp,
-                    origin=file.origin,
-                )
-                yield _Task(file, moved, coverage.still_wanted(source, step))
-            else:
-                yield _Task(file, None, Sampling(step))
+        tasks = {file.id: _Task(file, Sampling(file.step)) for file in files}
+        taken, changed = set(tasks), []
+        for file in (each for each in files if some_missing or each.id in sources):
+            digest = file.sha256 or digest_of(in_place(file, collection.tenant, roots))
+            same = source = sources.get(file.id)
+            with self.catalog.read() as connection:
+                if not (source and source.sha256 == digest):
+                    same = (
+                        _set_aside(connection, collection, file.id, digest, taken)
+                        if digest
+                        else None
+                    )
+                if same:
+                    taken.add(same.id)
+                    tasks[file.id] = _with_same_bytes(connection, collection, file, same)
+                elif source:
+                    changed.append((_earlier(connection, collection, source), file))
+        verdicts = sameness.verdicts(self.originals, collection, changed)
+        for (earlier, file), verdict in zip(changed, verdicts, strict=True):
+            source = sources[file.id]
+            if verdict.is_same and verdict.is_as_long:
+                tasks[file.id] = _Task(file, _same_parts(source, earlier, file), file.id)
+            elif verdict.is_same:
+                tasks[file.id] = _Task(file, Sampling(file.step or source.step), file.id)
+        return list(tasks.values())
 
     def _outcomes(
-        self, attempt: Attempt, collection: Collection, files: Sequence[QueuedFile], begun: bool
+        self, attempt: Attempt, collection: Collection, files: Sequence[QueuedFile]
     ) -> Generator[Outcome]:
-        tasks = list(self._tasks(collection, files))
+        tasks, encoders = self._tasks(collection, files), encoder_specs(collection.all_features)
         wanted = [(task.file, task.sampling) for task in tasks if task.sampling]
-        encodings = self.originals.encode(collection.tenant, wanted, collection.all_features)
-        with closing(encodings):
+        with closing(self.originals.encode(collection.tenant, wanted, encoders)) as encodings:
             for task in tasks:
-                file, known, metadata = task.file, task.known, None
+                file, known = task.file, task.known
                 if known and not task.sampling:
-                    yield Outcome(file, known._replace(step=file.step or known.step), known=True)
-                    continue
-                is_amended = file.metadata or file.sidecar
-                if known and is_amended and not (begun and task is tasks[0]):
-                    yield Outcome(file, known, share=BEGUN, known=True)
-                    metadata = given_metadata(file, known)
-                if known and metadata is None:
-                    metadata = self._shared_metadata(collection, file.id)
-                if isinstance(encoding := next(encodings), Failure):
+                    known = known._replace(step=file.step or known.step)
+                    yield Outcome(file, known, continues=task.continues, adds=True, known=True)
+                elif isinstance(encoding := next(encodings), Failure):
                     yield Outcome(file, reason=encoding.reason)
                 else:
-                    for outcome in self._pieces(attempt, collection, task, *encoding):
-                        yield replace(outcome, metadata=metadata)
-
-    def _shared_metadata(self, collection: Collection, file_id: str) -> dict[str, Any]:
-        """The fields on which all of a file's items agree. Parts that join them get these."""
-        with self.catalog.read() as connection:
-            items = item_table.with_children(connection, collection, [file_id])
-        loaded = (orjson.loads(item.document) for item in items)
-        each_own = (document.get("metadata", {}) for document in loaded if "file" in document)
-        shared: dict[str, Any] = next(each_own, {})
-        for own in each_own:
-            shared = {key: value for key, value in shared.items() if own.get(key) == value}
-        return shared
+                    yield from self._pieces(attempt, collection, task, *encoding)
 
     def _pieces(
         self, attempt: Attempt, collection: Collection, task: _Task, path: Path, pieces: Pieces
@@ -172,6 +209,7 @@ class MediaJobs:
         file, source, sampling = task.file, task.known, task.sampling or Sampling()
         gaps = coverage.gaps_before(source, sampling.resume_at) if source else []
         digest = source.sha256 if source else file.sha256 or digest_of(path)
+        continues = task.continues
         for piece in pieces:
             if isinstance(piece, Failure):
                 yield Outcome(file, reason=piece.reason)
@@ -191,7 +229,8 @@ class MediaJobs:
                 source = source or self._source(collection, file, piece, path, digest)
                 source = coverage.with_coverage(source._replace(step=sampling.step), piece, gaps)
                 entries = self._prepare(attempt, collection, source, piece)
-                yield Outcome(file, source, entries, share=share, adds=adds)
+                yield Outcome(file, source, entries, share=share, continues=continues, adds=adds)
+                continues = file.id
 
     def _source(
         self,
@@ -224,7 +263,7 @@ class MediaJobs:
             parent = None if item_id == source.id else source.id
             document = documents.dump(
                 id=item_id,
-                metadata=source.found_metadata,
+                metadata=source.found_metadata,  # the commit adds what people wrote
                 parent=parent,
                 time=part.time,
                 end=part.end,
@@ -257,16 +296,17 @@ class MediaJobs:
             claims = {
                 each.address: each for each in claim_table.take(tx, addresses, attempt.job.id)
             }
-            write = Write(tx, now, self.jobs, self.sizes)
             owned = [
-                with_metadata(write, outcome, claims[address].changes)
+                (outcome, claims[address].changes)
                 for outcome, address in zip(outcomes, addresses, strict=True)
                 if address in claims
             ]
-            apply(write, owned, result)
+            failures = len(result.failed)
+            apply(Write(tx, now, self.jobs, self.sizes), owned, result)
             result.superseded += len(outcomes) - len(owned)
-            share = 0.0
-            if owned and not owned[-1].ends_file:
-                share = owned[-1].share
+            share, last = 0.0, outcomes[-1]
+            has_failed = any(each.id == last.file.id for each in result.failed[failures:])
+            if addresses[-1] in claims and not (last.ends_file or has_failed):
+                share = last.share
                 claim_table.put(tx, [claims[addresses[-1]]])
             attempt.checkpoint(tx, (_done(result) + share) / len(work.files), result)

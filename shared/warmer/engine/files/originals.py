@@ -2,7 +2,7 @@
 
 import os
 from collections import deque
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
@@ -14,9 +14,9 @@ import numpy as np
 
 from warmer.engine.access.lookup import living_collection
 from warmer.engine.access.roots import Roots
-from warmer.engine.collections.encoding import encoder_specs
 from warmer.engine.documents import ingested_id
 from warmer.engine.workspaces import workspace
+from warmer.media.encoders.specs import EncoderSpec
 from warmer.media.pool import MediaPool, pieces_of_next
 from warmer.media.records import EncodedFile, Failure, Part, Sampling
 from warmer.media.regions import BOXES
@@ -103,14 +103,17 @@ class Originals:
     scratch: Path
 
     def encode(
-        self, tenant: str, files: Sequence[tuple[StoredFile, Sampling]], features: Sequence[Feature]
+        self,
+        tenant: str,
+        files: Sequence[tuple[StoredFile, Sampling]],
+        encoders: Mapping[str, EncoderSpec],
     ) -> Generator[tuple[Path, Pieces] | Failure]:
         """Each file's path and pieces, in order. Asking for the next file drops any not taken."""
         for chunk in chunks(files, FILES_FETCHED):
             with workspace(self.scratch) as folder:
                 places = [(self._locate(tenant, file, folder), each) for file, each in chunk]
                 found = [(place, sampling) for place, sampling in places if isinstance(place, Path)]
-                with closing(self.media.stream_files(found, encoder_specs(features))) as stream:
+                with closing(self.media.stream_files(found, encoders)) as stream:
                     for place, _ in places:
                         if isinstance(place, Failure):
                             yield place

@@ -1,30 +1,32 @@
 """Giving items and files other ids. They keep their keys, so nothing that names them changes."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection
-from warmer.engine.collections.items import Items, check_distinct
-from warmer.engine.collections.naming import in_catalog
+from warmer.engine.collections.file_metadata import document_of
+from warmer.engine.collections.items import Items, as_stored, check_distinct
 from warmer.engine.collections.writes import Write, check_room
 from warmer.engine.documents import Document
-from warmer.engine.files.found_metadata import folder_of, with_found
+from warmer.engine.files.found_metadata import folder_of
 from warmer.engine.files.uploads import check_file_ids
 from warmer.schemas.base import check_id
 from warmer.schemas.items import Rename, Renames, Written
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Invalid, NotFound
-from warmer.storage.catalog import source_table
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.item_table import ItemRecord
 from warmer.storage.catalog.source_table import SourceRecord
 
 
-def _with_parts(wanted: Mapping[str, str], found: Sequence[Document]) -> dict[str, str]:
+def _with_parts(
+    wanted: Mapping[str, str], found: Sequence[Document], files: Iterable[str]
+) -> dict[str, str]:
     """The new ids by the old, also of the parts that were made from the renamed files."""
-    known = {name for each in found for name in (each["id"], each.get("parent"))}
+    known = {name for each in found for name in (each["id"], each.get("parent"))} | {*files}
     if unknown := [name for name in wanted if name not in known]:
         raise NotFound(f"there is no item {unknown[0]!r}")
     names = dict(wanted)
@@ -57,36 +59,37 @@ def _moved(source: SourceRecord, change: Rename) -> SourceRecord:
         found_metadata=source.found_metadata | {"folder": folder_of(change.to)},
         stamp=change.stamp or source.stamp,
         origin=change.origin or source.origin,
+        former_id=source.former_id if change.to == source.id else None,
     )
 
 
 def _rename(write: Write, request: Renames) -> int:
-    tx, collection_id = write.tx, write.collection.id
-    stored = in_catalog(tx, write.collection, (each.id for each in request.items))
-    check_distinct(stored.get(each.id, each.id) for each in request.items)
-    changes = {stored.get(each.id, each.id): each for each in request.items}
+    ids = as_stored(write, [each.id for each in request.items])
+    check_distinct(ids)
+    changes = dict(zip(ids, request.items, strict=True))
+    write.set_aside(list({each.to for each in request.items} - changes.keys()))
     items = write.find_with_children(list(changes))
     found = [orjson.loads(item.document) for item in items]
-    names = _with_parts({old: each.to for old, each in changes.items()}, found)
-    before = {each.id: each for each in source_table.by_ids(tx, collection_id, list(changes))}
-    after = {old: _moved(source, changes[old]) for old, source in before.items()}
-    check_file_ids([source.id for source in after.values()])
+    sources = {each.id: _moved(each, changes[each.id]) for each in write.sources(list(changes))}
+    names = _with_parts({old: each.to for old, each in changes.items()}, found, sources)
+    check_file_ids([source.id for source in sources.values()])
     _check_free(write, names)
 
-    def renamed(fields: Document) -> bytes:
+    def renamed(item: ItemRecord, fields: Document) -> bytes:
+        if "file" in fields and (source := sources.get(documents.file_id(fields))):
+            if source.id == documents.file_id(fields):  # only its notes change
+                return item.document
+            return document_of(source, documents.part_of(fields), item.document)
         ids = {
             key: names.get(fields[key], fields[key]) for key in ("id", "parent") if key in fields
         }
-        document = documents.dump(**fields | ids)
-        if "file" in fields and (file := documents.file_id(fields)) in before:
-            return with_found(document, before[file].found_metadata, after[file].found_metadata)
-        return document
+        return documents.dump(**fields | ids)
 
-    revised = [(item, renamed(fields)) for item, fields in zip(items, found, strict=True)]
+    revised = [(item, renamed(item, fields)) for item, fields in zip(items, found, strict=True)]
     write.revise(revised)
-    source_table.delete(tx, collection_id, list(before))
-    source_table.put(tx, list(after.values()))
-    return sum(item.document != document for item, document in revised)
+    write.move_sources(sources)
+    missing = sum(source.missing and source.id != old for old, source in sources.items())
+    return missing + sum(item.document != document for item, document in revised)
 
 
 @dataclass(frozen=True)

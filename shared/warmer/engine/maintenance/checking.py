@@ -127,7 +127,7 @@ class Checker:
         """The catalog is read before the blobs are listed, since a blob is stored first."""
         with self.catalog.frozen() as connection:
             blobs = list(named_blobs.media(connection, collection))
-            sources = named_blobs.sources(connection, collection.id)
+            sources = (s for s in named_blobs.sources(connection, collection.id) if not s.missing)
             moved = [each.id for each in sources if each.path and not Path(each.path).is_file()]
         stored = {key for key, _ in self.blobs.list(media_prefix(collection.id))}
         if lost := {file_id for key, file_id in blobs if key not in stored}:
@@ -136,7 +136,10 @@ class Checker:
                 f"ingest them again: {_some(list(lost))}."
             )
         if moved:
-            yield Finding(f"these files are no longer where they were indexed: {_some(moved)}.")
+            yield Finding(
+                "these files are no longer where they were indexed; `warmer ingest --prune` marks "
+                f"them as missing: {_some(moved)}."
+            )
 
     def _remove_strays(self) -> Iterator[Finding]:
         """Blobs of collections and segments that are gone, which a crash or a race can leave."""

@@ -3,6 +3,8 @@
 import math
 from collections.abc import Iterator
 
+import orjson
+
 from warmer.engine import documents
 from warmer.engine.exports.sessions import ExportInput
 from warmer.engine.files.uploads import MediaInput
@@ -10,7 +12,7 @@ from warmer.engine.jobs.queue import active_jobs
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.storage.blob_keys import KEPT_BLOBS
 from warmer.storage.blobs import Blobs
-from warmer.storage.catalog import collection_table, job_table, source_table
+from warmer.storage.catalog import collection_table, job_table, missing_item_table, source_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.source_table import SourceRecord
@@ -26,11 +28,19 @@ def sources(connection: Connection, collection_id: int) -> Iterator[SourceRecord
         after = page[-1].id
 
 
+def thumbnails(
+    connection: Connection, collection_id: int, revision: int
+) -> Iterator[tuple[str, str]]:
+    for block in read_blocks(connection, collection_id, [], 0, revision):
+        yield from documents.thumbnails(block.documents)
+    for file_id, document in missing_item_table.documents(connection, collection_id):
+        yield orjson.loads(document)["thumbnail"], file_id
+
+
 def media(connection: Connection, collection: Collection) -> Iterator[tuple[str, str]]:
     """The key of each file, thumbnail and upload that still waits, with the id of its file."""
     yield from ((each.blob, each.id) for each in sources(connection, collection.id) if each.blob)
-    for block in read_blocks(connection, collection.id, [], 0, collection.revision):
-        yield from documents.thumbnails(block.documents)
+    yield from thumbnails(connection, collection.id, collection.revision)
     for job_id in active_jobs(connection, collection.id, MediaInput):
         waiting = MediaInput.model_validate(job_table.input_of(connection, job_id)).files
         yield from ((each.blob, each.id) for each in waiting if each.blob)

@@ -4,7 +4,6 @@ import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from warmer.engine import documents
 from warmer.engine.access.lookup import lock_collection
 from warmer.engine.collections.writes import SWEEP_SECONDS
 from warmer.engine.files.uploads import MediaInput
@@ -12,12 +11,14 @@ from warmer.engine.index.building import RETIRED_SECONDS, Indexer
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import DropFeatureInput, PurgeInput, SweepInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
+from warmer.engine.maintenance import named_blobs
 from warmer.storage.blob_keys import copies_prefix, exports_prefix, media_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import (
     collection_table,
     concept_table,
     item_table,
+    missing_item_table,
     profile_table,
     project_table,
     segment_table,
@@ -30,7 +31,6 @@ from warmer.storage.catalog import (
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.segments.blocks import read_blocks
 
 REWRITTEN_BYTES = 2**28  # the largest catalog that is rewritten unasked; see `sqlite_file.shrink`
 ROWS_PER_COMMIT = 5000
@@ -77,6 +77,7 @@ class Purging:
             profile_table.delete_through(tx, collection.id, collection.revision)
             space_table.delete_all(tx, collection.id)
             source_table.delete_all(tx, collection.id)
+            missing_item_table.delete_all(tx, collection.id)
             session_table.delete_all(tx, collection.id)
             project_table.delete_all(tx, collection.id)
             concept_table.delete_all(tx, collection.id)
@@ -102,8 +103,9 @@ class Purging:
             revision = collection.revision if collection else 0
             busy = active_jobs(connection, collection_id, MediaInput)
             used = source_table.blob_keys(connection, collection_id)
-            for block in read_blocks(connection, collection_id, [], 0, revision):
-                used.update(key for key, _ in documents.thumbnails(block.documents))
+            used.update(
+                key for key, _ in named_blobs.thumbnails(connection, collection_id, revision)
+            )
         for key in copies:
             if key.split("/")[-2] not in digests:
                 self.blobs.delete(key)

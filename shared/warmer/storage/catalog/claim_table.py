@@ -30,7 +30,7 @@ class MetadataEdit(NamedTuple):
 
 
 class Claim(NamedTuple):
-    """`changes` were made to the item's metadata while the job waited. The job applies them."""
+    """`changes` were made to the item's metadata while the job waited. A new file gets them too."""
 
     address: str
     job_id: str

@@ -1,6 +1,6 @@
 """Sources: the media files that have been ingested."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -28,7 +28,13 @@ TABLE = sa.Table(
     sa.Column("step", sa.Double),
     sa.Column("resume_at", sa.Double),
     sa.Column("gaps", sa.JSON, server_default="[]", nullable=False),
+    sa.Column("given", sa.JSON, server_default="{}", nullable=False),
+    sa.Column("edits", sa.JSON, server_default="{}", nullable=False),
+    sa.Column("part_edits", sa.JSON, server_default="{}", nullable=False),
+    sa.Column("missing", sa.Boolean, server_default=sa.false(), nullable=False),
+    sa.Column("former_id", sa.Text),
     sa.Index("sources_by_digest", "collection_id", "sha256"),
+    sa.Index("sources_by_state", "collection_id", "missing", "id"),
 )
 
 
@@ -45,6 +51,11 @@ class SourceRecord(NamedTuple):
     step: float | None = None  # the seconds between parts, if the user chose them
     resume_at: float | None = None  # the second from which parts are missing, if any are
     gaps: Sequence[dict[str, Any]] = ()  # what could not be indexed
+    given: Mapping[str, Any] = {}  # see `engine.collections.file_metadata`
+    edits: Mapping[str, Any] = {}
+    part_edits: Mapping[str, Mapping[str, Any]] = {}  # by what follows the file's id in the part's
+    missing: bool = False
+    former_id: str | None = None  # of a missing file, if another thing has taken that id
 
 
 def _of(collection_id: int) -> sa.ColumnElement[bool]:
@@ -77,15 +88,27 @@ def with_digest(connection: sa.Connection, collection_id: int, start: str) -> li
 
 
 def page(
-    connection: sa.Connection, collection_id: int, after: str, limit: int, having: str = ""
+    connection: sa.Connection,
+    collection_id: int,
+    after: str,
+    limit: int,
+    having: str = "",
+    missing: bool | None = None,
 ) -> list[SourceRecord]:
     """In the order of their ids, and only those `having` this field in their found metadata."""
     statement = sa.select(TABLE).where(_of(collection_id), TABLE.c.id > after)
+    if missing is not None:
+        statement = statement.where(TABLE.c.missing == missing)
     if having:  # as text, since PostgreSQL's JSON operators fail on a tag that holds NUL
         text = sa.cast(TABLE.c.found_metadata, sa.Text)
         statement = statement.where(text.contains(f'"{having}":', autoescape=True))
     rows = connection.execute(statement.order_by(TABLE.c.id).limit(limit))
     return [SourceRecord(*row) for row in rows]
+
+
+def count_missing(connection: sa.Connection, collection_id: int) -> int:
+    statement = sa.select(sa.func.count()).where(_of(collection_id), TABLE.c.missing == sa.true())
+    return connection.execute(statement).scalar_one()
 
 
 def blob_keys(connection: sa.Connection, collection_id: int) -> set[str]:
@@ -94,7 +117,9 @@ def blob_keys(connection: sa.Connection, collection_id: int) -> set[str]:
 
 
 def digests(connection: sa.Connection, collection_id: int) -> set[str]:
-    return set(connection.scalars(sa.select(TABLE.c.sha256).where(_of(collection_id))))
+    """Of the files that are not missing."""
+    present = sa.select(TABLE.c.sha256).where(_of(collection_id), ~TABLE.c.missing)
+    return set(connection.scalars(present))
 
 
 def delete(tx: sa.Connection, collection_id: int, ids: Sequence[str]) -> None:

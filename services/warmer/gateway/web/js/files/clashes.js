@@ -37,7 +37,7 @@ async function markedAmong(collection, ids) {
  */
 async function ask(collection, ids) {
   const marked = await markedAmong(collection, ids);
-  const warning = `If you replace them, the marks on ${count(marked.size, "file")} pass to the new ones.`;
+  const warning = `If you replace them, the marks on ${count(marked.size, "file")} pass only to an edit of the same picture or sound. Other files are kept as missing, with their marks.`;
   /** @type {Choice | null} */
   let choice = null;
   await openDialog(`${count(ids.length, "name is", "names are")} already in use`, (close) => {

@@ -31,6 +31,12 @@ function account(tally) {
       id,
       reason: start === null ? reason : `From ${start} s to ${end} s: ${reason}`,
     }));
+  const replaced = results
+    .flatMap((each) => each.replaced)
+    .map(({ id, kept_as }) => ({
+      id,
+      reason: `It is not an edit of the earlier file, which is kept as missing: ${kept_as}`,
+    }));
   const added = sum((each) => each.ingested);
   const known = sum((each) => each.unchanged + each.superseded);
   const done = added + known + refused.length;
@@ -38,6 +44,8 @@ function account(tally) {
   const amounts = [
     [tally.hasEnded ? 0 : done, `of ${number(tally.total)} done`],
     [known, "already there"],
+    [sum((each) => each.returned), "back after being missing"],
+    [replaced.length, "in place of other content"],
     [failed.length, "failed"],
     [new Set(partial.map(({ id }) => id)).size, "added only in part"],
     [tally.passedOver.length, "passed over"],
@@ -47,7 +55,7 @@ function account(tally) {
     .filter(([amount]) => amount)
     .map(([amount, what]) => `${number(amount)} ${what}`)
     .join(" · ");
-  return { added, done, summary, listed: [...failed, ...partial] };
+  return { added, done, summary, listed: [...failed, ...replaced, ...partial] };
 }
 
 /**

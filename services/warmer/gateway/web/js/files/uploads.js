@@ -139,6 +139,8 @@ async function sendAll(collection, { files, failed, passedOver }, replaces) {
           superseded: 0,
           failed: [{ id: group[0].id, reason: messageOf(error) }],
           left_out: [],
+          replaced: [],
+          returned: 0,
         });
       }
     }
