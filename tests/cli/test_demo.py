@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import signal
 import socket
 import subprocess
@@ -18,8 +19,9 @@ from tests.client.samples import paint
 from tests.support.embedded import WARMER, environment
 from warmer.cli import demo_server, digits
 from warmer.cli.demo_collections import collection_name, find_collection
-from warmer.cli.media_options import MediaLoad
+from warmer.cli.media_folders import MediaLoad
 from warmer.client import Unavailable, Warmer
+from warmer.readers.folders import walk
 from warmer.server.settings import Settings
 
 
@@ -99,7 +101,7 @@ def test_folders_and_presets_have_collections_of_their_own(warmer):
 
 def test_a_moved_folder_keeps_its_collection_and_a_copy_does_not(run, warmer, folder):
     def show(name):
-        found = find_collection(warmer, MediaLoad(folder / name), "classic")
+        found = find_collection(warmer, MediaLoad(folder / name), walk(folder / name), "classic")
         run("ingest", found, folder / name, "--preset", "classic")
         return found
 
@@ -109,6 +111,15 @@ def test_a_moved_folder_keeps_its_collection_and_a_copy_does_not(run, warmer, fo
     assert [show("new"), show("new")] == [first, first]
     paint(folder / "old/a.png", "red")
     assert first != show("old") == show("old")
+
+    for colour in ("red", "green", "blue"):
+        paint(folder / f"disk/{colour}.png", colour)
+    whole = show("disk")
+    shutil.copytree(folder / "disk", folder / "some", ignore=shutil.ignore_patterns("blue.png"))
+    (folder / "disk").rename(folder / "unplugged")
+    assert show("some") != whole
+    (folder / "unplugged").rename(folder / "disk")
+    assert show("disk") == whole
 
 
 def test_only_the_default_port_gives_way():

@@ -43,7 +43,7 @@ def test_each_table_gives_the_same_labels(run, warmer, points, tmp_path, name):
         pq.write_table(pa.table(WRITERS[name]), tmp_path / name)
     else:
         (tmp_path / name).write_text(WRITERS[name])
-    output = run("import-labels", "c", tmp_path / name, "--class", "owl")
+    output = run("import-labels", "c", tmp_path / name, "--class", "owl", code=1)
     assert "1 positive, 2 negatives" in output and output.endswith("1 unknown id:\n  lost\n")
     assert ("is empty: " + name + ", line 6" in output) == name.endswith(".csv")
     session = only_session(warmer)
@@ -83,7 +83,7 @@ def test_a_refusal_names_its_cause_and_leaves_nothing(run, points, tmp_path, tex
 def test_a_session_takes_the_class_of_its_name(run, warmer, points, tmp_path):
     points.start(name="Dog")
     (tmp_path / "a.csv").write_text("id,class\n007,cat\n7,dog\nx,dog\n")
-    run("import-labels", "c", tmp_path / "a.csv", "--session", "Dog", "--strict", code=1)
+    run("import-labels", "c", tmp_path / "a.csv", "--session", "Dog", code=1)
     assert (only_session(warmer).positive, only_session(warmer).negative) == (["7"], ["007"])
     with pytest.raises(Invalid, match="cannot be read"):
         points.start().import_labels(tmp_path / "absent.csv")
@@ -97,7 +97,7 @@ def test_sorted_copies_are_known_by_their_path_or_content(run, warmer, folder, t
     shutil.copy(folder / "trip/b.png", tmp_path / "train/red/b.png")
     paint(tmp_path / "train/blue/c.png", "#01f")
     paint(tmp_path / "train/blue/new.png", "#02f")
-    assert "  train/blue/new.png\n" in run("import-labels", "c", tmp_path, "--class", "red")
+    assert "  train/blue/new.png\n" in run("import-labels", "c", tmp_path, "--class", "red", code=1)
     session = only_session(warmer)
     assert (session.positive, session.negative) == (["red/a.png", "trip/b.png"], ["c.png"])
 
@@ -106,7 +106,7 @@ def test_all_classes_go_into_a_project(run, points, tmp_path):
     points.upsert(["part"], blobs(1), parent=["long.wav"])
     table = tmp_path / "a.csv"
     table.write_text("id,class\n007,Owl\n7,wren\ncafé,owl\na/b,none\nlong.wav,owl\nx,owl\n")
-    output = run("import-labels", "c", table, "--project", "birds")
+    output = run("import-labels", "c", table, "--project", "birds", code=1)
     assert "4 answers: 2 Owl, 1 wren, 1 none" in output and "such as 'long.wav'" in output
     assert output.endswith("1 unknown id:\n  x\n")
     table.write_text("id,class\n7,OWL\n=sum,tit\n")

@@ -43,12 +43,12 @@ def test_bad_files_fail_alone_and_are_named(ingest, items, folder):
     for name in ("[red]\x1b[2J.jpg", ".hidden.png", "a.xmp", "notes.txt"):
         (folder / name).write_text("text")
     paint(folder / ("é" * 120 + "/").join("vwxyz") / ("é" * 50 + ".png"), "red")
-    output = ingest(folder)
+    output = ingest(folder, code=1)
     assert "1 hidden, 1 sidecars, 1 not media" in output
     assert "3 ingested, 2 failed" in output and "bytes of UTF-8" in output
     assert "  [red]\\x1b[2J.jpg: " in output and "Uploading" not in output
     assert sorted(items()) == NAMES
-    assert "3 unchanged" in ingest(folder, "--strict", code=1)
+    assert "3 unchanged" in ingest(folder, code=1)
     assert "0 ingested, 1 failed" in ingest(folder / "[red]\x1b[2J.jpg", code=1)
 
 
@@ -66,7 +66,7 @@ def test_what_is_passed_over_can_be_listed_and_media_fails_a_strict_run(ingest, 
 def test_outside_the_media_roots_files_are_uploaded(ingest, items, warmer, tmp_path):
     fill(tmp_path)
     (tmp_path / "huge.jpg").write_bytes(bytes(25 * 2**20))  # past the server's upload limit
-    output = ingest(tmp_path)
+    output = ingest(tmp_path, code=1)
     assert "Uploading" in output and "huge.jpg: The file cannot be sent" in output
     assert sorted(items()) == NAMES
     content = (tmp_path / "a.png").read_bytes()
@@ -109,7 +109,7 @@ def test_pruning_takes_only_what_has_gone_from_this_folder(
         return real(path)
 
     monkeypatch.setattr(os, "scandir", scandir)
-    assert "1 removed" in ingest(folder, "--prune")
+    assert "1 removed" in ingest(folder, "--prune", code=1)
     assert set(items()) == {"elsewhere.png", "z.png", *NAMES[1:]}
     (folder / "z.png").unlink()
     assert "holds no pictures" in ingest(folder, "--prune", code=1)
@@ -118,9 +118,9 @@ def test_pruning_takes_only_what_has_gone_from_this_folder(
 
 def test_two_folders_with_the_same_names(ingest, items, folder):
     ingest(fill(folder / "one"))
-    assert "elsewhere" not in ingest(fill(folder / "two"), "--id-prefix", "two/", "--prune")
+    assert "taken the id" not in ingest(fill(folder / "two"), "--id-prefix", "two/", "--prune")
     assert len(items()) == 6
-    assert "Replacing 3 files" in ingest(folder / "two")
+    assert "0 ingested, 3 unchanged" in ingest(folder / "two")
 
 
 def test_an_interrupted_run_resumes(ingest, items, relay, folder, monkeypatch):
@@ -163,7 +163,8 @@ def test_metadata_is_joined_and_follows_its_file(ingest, items, folder, tmp_path
     )
     assert found == ["x", "007", None] and "such as 'lost.png'" in output
     assert "3 unchanged" in ingest(folder) and items()["a.png"]["tag"] == "x"
-    assert tags("trip\\b é.PNG,new\n写真,z")[1] == [None, "new", "z"]
+    assert tags("trip\\b é.PNG,new\n写真,z")[1] == ["x", "new", "z"]
+    assert tags("a.png,\n写真,z")[1] == [None, "new", "z"]
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from tests.client.samples import paint
 from tests.media.samples import quarters, write_video
 from tests.media.stills import write_dng
-from warmer.cli import media_renaming
+from warmer.cli import media_moves
 
 COLOURS = {"a.png": "red", "trip/b.png": "green", "trip/c.png": "blue", "trip/d.png": "white"}
 
@@ -73,7 +73,7 @@ def test_a_moved_library_has_working_links(
     (moved / "a.png").rename(moved / "z.png")
     (moved / "e.png").unlink()
     output = ingest(moved)
-    assert "0 ingested, 4 moved." in output and "Replacing" not in output
+    assert "0 ingested, 4 moved." in output and "taken the id" not in output
     assert session.info().positive == ["z.png"]
     warmer.download(photos.item("trip/b.png").media_url, tmp_path / "back")
     ingest(moved, "--prune")
@@ -98,7 +98,7 @@ def test_a_copy_is_no_move(ingest, library, photos):
 
 
 def test_labels_follow_the_content_however_names_are_shuffled(ingest, folder, photos, monkeypatch):
-    monkeypatch.setattr(media_renaming, "FILES_PER_REQUEST", 2)
+    monkeypatch.setattr(media_moves, "FILES_PER_REQUEST", 2)
     rng, names = random.Random(0), [f"{number}.png" for number in range(9)]
     for number, name in enumerate(names):
         paint(folder / name, (25 * number, 0, 0))
@@ -122,9 +122,9 @@ def test_what_would_lose_its_labels_is_counted(ingest, library, photos):
     for name in ("trip/c.png", "trip/d.png"):
         (library / name).unlink()
     output = ingest(library)
-    assert "Overwritten by a moved file: 1 file. 1 of them is labelled." in output
-    assert "2 files, which --prune removes. 1 of them is labelled." in output
-    assert "Removing 2 files. 1 of them is labelled." in ingest(library, "--prune")
+    assert "and kept as missing: 1 file. 1 of them is labelled." in output
+    assert "2 files, which --prune marks as missing. 1 of them is labelled." in output
+    assert "2 files, kept as missing. 1 of them is labelled." in ingest(library, "--prune")
     assert session.info().positive == ["a.png"]
 
 
@@ -132,7 +132,7 @@ def test_a_file_that_cannot_be_renamed_fails_alone_and_is_not_pruned(ingest, lib
     ingest(library)
     list(photos.upsert_stream([{"id": "x/b.png", "vectors": photos.item("a.png").vectors}]))
     (library / "trip").rename(library / "x")
-    output = ingest(library, "--prune", "--strict", code=1)
+    output = ingest(library, "--prune", code=1)
     assert "2 moved" in output and "x/b.png: It cannot take over from 'trip/b.png'" in output
     assert "trip/b.png" in ids(photos)
 

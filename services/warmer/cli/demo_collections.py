@@ -2,16 +2,15 @@
 
 import os
 import re
-from contextlib import suppress
 from hashlib import sha256
-from itertools import count, islice
+from itertools import count
 from pathlib import Path
 
-from warmer.cli.media_options import MediaLoad
-from warmer.cli.media_stamps import Stamp, folder_stamp
+from warmer.cli.media_folders import MediaLoad, Stamp, Survey, survey_files
+from warmer.cli.media_moves import find_moves
 from warmer.client import Warmer
-
-SAMPLED_FILES = 200
+from warmer.readers.folders import Listing
+from warmer.schemas.items import Source
 
 
 def collection_name(folder: Path, preset: str, attempt: int = 0) -> str:
@@ -20,34 +19,31 @@ def collection_name(folder: Path, preset: str, attempt: int = 0) -> str:
     return f"{readable}-{preset}-{sha256(os.fsencode(folder) + bytes(attempt)).hexdigest()[:6]}"
 
 
-def _size(path: Path) -> str | None:
-    with suppress(OSError):
-        return str(path.stat().st_size)
-    return None
+def _has_moved_here(load: MediaLoad, survey: Survey, sources: list[Source]) -> bool:
+    """A partial copy is no move, though the folder itself may be on a disk that is unplugged."""
+    paths = (load.former_path(source) for source in sources)
+    if not all(path and not os.path.lexists(path) for path in paths):
+        return False
+    moves = find_moves(load, survey, {source.id: source for source in sources})
+    inodes = {file.stamp.inode for file in survey.files.values()} - {""}
+    kept = sum(Stamp.parse(each.stamp).inode in inodes for each in sources if each.id in moves)
+    return 2 * kept > len(sources) or len(moves) == len(sources) > 1
 
 
-def _sample(warmer: Warmer, name: str, load: MediaLoad) -> tuple[Path | None, bool]:
-    """The folder that a collection's files came from, and whether most of them are in this one."""
-    here, folder, found = folder_stamp(load), None, []
-    for source in islice(warmer.collection(name).sources(), SAMPLED_FILES):
-        stamp, path = Stamp.parse(source.stamp), load.folder / source.id
-        if place := stamp.former_place(here):
-            folder = place[0]
-            found.append(_size(path) == stamp.size)
-    return folder, 2 * sum(found) > len(found)
-
-
-def find_collection(warmer: Warmer, load: MediaLoad, preset: str) -> str:
+def find_collection(warmer: Warmer, load: MediaLoad, listing: Listing, preset: str) -> str:
     """A folder that has moved keeps its collection, so that it keeps its labels."""
     names = [each.name for each in warmer.collections()]
     made = [name for name in names if re.search(rf"-{preset}-[0-9a-f]{{6}}$", name)]
-    samples = {name: _sample(warmer, name, load) for name in made}
+    files = {name: [s for s in warmer.collection(name).sources() if s.origin] for name in made}
     own = collection_name(load.folder, preset)
-    for name, (folder, _) in samples.items():
-        if folder == load.folder or (name == own and folder is None):
+    for name, sources in files.items():
+        if any(each.origin == load.origin for each in sources) or (
+            name == own and not any(map(load.former_path, sources))
+        ):
             return name
-    for name, (folder, is_here) in samples.items():
-        if folder and is_here and not os.path.lexists(folder):
+    survey = survey_files(load, listing)
+    for name, sources in files.items():
+        if _has_moved_here(load, survey, sources):
             return name
     fresh = (collection_name(load.folder, preset, attempt) for attempt in count())
     return next(name for name in fresh if name not in names)

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 from warmer.cli.demo_collections import find_collection
 from warmer.cli.digits import write_digits
+from warmer.cli.media_folders import MediaLoad
 from warmer.cli.media_loading import list_media, load_media, preset_for
-from warmer.cli.media_options import MediaLoad
 from warmer.cli.terminal import say
 from warmer.client import Invalid, Unavailable, Warmer
 from warmer.engine.access.roots import Root
@@ -93,7 +93,7 @@ def show(
             with Warmer(url, given or own, retry_seconds=RETRY_SECONDS) as warmer:
                 chosen = preset_for(load, listing)
                 kind = f"{chosen}-regions" if regions else chosen
-                name = find_collection(warmer, load, kind) if folder else f"digits-{kind}"
+                name = find_collection(warmer, load, listing, kind) if folder else f"digits-{kind}"
                 link = f"{url}/?collection={quote(name)}" + (f"#key={own}" if own else "")
                 say(f"Warmer is at {link}")
                 if not load_media(warmer, name, load, listing).good:

@@ -38,7 +38,6 @@ def import_labels(
     label_column: Annotated[str | None, Option(help="Its column of labels.")] = None,
     encoding: Encoding = None,
     delimiter: Delimiter = None,
-    strict: Annotated[bool, Option("--strict", help="Exit with 1 if an id is unknown.")] = False,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
@@ -60,8 +59,7 @@ def import_labels(
         say(f"{counted(len(unknown), 'unknown id')}:")
         for item_id in unknown:
             say(f"  {item_id}")
-        if strict:
-            raise typer.Exit(1)
+        raise typer.Exit(1)
 
 
 def _into_session(

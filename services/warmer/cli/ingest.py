@@ -60,7 +60,7 @@ def ingest(
     ] = None,
     prune: Annotated[
         bool,
-        Option("--prune", help="Remove what has gone from this folder.", rich_help_panel=MEDIA),
+        Option("--prune", help="Mark what has gone as missing.", rich_help_panel=MEDIA),
     ] = False,
     upload: Annotated[
         bool,
@@ -68,7 +68,7 @@ def ingest(
     ] = False,
     strict: Annotated[
         bool,
-        Option("--strict", help="Exit with 1 if any media is not taken.", rich_help_panel=MEDIA),
+        Option("--strict", help="Also fail for media that is left out.", rich_help_panel=MEDIA),
     ] = False,
     no_location: Annotated[
         bool,
@@ -132,8 +132,8 @@ def ingest(
             else:
                 load_vectors(warmer, collection, rows)
         else:
+            from warmer.cli.media_folders import MediaLoad
             from warmer.cli.media_loading import describe_media, list_media, load_media
-            from warmer.cli.media_options import MediaLoad
             from warmer.readers.folders import Why
 
             _refuse("vectors", distance=distance, id_column=id_column, vector_column=vector_column)
@@ -160,6 +160,6 @@ def ingest(
                 return
             warmer.whoami()  # a wrong address or key should show before a long walk
             outcome = load_media(warmer, collection, files, listing := list_media(files))
-            lacking = outcome.failed or outcome.partial or listing.named(Why.UNSUPPORTED)
-            if (strict and lacking) or (outcome.failed and not outcome.good):
+            lacking = outcome.partial or listing.named(Why.UNSUPPORTED)
+            if outcome.failed or (strict and lacking):
                 raise typer.Exit(1)

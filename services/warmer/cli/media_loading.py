@@ -5,13 +5,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
-from warmer.cli.media_metadata import Rows, join_metadata
-from warmer.cli.media_moves import find_moves
-from warmer.cli.media_options import MediaLoad
-from warmer.cli.media_plan import make_plan
-from warmer.cli.media_renaming import overwritten, rename_moved
+from warmer.cli.media_folders import (
+    MediaLoad,
+    Rows,
+    join_metadata,
+    plan,
+    survey_files,
+)
+from warmer.cli.media_moves import follow_moves, with_labels
 from warmer.cli.media_sending import Sender
-from warmer.cli.media_survey import survey_files
 from warmer.cli.number_types import check_dtype, check_precision
 from warmer.cli.terminal import counted, progress, say
 from warmer.client import Collection, Invalid, NotFound, Warmer
@@ -22,9 +24,9 @@ from warmer.media.spreading import spread
 from warmer.readers.columns import listed
 from warmer.readers.folders import Listing, Why, walk
 from warmer.schemas.collections import PresetName
-from warmer.schemas.items import LeftOut
+from warmer.schemas.items import LeftOut, Replaced
 
-UNSUPPORTED_NAMED = 10
+NAMED = 10  # files in a long list
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,7 @@ def _name_passed_over(load: MediaLoad, listing: Listing) -> None:
     for why in Why if load.list_passed_over else [Why.UNSUPPORTED]:
         if names := listing.named(why):
             say(f"Passed over, {why}:")
-            shown = names if load.list_passed_over else names[:UNSUPPORTED_NAMED]
+            shown = names if load.list_passed_over else names[:NAMED]
             for name in shown:
                 say(f"  {name}")
             if len(shown) < len(names):
@@ -163,60 +165,58 @@ def describe_media(load: MediaLoad, listing: Listing) -> None:
     say("Nothing was sent.")
 
 
-def _with_labels(collection: Collection, ids: Sequence[str]) -> str:
-    count = len(collection.labelled(ids))
-    return f" {count:,} of them {'is' if count == 1 else 'are'} labelled." if count else ""
+def _say_replaced(collection: Collection, replaced: Sequence[Replaced]) -> None:
+    labels = with_labels(collection, [each.kept_as for each in replaced])
+    say(f"Other content has taken the id of {counted(len(replaced), 'file')}.{labels}")
+    for each in sorted(replaced, key=lambda each: each.id)[:NAMED]:
+        say(f"  {each.id} is kept as {each.kept_as}")
+    say(
+        "They are missing, and return with their labels and edits when you ingest them again. "
+        "--id-prefix keeps two folders apart."
+    )
 
 
 def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Outcome:
     rows = _with_metadata(load, listing)
     collection = _open(warmer, name, load, listing)
     load = replace(load, location=collection.info().location)
-    sources = {source.id: source for source in collection.sources()}
     survey = survey_files(load, listing)
-    moves = find_moves(load, survey, sources)
-    if replaced := overwritten(moves, sources):
-        labels = _with_labels(collection, replaced)
-        say(f"Overwritten by a moved file: {counted(len(replaced), 'file')}.{labels}")
-    renamed = rename_moved(collection, load, survey, moves, sources)
-    survey.failed |= renamed.failed
-    for file_id in renamed.held:
-        del sources[file_id]
-    for file_id in [*renamed.failed, *renamed.held]:
-        survey.files.pop(file_id, None)
-    plan = make_plan(load, listing, survey, rows, sources)
-    if plan.foreign:
-        say(
-            f"Replacing {counted(plan.foreign, 'file')} of the same name that came from elsewhere. "
-            "--id-prefix keeps two folders apart."
-        )
-    with progress("files", len(plan.files)) as show:
+    sources, moved = follow_moves(collection, load, survey)
+    files, unchanged = plan(load, listing, survey, rows, sources)
+    with progress("files", len(files)) as show:
         sender = Sender(collection, load.upload, show)
-        sender.send(spread(plan.files, lambda file: file.id))
-    result, removed = sender.result, plan.gone if load.prune else []
-    if removed:
-        say(f"Removing {counted(len(removed), 'file')}.{_with_labels(collection, removed)}")
-        collection.delete_items(removed)
-    items = collection.wait_until_indexed().items
+        sender.send(spread(files, lambda file: file.id))
+    result, is_folder = sender.result, load.path.is_dir()
+    own = (key for key, each in sources.items() if each.origin == load.origin and not each.missing)
+    gone = [key for key in own if is_folder and survey.lacks(key)]
+    removed = collection.mark_missing(gone).count if load.prune else 0
+    info = collection.wait_until_indexed()
 
     failed = sorted([*survey.failed.items(), *((each.id, each.reason) for each in result.failed)])
     counts = {
-        "moved": renamed.moved,
-        "unchanged": max(0, plan.unchanged + result.unchanged - renamed.moved),
+        "back": result.returned,
+        "moved": len(moved),
+        "unchanged": max(0, len(unchanged) + result.unchanged - len(moved)),
         "changed meanwhile by someone else": result.superseded,
-        "removed": len(removed),
+        "removed": removed,
         "failed": len(failed),
     }
     rest = "".join(f", {count:,} {kind}" for kind, count in counts.items() if count)
-    say(f"{result.ingested:,} ingested{rest}. {name!r} has {counted(items, 'item')}.")
-    if plan.gone and not load.prune and load.path.is_dir():
-        gone, labels = counted(len(plan.gone), "file"), _with_labels(collection, plan.gone)
-        say(f"Gone from the folder: {gone}, which --prune removes.{labels}")
+    new = result.ingested - result.returned
+    say(f"{new:,} ingested{rest}. {name!r} has {counted(info.items, 'item')}.")
+    if result.replaced:
+        _say_replaced(collection, result.replaced)
+    if gone:
+        fate = "kept as missing" if load.prune else "which --prune marks as missing"
+        labels = with_labels(collection, gone)
+        say(f"Gone from the folder: {counted(len(gone), 'file')}, {fate}.{labels}")
+    if info.missing_files:
+        say(f"It has {counted(info.missing_files, 'missing file')}; see `warmer missing`.")
     if failed:
         say("Failed:")
     for file_id, reason in failed:
         say(f"  {file_id}: {reason}")
-    left_out = [*plan.left_out, *result.left_out]
+    left_out = [*(gap for source in unchanged for gap in source.left_out), *result.left_out]
     _say_left_out(left_out)
-    good = result.ingested + result.superseded + counts["unchanged"] + renamed.moved
+    good = result.ingested + result.superseded + counts["unchanged"] + len(moved)
     return Outcome(good, len(failed), any(each.start is not None for each in left_out))

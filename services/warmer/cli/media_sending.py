@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from warmer.cli.media_plan import File
+from warmer.cli.media_folders import File
 from warmer.cli.terminal import say
 from warmer.client import Collection, Forbidden, Invalid, Job, Problem, TooLarge
 from warmer.schemas.jobs import FailedFile, MediaResult
@@ -19,11 +19,11 @@ def _batches(files: Iterable[File]) -> Iterator[list[File]]:
     batch: list[File] = []
     size = 0
     for file in files:
-        if batch and (len(batch) == FILES_PER_JOB or size + file.size > BYTES_PER_JOB):
+        if batch and (len(batch) == FILES_PER_JOB or size + int(file.stamp.size) > BYTES_PER_JOB):
             yield batch
             batch, size = [], 0
         batch.append(file)
-        size += file.size
+        size += int(file.stamp.size)
     if batch:
         yield batch
 
@@ -92,10 +92,7 @@ class Sender:
             if job.ended:
                 result = job.wait()
                 self._jobs.remove(job)
-                self.result.ingested += result.ingested
-                self.result.unchanged += result.unchanged
-                self.result.superseded += result.superseded
-                self.result.failed += result.failed
-                self.result.left_out += result.left_out
+                for name, value in result:
+                    setattr(self.result, name, getattr(self.result, name) + value)
         under_way = sum(job.state.progress * self._sizes[job.id] for job in self._jobs)
         self._show(round(_count(self.result) + under_way, 2))
