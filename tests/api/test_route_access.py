@@ -24,7 +24,8 @@ LEAST_CALLER = {
     "write": """create_collection upsert_items change_metadata delete_items delete_item upload_media
         index_local_media list_sources add_feature abandon_feature put_feature_vectors
         fill_feature switch_features delete_item_by_query tune_collection undo_tuning
-        rename_items find_labelled_items import_vectors inspect_vectors change_collection""",
+        rename_items find_labelled_items import_vectors inspect_vectors change_collection
+        mark_files_missing delete_missing_files""",
     "admin": "delete_collection create_key list_keys revoke_key",
 }
 

@@ -343,7 +343,7 @@ def test_files_whose_names_are_taken_are_kept_skipped_or_replaced_and_can_be_del
     assert set(hashes()) == {"a.png", "a (2).png", "b.png", "c.png", "d.png"}
 
     before = card(page, "b.png").locator("img").get_attribute("src")
-    assert "marks on" not in add("bef", "Replace", "Added 3 files")
+    assert "marks on" not in add("bef", "Replace", "1 in place of other content")
     assert hashes()["b.png"] != first["b.png"]
     expect(cards(page)).to_have_count(6)
     now = page.request.get(card(page, "b.png").locator("img").get_attribute("src")).body()

@@ -23,6 +23,7 @@ from warmer.cli import (
     import_vectors,
     ingest,
     keys,
+    missing,
     projects,
     search,
     servers,
@@ -88,6 +89,7 @@ def _options(
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export, tune.tune):
     app.command()(everyday)
 app.command("import")(import_vectors.import_vectors)
+app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
 app.command()(fields.fields)

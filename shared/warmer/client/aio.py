@@ -205,6 +205,8 @@ class AsyncCollection(_Wrapper[Collection]):
     upload = _awaited(Collection.upload)
     index_in_place = _awaited(Collection.index_in_place)
     sources = _iterated(Collection.sources)
+    mark_missing = _awaited(Collection.mark_missing)
+    delete_missing = _awaited(Collection.delete_missing)
     add_feature = _awaited(Collection.add_feature)
     put_feature_vectors = _awaited(Collection.put_feature_vectors)
     fill_feature = _awaited(Collection.fill_feature)

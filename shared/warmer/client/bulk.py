@@ -64,4 +64,6 @@ def write(
 
 def total(replies: Iterable[tuple[int, Written]]) -> Written:
     written = [reply for _, reply in replies]
-    return Written(count=sum(each.count for each in written), revision=written[-1].revision)
+    warnings = [warning for each in written for warning in each.warnings]
+    count = sum(each.count for each in written)
+    return Written(count=count, revision=written[-1].revision, warnings=warnings)

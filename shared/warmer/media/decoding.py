@@ -137,7 +137,7 @@ class _Parts:
     def as_file(self, info: FileInfo, stretches: Sequence[Stretch] = ()) -> DecodedFile:
         metadata = {key: value for key, value in info.metadata.items() if value is not None}
         inputs = {name: self._inputs[each] for name, each in self._needs.model_resolutions.items()}
-        encoded = EncodedFile(info.content_type, metadata, self._parts, self.gaps)
+        encoded = EncodedFile(info.content_type, metadata, self._parts, [*self.gaps, *info.gaps])
         return DecodedFile(encoded, inputs, stretches)
 
 

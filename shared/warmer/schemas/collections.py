@@ -90,6 +90,7 @@ class Collection(Reply):
     features: dict[str, Feature]
     pending_features: dict[str, Feature]
     items: int
+    missing_files: int = Field(0, description="0 for a caller with a filter.")
     revision: int
     indexing: bool
     regions: bool = False

@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from warmer.schemas.base import Reply
-from warmer.schemas.items import LeftOut
+from warmer.schemas.items import LeftOut, Replaced
 from warmer.schemas.sessions import Hit
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -46,6 +46,8 @@ class MediaResult(Reply):
     superseded: int
     failed: list[FailedFile]
     left_out: list[LeftOut] = []
+    replaced: list[Replaced] = []
+    returned: int = Field(0, description="How many of the ingested files had been missing.")
 
 
 class ImportResult(Reply):

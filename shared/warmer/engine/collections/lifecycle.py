@@ -16,7 +16,7 @@ from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.schemas import collections as schemas
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict
-from warmer.storage.catalog import collection_table, installation_table, job_table
+from warmer.storage.catalog import collection_table, installation_table, job_table, source_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
 
@@ -92,9 +92,12 @@ class Collections:
         self.replica.forget(collection.id)
 
     def _describe(self, caller: Caller, collection: Collection) -> schemas.Collection:
-        items = collection.item_count
+        items, missing = collection.item_count, 0
         if caller.filter:
             items = self.replica.snapshot(collection).passing(caller.filter).count
+        else:
+            with self.catalog.read() as connection:
+                missing = source_table.count_missing(connection, collection.id)
         pending = [feature for feature in collection.all_features if not feature.active]
         return schemas.Collection(
             name=collection.name or "",
@@ -102,6 +105,7 @@ class Collections:
             features=describe_features(collection.features),
             pending_features=describe_features(pending),
             items=items,
+            missing_files=missing,
             revision=collection.revision,
             indexing=self._is_indexing(collection),
             regions=collection.has_regions,

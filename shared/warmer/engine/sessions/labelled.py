@@ -7,7 +7,13 @@ from warmer.engine.collections.naming import in_catalog
 from warmer.engine.labels.state import EMPTY
 from warmer.schemas.items import ItemIds, LabelledIds
 from warmer.schemas.keys import Caller
-from warmer.storage.catalog import audit_table, event_table, item_table, mention_table
+from warmer.storage.catalog import (
+    audit_table,
+    event_table,
+    item_table,
+    mention_table,
+    missing_item_table,
+)
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.statements import chunks
 
@@ -52,6 +58,8 @@ class LabelledItems:
                     (i.parent_address, i.parent_key),
                 )
             }
+            for name, key in missing_item_table.keys(connection, collection.id, ids).items():
+                pairs |= {(collection.address(n), key) for n in (name, name.rpartition("#")[0])}
             found = labelled_among(
                 connection, collection.id, {k for _, k in pairs if k is not None}
             )
