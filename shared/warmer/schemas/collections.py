@@ -99,6 +99,7 @@ class ListedCollection(Reply):
 
 class Collection(ListedCollection):
     items: int
+    missing_files: int = Field(0, description="0 for a caller with a filter.")
 
 
 class Collections(Reply):

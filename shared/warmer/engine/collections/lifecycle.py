@@ -19,7 +19,7 @@ from warmer.schemas import collections as schemas
 from warmer.schemas.jobs import ACTIVE
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, NotFound
-from warmer.storage.catalog import collection_table, installation_table, job_table
+from warmer.storage.catalog import collection_table, installation_table, job_table, source_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
 
@@ -52,11 +52,14 @@ class Collections:
 
     def get(self, caller: Caller, name: str) -> schemas.Collection:
         collection = read_collection(self.catalog, caller, name)
-        items = collection.item_count
+        items, missing = collection.item_count, 0
         if caller.filter:
             items = self.replica.snapshot(collection).passing(caller.filter).count
+        else:
+            with self.catalog.read() as connection:
+                missing = source_table.count_missing(connection, collection.id)
         described = _described(collection, self._being_indexed([collection]))
-        return schemas.Collection(items=items, **described)
+        return schemas.Collection(items=items, missing_files=missing, **described)
 
     def list_all(self, caller: Caller) -> schemas.Collections:
         with self.catalog.read() as connection:
