@@ -9,11 +9,13 @@ import pytest
 from deploy.local import compose
 from deploy.local.backing import S3, Postgres, Redis
 from deploy.local.processes import temporary_folder
-from tests.support.cluster import ClusterDeployment, running
+from tests.support import skips
+from tests.support.cluster import EMBEDDED_ONLY, ClusterDeployment, running
 from tests.support.embedded import Embedded
 from warmer.server import open_files, stores
 from warmer.server.settings import Settings
 
+IN_CI = os.environ.get("CI") == "true"
 SETTINGS = {
     # Small, so that modest collections have an index too.
     "exact_items": 2000,
@@ -102,15 +104,26 @@ def s3_blobs(s3):
 
 
 @pytest.fixture(scope="session")
-def cluster(services, postgres, redis_server, s3, tmp_path_factory, media_root):
+def blob_servers(request):
+    """SeaweedFS, or none if it is missing. Clusters then keep their blobs in a folder."""
+    try:
+        return [request.getfixturevalue("s3")]
+    except pytest.skip.Exception:
+        return []
+
+
+@pytest.fixture(scope="session")
+def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, media_root):
     """A gateway and two of each other service. Their logs are under pytest's temporary folder."""
     postgres.new_database("warmer")
-    backing, folder = [postgres, redis_server, s3], tmp_path_factory.mktemp("cluster")
+    backing, folder = [postgres, redis_server, *blob_servers], tmp_path_factory.mktemp("cluster")
     settings = SETTINGS | {
         "media_roots": media_root / "{tenant}",
         "model_roots": media_root / "{tenant}",
         "upkeep_seconds": 5,
     }
+    if not blob_servers:
+        settings["blob_url"] = folder / "blobs"
     with ClusterDeployment(services, backing, folder, **settings) as made:
         yield made
 
@@ -120,21 +133,48 @@ def deployment(request):
     return request.getfixturevalue(request.param)
 
 
-@pytest.hookimpl(tryfirst=True)
+def _in_cluster(item):
+    return hasattr(item, "callspec") and item.callspec.params.get("deployment") == "cluster"
+
+
+def _group(item):
+    """A process takes a group at a time, so the servers that its tests share start only once.
+
+    PostgreSQL and Redis start quickly, so any process may run its own. The tests of stored data
+    need only those, since they start clusters of their own.
+    """
+    shares_cluster = _in_cluster(item) and item.path.parent.name != "releases"
+    if shares_cluster or {"blob_servers", "s3"} & set(item.fixturenames):
+        return "servers"
+    return "page" if "site" in item.fixturenames else item.path.stem
+
+
+def _turn(item):
+    """The coverage is read from PostgreSQL's statistics, which it forgets when it is killed."""
+    return 2 if "mended" in item.fixturenames else int(item.path.stem == "test_cluster_coverage")
+
+
+@pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
-    """Tests run side by side. One process takes those of a server, so that it starts once."""
+    items[:] = [item for item in items if not (_in_cluster(item) and item.path in EMBEDDED_ONLY)]
     for item in items:
-        form = item.callspec.params.get("deployment") if hasattr(item, "callspec") else None
-        if form == "cluster" or "services" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("servers"))
-        elif not item.get_closest_marker("xdist_group"):
-            group = "page" if "site" in item.fixturenames else item.path.stem
-            item.add_marker(pytest.mark.xdist_group(group))
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(_group(item)))
+    yield
+    items.sort(key=_turn)
+
+
+@pytest.hookimpl(wrapper=True, tryfirst=True)
+def pytest_terminal_summary(terminalreporter, config):
+    yield
+    if not (config.option.collectonly or IN_CI):
+        reasons = [report.longrepr[-1] for report in terminalreporter.stats.get("skipped", ())]
+        terminalreporter.write_line(skips.account(reasons))
 
 
 def _fail_if_skipped_in_ci(report):
     """CI installs everything, so a skip there means that something went untested."""
-    if report.skipped and os.environ.get("CI") == "true":
+    if report.skipped and IN_CI:
         report.outcome, report.longrepr = "failed", f"skipped in CI: {report.longrepr}"
         vars(report).pop("wasxfail", None)
     return report

@@ -1,4 +1,4 @@
-"""Every test in this folder runs against the embedded form and against the cluster."""
+"""These tests run in both forms, apart from the `EMBEDDED_ONLY` of tests/support/cluster.py."""
 
 import pytest
 

@@ -83,7 +83,7 @@ class Customer:
 
 
 def test_an_installation_moves_into_a_cluster_and_back(
-    tmp_path, services, postgres, redis_server, s3
+    tmp_path, services, postgres, redis_server, blob_servers
 ):
     with Embedded(tmp_path / "first", **SETTINGS) as first:
         customer = Customer(first)
@@ -91,9 +91,11 @@ def test_an_installation_moves_into_a_cluster_and_back(
         before = customer.belongings()
         warmer("backup", tmp_path / "one", "--data", first.data)
 
-    stores = s3.settings(uuid.uuid4().hex)
-    stores |= {"database_url": postgres.new_database(), "redis_url": redis_server.url(2)}
-    backing, one_each = [postgres, redis_server, s3], dict.fromkeys(SERVICES, 1)
+    stores = {"database_url": postgres.new_database(), "redis_url": redis_server.url(2)}
+    for s3 in blob_servers:
+        stores |= s3.settings(uuid.uuid4().hex)
+    stores.setdefault("blob_url", tmp_path / "blobs")
+    backing, one_each = [postgres, redis_server, *blob_servers], dict.fromkeys(SERVICES, 1)
     cluster = ClusterDeployment(services, backing, tmp_path, one_each, **stores, **SETTINGS)
     variables = cluster.replicas["ingest"][0].environment
     warmer("restore", tmp_path / "one", env=variables)

@@ -1,7 +1,6 @@
 """The cluster's parts are killed, frozen or filled under load. Nothing acknowledged may be lost."""
 
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from copy import copy
 
@@ -238,27 +237,28 @@ def test_nothing_acknowledged_is_lost_or_doubled(cluster, api, media_root):
     check_jobs(cluster, traffic)
 
 
-def test_without_blobs_or_a_whole_service_callers_are_told_to_come_back(cluster, api):
+def test_without_s3_callers_are_told_to_come_back(s3, api):
     collection, upload = api.collection(clusters(50)), [("files", ("a.png", picture(1)))]
     api.post("/collections", name="photos", preset="classic")
     api.result(api.call("POST", "/collections/photos/media", files=upload))
     link = api.get("/collections/photos/items/a.png")["media_url"]
 
-    cluster.backing["s3"].kill()
+    s3.kill()
     more = [("files", ("b.png", picture(2)))]
     assert "blob" in assert_refused_promptly(api, "POST", "/collections/photos/media", files=more)
     assert "blob" in assert_refused_promptly(api, "GET", link.removeprefix("/v1"))
     assert len(ids(api.post(f"{collection}/search", positive=["0"]))) == 20
 
+    s3.start()
+    assert api.http.get(link).content == picture(1)
+    assert ids(api.pages("/collections/photos/items", "items")) == ["a.png"]
+
+
+def test_without_a_whole_service_callers_are_told_to_come_back(cluster, api):
+    collection = api.collection(clusters(50))
     for replica in cluster.replicas["query"]:
         replica.kill()
     assert "query" in assert_refused_promptly(api, "POST", f"{collection}/search", {})
     assert api.post(f"{collection}/items", items=[item("new", [1] * 16)])["count"] == 1
-
-    # Side by side, since SeaweedFS holds writes back for its first 15 s.
-    with ThreadPoolExecutor() as threads:
-        blobs = threads.submit(cluster.backing["s3"].start)
-        cluster.start()
-        blobs.result()
-    assert api.http.get(link).content == picture(1)
-    assert ids(api.pages("/collections/photos/items", "items")) == ["a.png"]
+    cluster.start()
+    eventually(lambda: api.request("POST", f"{collection}/search", {}).is_success)

@@ -31,7 +31,7 @@ def best(client, collection):
     return ids(reply.raise_for_status().json())
 
 
-def test_replicas_mend_damaged_segments_and_drop_deleted_ones(cluster, api):
+def test_replicas_mend_damaged_segments_and_drop_deleted_ones(cluster, api, blob_servers):
     replicas = cluster.replicas["query"]
     first, second = (direct(replica, api.tenant) for replica in replicas)
     blobs = stores.shared_blobs(settings_of(replicas[0]))
@@ -40,9 +40,10 @@ def test_replicas_mend_damaged_segments_and_drop_deleted_ones(cluster, api):
     (segment,) = sql(cluster, LIVE_SEGMENTS, api.tenant)
     key = f"{segment_prefix(*segment)}/index.faiss"
 
-    # Only a replica's own copy is damaged, so it fetches the file again.
     whole = blobs.fetch(key, scratches[0]).read_bytes()
-    (scratches[0] / key).write_bytes(whole[: len(whole) // 2])
+    if blob_servers:  # a folder's files are read in place
+        # Only a replica's own copy is damaged, so it fetches the file again.
+        (scratches[0] / key).write_bytes(whole[: len(whole) // 2])
     expected = best(first, collection)
     assert sql(cluster, LIVE_SEGMENTS, api.tenant) == [segment]
 

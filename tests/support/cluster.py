@@ -1,6 +1,7 @@
 """The compose file's cluster as a deployment for tests."""
 
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 
@@ -8,6 +9,14 @@ from deploy.local.backing import S3, MissingProgram
 from deploy.local.cluster import Cluster
 from tests.support.containers import Container, docker_answers
 from tests.support.embedded import Deployment
+
+API_TESTS = Path(__file__).parents[1] / "api"
+# These check what is computed from items and labels, by the same code in both forms. Other modules
+# take their routes through the cluster, as tests/api/test_cluster_coverage.py makes sure.
+EMBEDDED_ONLY = {
+    API_TESTS / f"test_{name}.py"
+    for name in ("exports", "hidden_items", "probabilities", "regions", "sessions", "steering")
+}
 
 
 class ClusterDeployment(Cluster, Deployment):

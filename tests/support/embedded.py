@@ -2,6 +2,7 @@
 
 import os
 import signal
+import ssl
 import subprocess
 import sys
 import uuid
@@ -16,6 +17,8 @@ from warmer.schemas.keys import NewKey
 from warmer.storage.catalog.database import Catalog
 
 WARMER = str(Path(sys.executable).with_name("warmer"))
+# Otherwise each client reads all the root certificates, which takes longer than most requests.
+_TLS = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 def environment(**settings):
@@ -37,7 +40,9 @@ class Deployment:
 
     def http(self, key=None):
         headers = {"Authorization": f"Bearer {key}"} if key else {}
-        return httpx.Client(base_url=self.url, headers=headers, timeout=90, trust_env=False)
+        return httpx.Client(
+            base_url=self.url, headers=headers, timeout=90, trust_env=False, verify=_TLS
+        )
 
 
 class Embedded(Deployment):
