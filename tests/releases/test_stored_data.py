@@ -130,7 +130,6 @@ def release(request, tmp_path_factory):
 
 
 def pytest_generate_tests(metafunc):
-    # The name `deployment` sends the cluster's cases to the process that runs its servers.
     cases = [(form, origin) for form in ("embedded", "cluster") for origin in ("left", "restored")]
     metafunc.parametrize(("deployment", "origin"), cases, scope="module")
 
