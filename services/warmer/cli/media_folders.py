@@ -12,13 +12,13 @@ from pathlib import Path, PurePosixPath
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
+from warmer.backports import cached_property
 from warmer.cli.terminal import warn
 from warmer.client.packing import dumps
 from warmer.readers.folders import Listing, Why
 from warmer.readers.metadata_files import read_metadata
 from warmer.readers.reading import Reading
 from warmer.readers.sidecars import Sidecars
-from warmer.scheduling.properties import cached_property
 from warmer.schemas.collections import NumberType, Precision, PresetName
 from warmer.schemas.items import Source
 from warmer.schemas.problems import Invalid
