@@ -1,7 +1,7 @@
 """Disk and memory of the embedded form over days of churn at a steady size.
 
 The engine runs in this process, with its workers, and the clock jumps an hour after each step.
-docs/benchmarks.md has the figures.
+docs/results/speed.md has the figures.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""The labelled data that benchmarks take as a path. docs/evaluation.md describes the files."""
+"""The labelled data that benchmarks take as a path. docs/results/quality.md describes the files."""
 
 from pathlib import Path
 

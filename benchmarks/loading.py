@@ -1,4 +1,4 @@
-"""The ways to load vectors, on the same rows. docs/benchmarks.md has the figures.
+"""The ways to load vectors, on the same rows. docs/results/speed.md has the figures.
 
     python -m benchmarks.loading [--cluster] [--before OTHER_CHECKOUT]
 

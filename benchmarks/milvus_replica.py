@@ -1,4 +1,4 @@
-"""What a query replica holds and reads with Milvus. docs/benchmarks.md has the figures.
+"""What a query replica holds and reads with Milvus. docs/results/speed.md has the figures.
 
     python -m benchmarks.milvus_replica --items 50000 --items 400000
 

@@ -1,6 +1,6 @@
-"""The manual's examples run, each page from nothing, and its links lead somewhere.
+"""The manual's examples run, each page from nothing, and what it names exists.
 
-So do the last release's examples, on the pages where they differ from today's.
+The last release's examples run too, where they differ from today's.
 """
 
 import os
@@ -15,15 +15,20 @@ from tests.releases import examples
 from tests.releases.records import RELEASES
 from tests.support.embedded import Embedded
 from tests.support.shell import run_script
+from warmer import client
 
 PAGES = [*examples.pages(examples.ROOT), examples.ROOT / "CHANGELOG.md"]
 CURRENT = examples.current()
-RELEASED = [page for page in examples.released() if page not in CURRENT]
-# These show a server that has just started. The others get a tenant of a shared one.
+RELEASED = [
+    page
+    for page in examples.released()
+    if page.server or page.blocks not in [each.blocks for each in CURRENT]
+]
+# These use a server's data folder. The others get a tenant of a shared server.
 ON_A_NEW_SERVER = [
     page
     for page in CURRENT + RELEASED
-    if page.server or page.name in ("quick-start.md", "training-set.md")
+    if page.server or any(re.search("WARMER_DATA|warmer keys", text) for _, text in page.blocks)
 ]
 # These use most of the client and of the commands, so they also run against the cluster.
 TOURS = [page for page in CURRENT if page.name in ("client.md", "commands.md")]
@@ -85,3 +90,44 @@ def test_links_lead_somewhere(page):
         target = page.parent / name if name else page
         assert target.exists(), name
         assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
+
+
+def test_the_readme_lists_every_page():
+    readme = (examples.ROOT / "README.md").read_text()
+    for page in PAGES[1:]:
+        assert f"]({page.relative_to(examples.ROOT)})" in readme
+    # Examples are kept by their page's name.
+    assert len({page.name for page in PAGES}) == len(PAGES)
+
+
+@pytest.fixture(scope="module")
+def sources():
+    folders = ("benchmarks", "deploy", "examples", "services", "shared", "tests")
+    return [path for folder in folders for path in (examples.ROOT / folder).rglob("*.py")]
+
+
+def test_the_source_names_pages_that_exist(sources):
+    others = ("Makefile", "docker-compose.yml", "deploy/helm/warmer/values.yaml")
+    for path in [*sources, *(examples.ROOT / name for name in others)]:
+        for name in re.findall(r"docs/[\w/-]+\.md", path.read_text()):
+            assert (examples.ROOT / name).exists(), f"{path} names {name}"
+
+
+def test_the_pages_name_modules_that_exist(sources):
+    to_be_written = {"learning/rankers/centroid.py", "media/encoders/brightness.py", "octaves.py"}
+    text = "\n".join(page.read_text() for page in PAGES)
+    for name in set(re.findall(r"`([\w/]+\.py)`", text)) - to_be_written:
+        assert any(path.match(name) for path in sources), name
+    for name in re.findall(r"python -m (benchmarks[\w.]+)", text):
+        path = examples.ROOT / name.replace(".", "/")
+        assert path.with_suffix(".py").exists() or (path / "__main__.py").exists(), name
+
+
+@pytest.mark.parametrize("name", ["Warmer", "Collection", "Session", "Project", "Concept", "Job"])
+def test_the_clients_page_lists_all_calls(name):
+    page = (examples.ROOT / "docs/reference/client.md").read_text()
+    rows = re.findall(rf"^\| `{name}`[^|]*\|(.*)", page.split("## All calls")[1], re.M)
+    calls = {each for each in dir(getattr(client, name)) if not each.startswith("_")}
+    if name == "Job":
+        calls.remove("start")  # how the other objects make one
+    assert set(re.findall(r"`(\w+)`", " ".join(rows))) == calls

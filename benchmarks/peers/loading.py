@@ -7,7 +7,7 @@ from warmer.cli.labelled_data import LabelledData
 from warmer.client import Warmer
 from warmer.learning.arrays import Floats
 
-FILE_HELP = "one feature's vectors with classes, as docs/evaluation.md describes"
+FILE_HELP = "one feature's vectors with classes, as docs/results/quality.md describes"
 
 
 def unit_vectors(data: LabelledData) -> Floats:

@@ -1,6 +1,6 @@
 """How much each label teaches: Warmer, over HTTP, beside Qdrant, an SVM and scikit-activeml.
 
-All meet the same simulated users. docs/ranking.md has the method and the figures.
+All meet the same simulated users. docs/results/quality.md has the method and the figures.
 """
 
 import argparse

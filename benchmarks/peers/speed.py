@@ -1,7 +1,7 @@
 """The time to load a large collection, and the time and recall of a round: Warmer beside Qdrant.
 
 The collection is drawn from Gaussians that are fitted to the classes of the given files.
-docs/benchmarks.md has the method and the figures.
+docs/results/speed.md has the method and the figures.
 """
 
 import argparse

@@ -1,4 +1,4 @@
-"""Speed and memory on a large collection. docs/benchmarks.md has the figures.
+"""Speed and memory on a large collection. docs/results/speed.md has the figures.
 
     python -m benchmarks.scale FOLDER --items 1000000 [--cluster]
 

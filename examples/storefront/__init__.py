@@ -1,1 +1,1 @@
-"""A small shop that puts Warmer in front of its visitors. docs/storefront.md explains it."""
+"""A small shop that puts Warmer in front of its visitors. docs/website.md explains it."""

@@ -139,7 +139,7 @@ def test_every_limit_is_tried_and_documented():
     with_their_feature = {"CURSOR_SECONDS", "FACET_FIELDS", "TOKEN_CHARACTERS", "TUNED_SEARCHES"}
     with_their_feature |= {"USER_BYTES", "USER_JOBS", "USER_RECEIPTS", "USER_RESERVATIONS"}
     assert ALL.keys() - REQUESTS.keys() == in_test_bad_requests | with_their_feature
-    manual = (Path(__file__).parents[2] / "docs/api.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     table = re.findall(r"\| ([\d,]+) \| `([A-Z_]+)` \|", manual)
     assert {name: int(value.replace(",", "")) for value, name in table} == ALL
 

@@ -266,6 +266,6 @@ def test_the_chart_refuses_more_pods_than_the_connections_can_serve(tmp_path):
 
 
 def test_the_docs_explain_every_setting():
-    rows = (ROOT / "docs" / "deployment.md").read_text().splitlines()
+    rows = (ROOT / "docs/reference/settings.md").read_text().splitlines()
     documented = {row.split("`")[1] for row in rows if row.startswith("| `WARMER_")}
     assert documented == {f"WARMER_{name.upper()}" for name in Settings.model_fields}

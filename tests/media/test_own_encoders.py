@@ -18,7 +18,7 @@ from warmer.media.encoders.specs import ONNX, EncoderSpec
 from warmer.media.errors import MediaError
 from warmer.media.pool import MediaPool
 
-MANUAL = (Path(__file__).parents[2] / "docs" / "encoders.md").read_text()
+MANUAL = (Path(__file__).parents[2] / "docs/reference/encoders.md").read_text()
 PICTURES = {"sense": "image", "output": "flat", "distance": "euclidean"}
 SOUND = {"sense": "audio", "sample_rate": 1000, "output": "flat", "distance": "euclidean"}
 COLOURS = """

@@ -34,7 +34,7 @@ class Page(NamedTuple):
 
 
 def pages(root: Path) -> list[Path]:
-    return [root / "README.md", *sorted((root / "docs").glob("*.md"))]
+    return [root / "README.md", *sorted((root / "docs").rglob("*.md"))]
 
 
 def examples_in(root: Path) -> Examples:

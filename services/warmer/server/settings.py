@@ -1,4 +1,4 @@
-"""Settings, read from WARMER_* variables. docs/deployment.md explains each."""
+"""Settings, read from WARMER_* variables. docs/reference/settings.md explains each."""
 
 import os
 import re

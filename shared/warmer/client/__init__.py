@@ -1,4 +1,4 @@
-"""The Python client. docs/client.md shows it at work."""
+"""The Python client. docs/reference/client.md shows it at work."""
 
 from warmer.client.collections import Collection
 from warmer.client.concepts import Concept

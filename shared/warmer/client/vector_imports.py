@@ -8,7 +8,7 @@ from warmer.client.packing import FilePath, texts
 
 
 class VectorOptions(TypedDict, total=False):
-    """docs/tables.md explains them. `metadata` is a table on the server, named as `path` is."""
+    """See docs/reference/formats.md. `metadata` is a table on the server, named as `path` is."""
 
     id_column: str | None
     vector_columns: Sequence[str] | None

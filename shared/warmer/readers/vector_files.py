@@ -188,7 +188,7 @@ def open_vectors(
     encoding: str | None = None,
     delimiter: str | None = None,
 ) -> VectorFile:
-    """A file or a folder of shards. docs/tables.md says how the columns are found."""
+    """A file or a folder of shards. docs/reference/formats.md says how the columns are found."""
     columns = ColumnChoice(path, id_column, vector_columns, Reading(encoding, delimiter))
     return open_chosen(columns, metadata, metadata_key)
 

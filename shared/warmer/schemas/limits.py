@@ -1,4 +1,4 @@
-"""The fixed limits of the API. docs/api.md lists them."""
+"""The fixed limits of the API. docs/reference/api.md lists them."""
 
 ID_BYTES = 1024
 FILE_ID_BYTES = 1000  # leaves room for the time in the id of a part

@@ -7,7 +7,7 @@ from warmer.storage.catalog.collection_table import Collection
 
 @dataclass(frozen=True)
 class IndexSizes:
-    """The settings of the same names; docs/deployment.md explains them."""
+    """The settings of the same names; docs/reference/settings.md explains them."""
 
     exact_items: int
     segment_items: int

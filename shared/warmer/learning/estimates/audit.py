@@ -2,8 +2,8 @@
 
 Matches are rare, so most strata below the cut-off show none, and a textbook interval for each
 would allow thousands of matches in the long tail. `match_rates` therefore starts from the search's
-probabilities, and lets strata inform each other. docs/finishing.md measures how often the intervals
-hold the truth.
+probabilities, and lets strata inform each other. docs/results/quality.md measures how often the
+intervals hold the truth.
 """
 
 from collections.abc import Sequence

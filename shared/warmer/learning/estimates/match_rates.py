@@ -11,7 +11,7 @@ from scipy.special import expit, log_expit, logit, softmax
 
 from warmer.learning.arrays import Floats, Ints
 
-# The constants were chosen on simulated searches, as docs/finishing.md describes.
+# The constants were chosen on simulated searches, as docs/results/quality.md describes.
 SCALES = {1.0: 0.5, 1.95: 0.45, 4.0: 0.05}
 """Each process's standard deviation, and its prior weight. The last lets answers overrule all."""
 

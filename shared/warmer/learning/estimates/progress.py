@@ -19,7 +19,7 @@ DEPTH = 100
 """How many of the best items are compared from one round to the next."""
 
 SETTLED = 0.93
-"""The stability at which stopping is advised. docs/finishing.md shows the trade-off."""
+"""The stability at which stopping is advised. docs/results/quality.md shows the trade-off."""
 
 FEW_MATCHES = 0.1
 """If no more than this share of the latest rounds' labels matched, few matches seem to be left."""

@@ -1,4 +1,4 @@
-"""The Gaussian process behind the `auto` ranker and strategy. docs/ranking.md describes it.
+"""The Gaussian process behind the `auto` ranker and strategy. See docs/reference/ranking.md.
 
 It holds the space that is learned from a collection, the kernel, the weighting of several features,
 the regression, the prior that a sentence gives, the smoothing of the best scores, and the tuning on

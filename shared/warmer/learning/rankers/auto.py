@@ -1,6 +1,6 @@
 """The default ranker: Gaussian process regression on an item's distances to all the labels.
 
-It is a non-linear form of QDS. docs/ranking.md describes the steps, and shows what each adds.
+It is a non-linear form of QDS. docs/reference/ranking.md describes the steps.
 """
 
 from dataclasses import replace

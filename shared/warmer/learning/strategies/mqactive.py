@@ -1,7 +1,7 @@
 """MQActive: the batch that is expected to leave the least of the version space.
 
 Cui and Zhang, "Towards optimal query design for relevance feedback in image retrieval",
-algorithms 1 and 2. docs/papers.md lists the corrections to the text.
+algorithms 1 and 2. docs/results/papers.md lists the corrections to the text.
 """
 
 import math

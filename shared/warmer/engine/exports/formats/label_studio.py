@@ -1,6 +1,6 @@
 """Tasks for Label Studio, one for each file: https://labelstud.io/guide/tasks
 
-The results name the tags of the labelling interfaces in docs/exports.md.
+The results name the tags of the labelling interfaces in docs/reference/formats.md.
 """
 
 import mimetypes

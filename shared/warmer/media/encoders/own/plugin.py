@@ -1,6 +1,6 @@
 """A user's encoder: what Warmer needs to know of it, and finding one that a package offers.
 
-docs/encoders.md describes it for users.
+docs/reference/encoders.md describes it for users.
 """
 
 from collections.abc import Callable
