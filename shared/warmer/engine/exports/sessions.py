@@ -162,7 +162,7 @@ class Exports:
             work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
         else:
             # Only those that the caller may know of, since the missing ones are counted.
-            work.labels = {key: state.labels[key] for key in session.shown_ids()}
+            work.labels = {key: each.label for key, each in session.shown().items()}
             work.disputed = [key for key, each in state.opinions.items() if is_disputed(each)]
         return self.jobs.submit(caller, collection.id, work)
 

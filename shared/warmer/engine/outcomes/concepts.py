@@ -18,7 +18,7 @@ from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.ranking.kept_examples import KEPT_TYPE
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.lifecycle import shown_settings
-from warmer.engine.sessions.log import SessionLog
+from warmer.engine.sessions.log import SessionLog, Shown
 from warmer.engine.stamps import new_id, timestamp
 from warmer.learning.models import saving
 from warmer.schemas import outcomes as schemas
@@ -39,9 +39,9 @@ def _impersonal(label: Label, weight: float) -> Label:
 
 
 def _examples(
-    view: View, ids: Mapping[int, str]
+    view: View, shown: Mapping[int, Shown]
 ) -> Iterator[tuple[int | None, str | None, Label, bytes | None]]:
-    """The label of each of `ids`, with the vectors through which it teaches if it does."""
+    """Each label, with the vectors through which it teaches if it does."""
     recipe, feedback, features = (
         view.examples.recipe,
         view.ranking.fitted.feedback,
@@ -61,8 +61,9 @@ def _examples(
         if linked is None:
             yield None, None, label, vectors(row)
         rows.setdefault(linked, []).append(row)
-    for key, item_id in ids.items():
-        kept = _impersonal(view.state.labels[key], view.state.weights.get(key, 1.0))
+    for key, (item_id, label, _) in shown.items():
+        counts = label is view.state.labels[key]
+        kept = _impersonal(label, view.state.weights.get(key, 1.0) if counts else label.counts)
         for row in rows.get(key, [0]):
             yield key, item_id, kept, vectors(row) if row else None
 
@@ -100,7 +101,7 @@ class Concepts:
         labels = ConceptLabels(
             **{kind: [*dict.fromkeys(ids.values())] for kind, ids in view.examples.by_row.items()}
         )
-        shown, settings = session.shown_ids(), shown_settings(session)
+        shown, settings = session.shown(), shown_settings(session)
         origin = settings.origin
         is_next = origin and (origin.collection_id, origin.concept) == (collection.id, request.name)
 

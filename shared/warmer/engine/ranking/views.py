@@ -209,6 +209,6 @@ class View:
 
     def check_taught(self) -> None:
         if not self.is_taught:
-            lack = "has lost its matches: their items are gone"
+            lack = "has lost its matches: their items are gone, or all their parts are negative"
             lack = lack if self.state.keys("positive") else "knows of no match yet"
             raise Conflict(f"the session {lack}; give it a positive or a query first")

@@ -69,12 +69,11 @@ def _candidates(settings: Settings) -> list[str] | dict[str, float] | None:
 
 
 def _describe(session: OpenSession) -> schemas.Session:
-    view, ids, settings = session.view, session.shown_ids(), shown_settings(session)
+    view, shown, settings = session.view, session.shown(), shown_settings(session)
     state, collection = view.state, view.snapshot.collection
-    labels = {key: state.labels[key] for key in ids}
     by_kind: dict[str, list[str]] = {kind: [] for kind in get_args(LabelKind)}
-    for key, label in labels.items():
-        by_kind[label.kind].append(ids[key])
+    for each in shown.values():
+        by_kind[each.label.kind].append(each.id)
     kept, concept = set[int | None](), None
     absent = compress(state.labels, (view.labelled.positions < 0).tolist())
     if origin := settings.origin:
@@ -85,15 +84,15 @@ def _describe(session: OpenSession) -> schemas.Session:
             collection=origin.collection,
             examples=len(view.examples.kept),
         )
-    authors = Counter(each.author for key in labels for each in state.opinions_on(key))
+    authors = Counter(x.author for each in shown.values() for x in each.opinions)
     return schemas.Session(
         id=session.record.id,
         collection=collection.name or "",
         version=state.version,
         created_at=timestamp(session.record.created_at),
         query=summarise(collection, settings.query),
-        weights={ids[key]: each.counts for key, each in labels.items() if each.counts != 1},
-        ignored=[ids[key] for key in absent if key in ids and key not in kept],
+        weights={x.id: x.label.counts for x in shown.values() if x.label.counts != 1},
+        ignored=[shown[key].id for key in absent if key in shown and key not in kept],
         authors={name: count for name, count in authors.most_common() if name is not None},
         can_undo=any(undoable(state, view.caller)),
         warnings=view.warnings(),

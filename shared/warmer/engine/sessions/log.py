@@ -4,10 +4,10 @@ A project's classes have their labels from the project's one log, and add theirs
 """
 
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 from warmer.engine.access.lookup import owns
 from warmer.engine.access.receipts import once
@@ -29,7 +29,7 @@ from warmer.storage.catalog import (
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
-from warmer.storage.catalog.event_table import Author, Event, Settings, Statement
+from warmer.storage.catalog.event_table import Author, Event, Label, Settings, Statement
 from warmer.storage.catalog.project_table import ClassRecord, ProjectRecord
 from warmer.storage.catalog.session_table import SessionRecord
 
@@ -62,6 +62,14 @@ class StoredProject:
         return replace(self, state=state.after(events))
 
 
+class Shown(NamedTuple):
+    """The id that something has now, the label that counts, and each person's."""
+
+    id: str
+    label: Label
+    opinions: Sequence[Label]
+
+
 @dataclass(frozen=True, eq=False)
 class OpenSession:
     """`project` is set for a project's class."""
@@ -70,18 +78,31 @@ class OpenSession:
     view: View
     project: StoredProject | None = None
 
+    @property
+    def _own(self) -> list[str | None]:
+        """The principals of the caller's labels. Unsigned labels are the owner's."""
+        principal = self.view.caller.principal
+        return [principal, None] if self.record.owner == principal else [principal]
+
     def known_ids(self) -> dict[int, str]:
         """Others may have labelled hidden items, so a caller with a filter knows only their own."""
-        caller = self.view.caller
-        unsigned = [None] if self.record.owner == caller.principal else []
-        return self.view.state.known_ids([caller.principal, *unsigned] if caller.filter else None)
+        return self.view.state.known_ids(self._own if self.view.caller.filter else None)
 
-    def shown_ids(self) -> dict[int, str]:
-        """Of the labels that the caller may be told of, oldest first, as they are called now."""
-        view, known = self.view, self.known_ids()
-        pairs = zip(view.state.labels, view.labelled.positions.tolist(), strict=True)
-        shown = {key: known.get(key, "") for key, at in pairs if at >= 0 or key in known}
-        return view.visible.ids_of(shown)
+    def shown(self) -> dict[int, Shown]:
+        """What the caller may be told of the labels, oldest first. Of hidden items, their own."""
+        view, known, own = self.view, self.known_ids(), self._own
+        state, told = view.state, dict[int, tuple[Label, Sequence[Label]]]()
+        # A concept's labels keep their authors, but were brought by whoever made the session.
+        first = next((x.labels for x in state.given if x.version == 1 and x.principal in own), {})
+        for (key, label), at in zip(state.labels.items(), view.labelled.positions, strict=True):
+            opinions = state.opinions_on(key)
+            if at >= 0 or (key in known and not view.caller.filter):
+                told[key] = label, opinions
+            elif key in known:
+                mine = [x for x in opinions if x.principal in own or x is first.get(key)]
+                told |= {key: (mine[-1], mine[-1:])} if mine else {}
+        ids = view.visible.ids_of({key: known.get(key, "") for key in told})
+        return {key: Shown(ids[key], *each) for key, each in told.items()}
 
 
 def _missing(session_id: str) -> NotFound:

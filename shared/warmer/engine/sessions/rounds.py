@@ -45,11 +45,17 @@ def _labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Eve
     """The event that gives those of the labels that change something."""
     given, is_opinion = wanted.labels, state.settings.shared and not settle
     principal = caller.principal if is_opinion else None
-    settled = {key for key in given.keys() & state.labels.keys() if state.labels[key].settled}
+
+    def is_held(key: int) -> bool:
+        """Agreeing with another's label is news too, since the other may take theirs back."""
+        own = [x for x in state.opinions_on(key) if x.principal == caller.principal]
+        return any(each.settled or not settle for each in own)
+
     changes = {
         key: each
         for key, each in given.items()
-        if state.is_news(key, each, principal) or (settle and each and key not in settled)
+        if state.is_news(key, each, principal)
+        or (each and (settle or is_opinion) and not is_held(key))
     }
     effect = {"effect": "settle" if settle else "opinion"} if settle or is_opinion else {}
     ids = map(wanted.ids.__getitem__, changes)
