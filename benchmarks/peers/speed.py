@@ -8,6 +8,7 @@ import argparse
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -75,7 +76,10 @@ def main() -> None:
     parser.add_argument("files", type=Path, nargs="+", help=FILE_HELP)
     parser.add_argument("--items", type=int, default=1_000_000)
     parser.add_argument("--searches", type=int, default=40)
-    parser.add_argument("--hnsw-ef", type=int, help="Qdrant's search effort; its own by default")
+    parser.add_argument(
+        "--hnsw-ef", type=int, nargs="*", default=[], help="search efforts beside Qdrant's own"
+    )
+    parser.add_argument("--queries", nargs="+", choices=qdrant.QUERIES, default=qdrant.QUERIES)
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     rng, real = np.random.default_rng(args.seed), real_classes(args.files)
@@ -99,9 +103,10 @@ def main() -> None:
         systems: list[tuple[str, float, timing.IndexedSearcher]] = [
             ("Warmer, embedded", warmer_seconds, warmer)
         ]
-        for query in qdrant.QUERIES:
-            peer = qdrant.QdrantSearcher(shard, vectors, query, timing.DEPTH, hnsw_ef=args.hnsw_ef)
-            systems.append((f"Qdrant `{query}`", qdrant_seconds, peer))
+        for query, effort in product(args.queries, [None, *args.hnsw_ef]):
+            peer = qdrant.QdrantSearcher(shard, vectors, query, timing.DEPTH, hnsw_ef=effort)
+            name = f"Qdrant `{query}`" + (f", `hnsw_ef` {effort}" if effort else "")
+            systems.append((name, qdrant_seconds, peer))
         # The systems take turns, so that a slow spell of the machine falls on all of them.
         runs = [
             [(timing.time_round(each, answers), timing.recall(each)) for *_, each in systems]
