@@ -287,7 +287,7 @@ def test_labels_show_weights_and_disputes_if_there_are_any(api, small, export, d
     rows = rows_of(export(debated, content="labels", format="jsonl")[0])
     assert {row["id"] for row in rows if row["disputed"]} == {"10", "20", "25"}
     weights = {row["id"]: row["weight"] for row in rows if row["weight"] != 1}
-    assert weights == dict.fromkeys(["5", "30", "6", "35"], 0.1)
+    assert weights == dict.fromkeys(["30", "6", "35"], 0.1)  # 5 has a full label beside its click
     path, _ = export(debated, content="labels", format="label_studio", files_url="/files/")
     tasks = {task["data"]["file"]: task["annotations"][0] for task in json.loads(path.read_text())}
     assert tasks["30"]["result"][0]["meta"] == {"weight": 0.1, "disputed": False}

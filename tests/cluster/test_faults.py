@@ -61,6 +61,8 @@ def kill_a_worker_in_mid_import(cluster, media_root):
         "ingested": 120,
         "unchanged": 0,
         "superseded": 0,
+        "replaced": [],
+        "returned": 0,
         "failed": [],
         "left_out": [],
     }

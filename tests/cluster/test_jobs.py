@@ -124,6 +124,8 @@ def test_a_stopping_worker_hands_its_job_on(cluster, api, media_root):
         "ingested": 200,
         "unchanged": 0,
         "superseded": 0,
+        "replaced": [],
+        "returned": 0,
         "failed": [],
         "left_out": [],
     }

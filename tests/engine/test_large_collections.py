@@ -37,5 +37,5 @@ def test_more_items_get_more_candidates_up_to_a_limit(tmp_path, monkeypatch, usu
         engine.create(64)
         engine.put(np.random.default_rng(0).normal(size=(401, 64)))
         view = engine.rounds.log.open(ADMIN, engine.session(positive=["0"])).view
-        probe = view.fitted.model.probes()[0]
+        probe = view.ranking.fitted.model.probes()[0]
         assert len(candidates._probed(view.snapshot, view.unlabelled, [probe])) == 20 * growth

@@ -90,6 +90,7 @@ class ListedCollection(Reply):
     features: dict[str, Feature]
     pending_features: dict[str, Feature]
     items: int | None = Field(description="Null in a long list for a caller with a filter.")
+    missing_files: int = Field(0, description="0 for a caller with a filter.")
     revision: int
     indexing: bool
     regions: bool = False
@@ -99,7 +100,6 @@ class ListedCollection(Reply):
 
 class Collection(ListedCollection):
     items: int
-    missing_files: int = Field(0, description="0 for a caller with a filter.")
 
 
 class Collections(Reply):

@@ -52,20 +52,15 @@ class Collections:
 
     def get(self, caller: Caller, name: str) -> schemas.Collection:
         collection = read_collection(self.catalog, caller, name)
-        items, missing = collection.item_count, 0
+        items = collection.item_count
         if caller.filter:
             items = self.replica.snapshot(collection).passing(caller.filter).count
-        else:
-            with self.catalog.read() as connection:
-                missing = source_table.count_missing(connection, collection.id)
-        described = _described(collection, self._being_indexed([collection]))
-        return schemas.Collection(items=items, missing_files=missing, **described)
+        return schemas.Collection(items=items, **self._described(caller, [collection])[0])
 
     def list_all(self, caller: Caller) -> schemas.Collections:
         with self.catalog.read() as connection:
             found = collection_table.of_tenant(connection, caller.tenant)
         seen = [each for each in found if caller.may_use(each.name)]
-        being_indexed = self._being_indexed(seen)
 
         def items(collection: Collection) -> int | None:
             if not caller.filter:
@@ -78,8 +73,8 @@ class Collections:
                 return 0
 
         listed = [
-            schemas.ListedCollection(items=items(each), **_described(each, being_indexed))
-            for each in seen
+            schemas.ListedCollection(items=items(each), **described)
+            for each, described in zip(seen, self._described(caller, seen), strict=True)
         ]
         return schemas.Collections(collections=sorted(listed, key=lambda each: each.name))
 
@@ -129,18 +124,26 @@ class Collections:
         active = {number for number, _, status in jobs if status in ACTIVE}
         return active | {number for number, kind in due if (number, kind, "failed") not in jobs}
 
-
-def _described(collection: Collection, being_indexed: set[int]) -> dict[str, Any]:
-    """All but the number of its items, which depends on the caller."""
-    pending = [feature for feature in collection.all_features if not feature.active]
-    return {
-        "name": collection.name,
-        "preset": collection.preset,
-        "features": describe_features(collection.features),
-        "pending_features": describe_features(pending),
-        "revision": collection.revision,
-        "indexing": collection.id in being_indexed,
-        "regions": collection.has_regions,
-        "location": collection.location,
-        "tuned_on": collection.tuned_on,
-    }
+    def _described(self, caller: Caller, collections: Sequence[Collection]) -> list[dict[str, Any]]:
+        """All but the number of their items, which may be dear to count."""
+        being_indexed = self._being_indexed(collections)
+        with self.catalog.read() as connection:
+            unfiltered = [] if caller.filter else [each.id for each in collections]
+            missing = source_table.count_missing(connection, unfiltered)
+        return [
+            {
+                "name": each.name,
+                "preset": each.preset,
+                "features": describe_features(each.features),
+                "pending_features": describe_features(
+                    [x for x in each.all_features if not x.active]
+                ),
+                "missing_files": missing.get(each.id, 0),
+                "revision": each.revision,
+                "indexing": each.id in being_indexed,
+                "regions": each.has_regions,
+                "location": each.location,
+                "tuned_on": each.tuned_on,
+            }
+            for each in collections
+        ]

@@ -106,9 +106,12 @@ def page(
     return [SourceRecord(*row) for row in rows]
 
 
-def count_missing(connection: sa.Connection, collection_id: int) -> int:
-    statement = sa.select(sa.func.count()).where(_of(collection_id), TABLE.c.missing == sa.true())
-    return connection.execute(statement).scalar_one()
+def count_missing(connection: sa.Connection, collection_ids: Sequence[int]) -> dict[int, int]:
+    """For the collections that have missing files."""
+    collection = TABLE.c.collection_id
+    counts = sa.select(collection, sa.func.count()).where(TABLE.c.missing == sa.true())
+    among = (counts.where(collection.in_(x)).group_by(collection) for x in chunks(collection_ids))
+    return {number: count for each in among for number, count in connection.execute(each)}
 
 
 def blob_keys(connection: sa.Connection, collection_id: int) -> set[str]:
