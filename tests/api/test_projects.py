@@ -134,6 +134,13 @@ def test_an_item_may_have_several_classes_if_the_project_says_so(api, small):
     assert found == {(str(i), name) for i in range(100) for name in kinds.get(i % 5, [None])}
 
 
+def test_a_retried_change_does_not_undo_a_later_one(api, project):
+    retry = {"headers": {"Idempotency-Key": "k"}}
+    api.call("PATCH", project, {"shared": True}, **retry)
+    api.call("PATCH", project, {"shared": False})
+    assert api.call("PATCH", project, {"shared": True}, **retry)["shared"] is False
+
+
 def test_a_team_answers_a_shared_project_without_repeats(api, small):
     project, ann = start(api, small, filter={"n": {"$lt": 83}}), api.visitor("ann")
     ann.refused(404, "GET", project)
