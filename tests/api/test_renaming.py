@@ -73,7 +73,7 @@ def test_the_label_of_a_deleted_item_does_not_pass_to_another(api):
     session = api.session(c, positive=["0"], negative=["1"])
     api.post(f"{c}/items/delete", ids=["1"])
     rename(api, c, {"2": "1"})
-    assert api.get(session)["negative"] == api.get(session)["ignored"] == ["1 (gone)"]
+    assert api.get(session)["negative"] == api.get(session)["ignored"] == ["1 (deleted)"]
 
 
 def test_an_id_may_be_typed_in_another_unicode_form(api):
@@ -168,9 +168,9 @@ def test_an_id_that_is_used_again_names_another_thing_but_an_upsert_does_not(api
     api.post(f"{c}/items/delete", ids=["1"])
     api.post(f"{c}/items", items=[item(i, vectors[i]) for i in (0, 1)])
     state = api.get(session)
-    assert (state["positive"], state["ignored"]) == (["0", "1 (gone)"], ["1 (gone)"])
+    assert (state["positive"], state["ignored"]) == (["0", "1 (deleted)"], ["1 (deleted)"])
     assert sorted(ids(api.get(f"{session}/ranking"))) == ["1", "2", "3"]
-    api.post(f"{session}/labels", clear=["1 (gone)"], negative=["1"])
+    api.post(f"{session}/labels", clear=["1 (deleted)"], negative=["1"])
     assert [api.get(session)[each] for each in ("positive", "negative")] == [["0"], ["1"]]
 
 

@@ -23,7 +23,7 @@ from warmer.storage.catalog.database import Connection
 from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.blocks import Column, ParentColumn
 
-GONE = " (gone)"
+GONE = " (deleted)"
 """Follows the last known id of something that is gone, if something else has that id now."""
 
 
