@@ -83,3 +83,14 @@ def test_sessions_that_fill_the_disk_leave_room_to_delete(tmp_path):
                 api.request("POST", f"{small}/items", {"items": [item("a", [1] * 16)]}).is_success
             )
         )
+
+
+def test_deletes_go_on_while_the_log_is_larger_than_the_free_space(tmp_path):
+    with small_disk(tmp_path / "data", 16 * 2**20) as disk, serving_from(disk, 3600) as server:
+        api = Api(server, keyed=False)
+        small = api.collection(clusters(50), name="small")
+        sessions = [api.session(small, positive=["0"]) for _ in range(60)]
+        with disk.full():
+            for session in sessions:
+                api.call("DELETE", session)
+        assert api.get(f"{small}/sessions")["sessions"] == []

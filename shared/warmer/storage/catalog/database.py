@@ -187,7 +187,9 @@ class Catalog:
         with self._turn_to_write():
             if self._reserve and self._reserve.is_log_due():
                 with self.read() as connection:
-                    empty_log(connection)
+                    size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
+                    if self._reserve.has_room_for(connection.exec_driver_sql(size).scalar_one()):
+                        empty_log(connection)
             in_use = None if self.has_room() else self._reserve
             with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else timed) as tx:
                 tx.info.update(after_commit=callbacks, reserve_in_use=in_use)

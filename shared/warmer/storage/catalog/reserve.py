@@ -15,12 +15,16 @@ class DiskReserve:
         self._database, self._file = database, database.with_name(RESERVE_FILE)
 
     def is_log_due(self) -> bool:
-        """Whether the write-ahead log can still be copied into the database, but soon cannot.
+        """Whether the write-ahead log should be copied into the database, since space is short.
 
         A later copy would use up the reserve, and leave no room for labels or deletes.
         """
         log = _size(Path(f"{self._database}-wal"))
-        return 0 < log <= self._free() < log + 3 * self._wanted()
+        return log > 0 and self._free() < log + 3 * self._wanted()
+
+    def has_room_for(self, database_bytes: int) -> bool:
+        """Most of a log only replaces pages, so its copy takes far less than its size."""
+        return database_bytes - _size(self._database) <= self._free()
 
     def is_spent(self) -> bool:
         """Whether only the part of the reserve is left that is kept for deleting."""
