@@ -10,7 +10,14 @@ from warmer.engine.labels.opinions import Opinions, Round, apply, is_tied, opini
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Labels
-from warmer.storage.catalog.event_table import Event, Label, LabelChanges, LabelKind, Settings
+from warmer.storage.catalog.event_table import (
+    Effect,
+    Event,
+    Label,
+    LabelChanges,
+    LabelKind,
+    Settings,
+)
 
 T = TypeVar("T")
 
@@ -68,17 +75,22 @@ class State:
     def _is_answered(self, key: int) -> bool:
         return key in self.labels and self.labels[key].kind != "skip"
 
-    def is_news(self, key: int, label: Label | None, principal: str | None = None) -> bool:
+    def is_news(self, key: int, label: Label | None, principal: str, effect: Effect) -> bool:
         """Whether giving this label would change anything. Saying it again renews a faded one.
 
-        With a principal, the label is that person's opinion. Without, it replaces everyone's.
+        An opinion replaces only its author's label, and the other effects everyone's.
         """
         replaced = self.opinions_on(key)
-        if principal is not None:
+        if effect == "opinion":
             replaced = tuple(each for each in replaced if each.principal in (None, principal))
         if len(replaced) != 1 or label is None or replaced[0].implied:
             return bool(replaced or label)
         held = replaced[0]
+        # Agreeing with another's label is news too, since the other may take theirs back.
+        if effect != "replace" and held.principal != principal:
+            return True
+        if effect == "settle" and not held.settled:
+            return True
         counts = self.weights.get(key, 1.0) if held is self.labels[key] else held.counts
         return (held.kind, held.weight, counts) != (label.kind, label.weight, label.weight)
 

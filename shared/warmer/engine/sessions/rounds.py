@@ -28,7 +28,7 @@ from warmer.schemas.sessions import (
     Undo,
 )
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.catalog.event_table import Event
+from warmer.storage.catalog.event_table import Effect, Event
 
 
 def _purpose(session_id: str) -> str:
@@ -43,23 +43,15 @@ def _fit(view: View) -> Fitted | None:
 
 def _labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Event | None:
     """The event that gives those of the labels that change something."""
-    given, is_opinion = wanted.labels, state.settings.shared and not settle
-    principal = caller.principal if is_opinion else None
-
-    def is_held(key: int) -> bool:
-        """Agreeing with another's label is news too, since the other may take theirs back."""
-        own = [x for x in state.opinions_on(key) if x.principal == caller.principal]
-        return any(each.settled or not settle for each in own)
-
+    effect: Effect = "settle" if settle else "opinion" if state.settings.shared else "replace"
     changes = {
-        key: each
-        for key, each in given.items()
-        if state.is_news(key, each, principal)
-        or (each and (settle or is_opinion) and not is_held(key))
+        key: label
+        for key, label in wanted.labels.items()
+        if state.is_news(key, label, caller.principal, effect)
     }
-    effect = {"effect": "settle" if settle else "opinion"} if settle or is_opinion else {}
     ids = map(wanted.ids.__getitem__, changes)
-    return signed(caller, ids, labels=changes, **effect) if changes else None
+    stated = {} if effect == "replace" else {"effect": effect}  # a default is not stored
+    return signed(caller, ids, labels=changes, **stated) if changes else None
 
 
 def undoable(state: State, caller: Caller) -> Iterator[Round]:
