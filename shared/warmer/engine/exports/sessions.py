@@ -13,7 +13,7 @@ from warmer.engine.access.signing import Signer
 from warmer.engine.collections.naming import as_array
 from warmer.engine.documents import PLACE, file_id
 from warmer.engine.exports.formats.rows import VECTORS, Row
-from warmer.engine.exports.writing import ExportWriter, with_class
+from warmer.engine.exports.writing import ExportWriter, check_may_ask, with_class
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -133,8 +133,7 @@ class Exports:
     def request(self, caller: Caller, session_id: str, request: NewExport) -> Job:
         if known := earlier(self.catalog, caller):
             return self.jobs.get(caller, known)
-        if request.link_days > 1:  # a link outlives a change of what the key may see
-            caller.require("write")
+        check_may_ask(caller, request)
         session = self.log.open(caller, session_id)
         view = session.view
         state, collection = view.state, view.snapshot.collection

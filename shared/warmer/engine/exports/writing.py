@@ -50,6 +50,11 @@ def _is_stored(row: Row, kind: str) -> bool:
     return "file" in row and row["metadata"].get("kind") == kind
 
 
+def check_may_ask(caller: Caller, options: ExportOptions) -> None:
+    if options.link_days > 1:  # a link outlives a change of what the key may see
+        caller.require("write")
+
+
 @dataclass(frozen=True)
 class ExportWriter:
     """For one job, whose key has `key_filter`."""

@@ -12,7 +12,7 @@ from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
 from warmer.engine.exports.formats.rows import Row
 from warmer.engine.exports.sessions import DELETED, rows_at, visible_blocks
-from warmer.engine.exports.writing import ExportWriter
+from warmer.engine.exports.writing import ExportWriter, check_may_ask
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -137,8 +137,7 @@ class ProjectExports:
     def request(self, caller: Caller, project_id: str, request: NewProjectExport) -> Job:
         if known := earlier(self.catalog, caller):
             return self.jobs.get(caller, known)
-        if request.link_days > 1:
-            caller.require("write")
+        check_may_ask(caller, request)
         project = OpenProject.of(self.log, caller, project_id)
         collection, settings = project.snapshot.collection, project.record.settings
         verdicts = project_verdicts(self.catalog, project.stored)
