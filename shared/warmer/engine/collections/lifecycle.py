@@ -21,7 +21,7 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, NotFound
 from warmer.storage.catalog import collection_table, installation_table, job_table, source_table
 from warmer.storage.catalog.collection_table import Collection
-from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.database import Catalog, Connection
 
 PURGE_DELAY_SECONDS = 2  # lets requests that are under way end first
 MOST_COUNTED = 32  # in a list for a caller with a filter, since each must be opened to be counted
@@ -114,11 +114,10 @@ class Collections:
             self.jobs.enqueue(tx, collection.id, PurgeInput(), delay_seconds=PURGE_DELAY_SECONDS)
         self.replica.forget(collection.id)
 
-    def _being_indexed(self, collections: Sequence[Collection]) -> set[int]:
+    def _being_indexed(self, connection: Connection, collections: Sequence[Collection]) -> set[int]:
         """Also while a due job is not queued yet, as after a restore, unless one has failed."""
         kinds = [each.kind for each in (IndexInput, SpaceInput, SwitchInput, PositionsInput)]
-        with self.catalog.read() as connection:
-            jobs = job_table.states(connection, [each.id for each in collections], kinds)
+        jobs = job_table.states(connection, [each.id for each in collections], kinds)
         due = [(c.id, IndexInput.kind) for c in collections if self.sizes.is_build_due(c)]
         due += [(c.id, SpaceInput.kind) for c in collections if is_space_due(c)]
         active = {number for number, _, status in jobs if status in ACTIVE}
@@ -126,8 +125,8 @@ class Collections:
 
     def _described(self, caller: Caller, collections: Sequence[Collection]) -> list[dict[str, Any]]:
         """All but the number of their items, which may be dear to count."""
-        being_indexed = self._being_indexed(collections)
         with self.catalog.read() as connection:
+            being_indexed = self._being_indexed(connection, collections)
             unfiltered = [] if caller.filter else [each.id for each in collections]
             missing = source_table.count_missing(connection, unfiltered)
         return [

@@ -94,7 +94,8 @@ class OpenSession:
         state, told = view.state, dict[int, tuple[Label, Sequence[Label]]]()
         # A concept's labels keep their authors, but were brought by whoever made the session.
         first = next((x.labels for x in state.given if x.version == 1 and x.principal in own), {})
-        for (key, label), at in zip(state.labels.items(), view.labelled.positions, strict=True):
+        positions = view.labelled.positions.tolist()
+        for (key, label), at in zip(state.labels.items(), positions, strict=True):
             opinions = state.opinions_on(key)
             if at >= 0 or (key in known and not view.caller.filter):
                 told[key] = label, opinions
