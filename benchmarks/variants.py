@@ -1,75 +1,127 @@
-"""Smaller, easier and harder collections, with rarer and commoner classes, drawn from one."""
+"""Random collections that are drawn from a labelled one, and users who want random things of them.
+
+They differ in size, in how rare and how broad a concept is, and in how well the vectors show it.
+Nothing about how a user starts depends on what they want.
+"""
+
+from collections.abc import Callable
 
 import numpy as np
-from scipy.cluster.hierarchy import fcluster, linkage
 
 from warmer.cli.labelled_data import LabelledData
-from warmer.learning.arrays import Bools, Floats, Ints, Vectors, take
+from warmer.learning.arrays import Bools, Floats, Ints, Vectors
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser
 
-FEWEST_IN_CLASS = 12
-TINY = 150
+Rng = np.random.Generator
+TINY = 200
 
 
-def draw(
-    data: LabelledData, texts: Vectors | None, rng: np.random.Generator
-) -> tuple[LabelledData, Vectors | None]:
-    """A random variant and its classes' texts. `data` has one feature and dozens of classes."""
+def collection(data: LabelledData, has_texts: bool, rng: Rng) -> LabelledData:
+    """Some of the classes, some of them thinned, and often in fewer or noisier dimensions."""
     ((feature, x),) = data.vectors.items()
     names = rng.permutation(np.unique(data.classes))
-    names = names[: max(round(len(names) * min(rng.uniform(0.2, 1.2) ** 2, 1)), 4)]
-    rows = np.flatnonzero(np.isin(data.classes, names))
-    classes, change = data.classes[rows], rng.random()
-    if texts and rng.random() < 0.5:  # most changes below make the texts useless
-        return LabelledData({feature: x[rows]}, data.distances, classes), texts
-    if change < 0.2:
-        classes, texts = _merged(x[rows], classes, rng.uniform(1.5, 5)), None
-    elif change < 0.32:  # only the rare classes are searched for
-        rare = names[: len(names) // 4 + 1]
-        rows = rows[_thinned(classes, rare, FEWEST_IN_CLASS, rng)]
-        classes = np.where(np.isin(data.classes[rows], rare), data.classes[rows], -1)
-    elif change < 0.55:
-        # Themes: each class takes in a few items of other kinds, which look nothing like it.
-        main, stray = np.array_split(names, 2)
-        rows, themes = rows[_thinned(classes, stray, 2, rng)], np.arange(names.max() + 1)
-        themes[stray] = rng.choice(main, len(stray))
-        classes, texts = themes[data.classes[rows]], None
-    dims = round(_log_uniform(16, 2500, rng))
-    if dims > 200:
-        return LabelledData({feature: x[rows]}, data.distances, classes), texts
-    # The first principal components, which make a weaker feature.
-    centre = x.mean(axis=0)
-    axes = np.linalg.eigh(np.cov(x.T)).eigenvectors[:, -dims:].astype(x.dtype)
-    return LabelledData({feature: (x[rows] - centre) @ axes}, data.distances, classes), None
+    names = names[: max(round(len(names) * min(_log_uniform(0.12, 4, rng), 1)), 2)]
+    shares = np.ones(len(names))
+    if (thinning := rng.random()) < 0.7:  # some classes become rare, or all differ in size
+        thinned = rng.random(len(names)) < (0.45 if thinning < 0.6 else 1)
+        most = 0.3 if thinning < 0.6 else 1
+        shares[thinned] = np.exp(rng.uniform(np.log(0.03), np.log(most), thinned.sum()))
+    if rng.random() < (0.35 if has_texts else 0.1):
+        shares *= min(_log_uniform(10, TINY, rng) / np.isin(data.classes, names).sum(), 1)
+    members = (rng.permutation(np.flatnonzero(data.classes == name)) for name in names)
+    rows = np.concatenate([m[: round(s * len(m)) + 2] for m, s in zip(members, shares, strict=True)])
+    x, change = x[rows].astype(np.float32), 1 if has_texts else rng.random()
+    if change < 0.25:  # the first principal components
+        axes = np.linalg.eigh(np.cov(x.T)).eigenvectors[:, -round(_log_uniform(4, 100, rng)) :]
+        x = (x - x.mean(axis=0)) @ axes.astype(x.dtype)
+    elif change < 0.35:
+        x += rng.uniform(0.5, 2) * x.std(axis=0) * rng.standard_normal(x.shape, np.float32)
+    return LabelledData({feature: x}, data.distances, data.classes[rows])
 
 
-def tiny(
-    data: LabelledData, texts: Vectors | None, rng: np.random.Generator
-) -> tuple[LabelledData, Vectors | None]:
-    """Two to five classes, in at most `TINY` items."""
-    names = rng.permutation(np.unique(data.classes))[: rng.choice([2, 2, 3, 5])]
-    size = int(_log_uniform(2, TINY / len(names), rng))
-    rows = np.concatenate(
-        [rng.permutation(np.flatnonzero(data.classes == n))[:size] for n in names]
-    )
-    variant = LabelledData(take(data.vectors, rows), data.distances, data.classes[rows])
-    return variant, texts if rng.random() < 0.5 else None
+def _one_class(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    return classes == rng.choice(np.unique(classes))
 
 
-def _log_uniform(low: float, high: float, rng: np.random.Generator) -> float:
+def _related(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    names = rng.permutation(np.unique(classes))
+    means = np.array([x[classes == name].mean(axis=0) for name in names])
+    nearest = np.argsort(np.linalg.norm(means - means[0], axis=1))
+    return np.isin(classes, names[nearest[: _some_of(len(names) / 3, rng)]])
+
+
+def _unrelated(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    names = rng.permutation(np.unique(classes))
+    return np.isin(classes, names[: max(_some_of(len(names) / 2, rng) for _ in range(2))])
+
+
+def _with_strays(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    """A theme: one class, and a few items that look nothing like it."""
+    main = _one_class(x, classes, rng)
+    return main | (rng.random(len(x)) < _log_uniform(0.03, 0.5, rng) * main.mean())
+
+
+def _trait(x: Floats, share: float, rng: Rng) -> Bools:
+    """The items that lie furthest in some direction, which the vectors show only in part."""
+    centred = x - x.mean(axis=0)
+    along = centred @ (rng.standard_normal(len(x)) @ centred)
+    along += _log_uniform(0.2, 1.5, rng) * along.std() * rng.standard_normal(len(x))
+    return along >= np.quantile(along, 1 - share)
+
+
+def _attribute(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    return _trait(x, 0.02 + rng.random() ** 2 / 2, rng)
+
+
+def _within_a_topic(x: Floats, classes: Ints, rng: Rng) -> Bools:
+    topic = _related(x, classes, rng)
+    topic[topic] = _trait(x[topic], _log_uniform(0.05, 0.6, rng), rng)
+    return topic
+
+
+CONCEPTS: dict[Callable[[Floats, Ints, Rng], Bools], float] = {
+    _one_class: 0.5,
+    _related: 0.07,
+    _unrelated: 0.2,
+    _with_strays: 0.04,
+    _attribute: 0.12,
+    _within_a_topic: 0.07,
+}
+
+
+def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
+    """With `texts`, one who types a class's sentence, which may well be of a class that is gone."""
+    ((feature, x),) = data.vectors.items()
+    seed, wrong_rate = int(rng.integers(2**63)), rng.choice([0, 0.02], p=[0.95, 0.05])
+    if texts:
+        absent = np.setdiff1d(np.arange(len(texts[feature])), data.classes)
+        name = rng.choice(absent if len(absent) and rng.random() < 0.25 else np.unique(data.classes))
+        # Some models put every sentence near every item.
+        mean = x.mean(axis=0)
+        text = texts[feature][name] + rng.choice([0, rng.uniform(0, 0.3)]) * mean / (mean @ mean)
+        nothing = Answers(np.arange(0), np.arange(0))
+        return SimulatedUser(data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)})
+    relevant = rng.choice(list(CONCEPTS), p=list(CONCEPTS.values()))(x, data.classes, rng)
+    return SimulatedUser(relevant, _examples(relevant, rng), seed, wrong_rate)
+
+
+def _examples(relevant: Bools, rng: Rng) -> Answers:
+    """One match, a few, a set that was gathered by eye, or the labels of a random sample."""
+    right, wrong = (rng.permutation(np.flatnonzero(x)) for x in (relevant, ~relevant))
+    habit = rng.choice(4, p=[0.55, 0.27, 0.12, 0.06])
+    if habit == 3:
+        share = min(_log_uniform(30, 1500, rng) / len(relevant), 0.6)
+        positives, negatives = (rng.binomial(len(side), share) for side in (right, wrong))
+    else:
+        positives = (1, rng.integers(2, 5), round(_log_uniform(3, 60, rng)))[habit]
+        negatives = rng.choice([0, 1, 5, 30], p=[0.25] * 4 if habit == 2 else [0.8, 0.15, 0.05, 0])
+        positives, negatives = min(positives, len(right) // 2), min(negatives, len(wrong) // 2)
+    return Answers(right[: max(positives, 1)], wrong[:negatives])
+
+
+def _some_of(most: float, rng: Rng) -> int:
+    return round(_log_uniform(2, most, rng)) if most > 2 else 1
+
+
+def _log_uniform(low: float, high: float, rng: Rng) -> float:
     return float(np.exp(rng.uniform(np.log(low), np.log(high))))
-
-
-def _merged(x: Floats, classes: Ints, per_group: float) -> Ints:
-    """Broad classes, each made of several that are alike."""
-    names, numbers = np.unique(classes, return_inverse=True)
-    tree = linkage([x[classes == name].mean(axis=0) for name in names], "ward")
-    return fcluster(tree, max(round(len(names) / per_group), 3), "maxclust")[numbers]
-
-
-def _thinned(classes: Ints, names: Ints, fewest: int, rng: np.random.Generator) -> Bools:
-    """Which items stay when the named classes lose most of theirs."""
-    kept = ~np.isin(classes, names)
-    for name in names:
-        members = rng.permutation(np.flatnonzero(classes == name))
-        kept[members[: max(fewest, round(_log_uniform(0.03, 0.5, rng) * len(members)))]] = True
-    return kept

@@ -17,6 +17,7 @@ from warmer.cli.terminal import (
     say,
 )
 from warmer.schemas import limits
+from warmer.schemas.outcomes import AUDIT_SIZE
 
 
 def cutoff(
@@ -28,6 +29,9 @@ def cutoff(
     around: Annotated[
         int, Option(min=0, max=limits.PAGE, help="How many items to list from each side.")
     ] = 5,
+    audit_size: Annotated[
+        int, Option(min=10, max=limits.AUDIT, help="Say what an audit of this size could prove.")
+    ] = AUDIT_SIZE,
     as_json: Annotated[bool, Option("--json", help="Print the server's reply.")] = False,
     url: Url = None,
     api_key: ApiKey = None,
@@ -37,7 +41,7 @@ def cutoff(
 
     with Warmer(url, api_key) as warmer:
         current = find_session(warmer, collection, session)
-        reply = current.cutoff(score, recall=recall, precision=precision, around=around)
+        reply = current.cutoff(score, recall=recall, precision=precision, around=around, audit_size=audit_size)
     if as_json:
         typer.echo(reply.model_dump_json())
         return
@@ -45,8 +49,8 @@ def cutoff(
         f"Matches: {reply.confirmed + reply.predicted:,}, of which {reply.confirmed:,} labelled "
         f"positive and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
     )
-    expected = reply.expected
-    say(f"Expect a recall of {expected.recall:.0%} and a precision of {expected.precision:.0%}.")
+    say(reply.expected.in_words())
+    say(f"An audit of {audit_size:,} items could prove a recall of {reply.provable_recall:.0%} at most.")
     if hits := reply.above + reply.below:
         print_table(
             {

@@ -89,12 +89,8 @@ def export(
         current = warmer.session(session)
         if not labels:
             chosen = current.cutoff(cutoff, recall=recall, precision=precision)
-            cutoff, expected = chosen.cutoff, chosen.expected
-            say(
-                f"At the cut-off {cutoff:.4g}, expect a recall of {expected.recall:.0%} "
-                f"and a precision of {expected.precision:.0%}.",
-                err=True,
-            )
+            cutoff = chosen.cutoff
+            say(f"The cut-off is {cutoff:.4g}. {chosen.expected.in_words()}", err=True)
         if output:
             result = current.export(
                 output, content, format=file_format, cutoff=cutoff, link_days=link_days, **options

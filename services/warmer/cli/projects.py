@@ -197,14 +197,21 @@ def progress(
         typer.echo(json.dumps(found.model_dump() | {"disagreements": disputed.model_dump()}))
         return
     classes = found.classes.values()
-    expected = [each.expected for each in classes]
+
+    def with_ranges(name: str, form: str) -> list[str]:
+        cell = "{0:{form}} ({1[0]:{form}} to {1[1]:{form}})"
+        return [
+            cell.format(getattr(x, name), getattr(x.range, name), form=form) if x else ""
+            for x in (each.expected for each in classes)
+        ]
+
     print_table(
         {
             "class": list(found.classes),
             "positives": [each.positives for each in classes],
-            "matches": [f"{each.matches:.0f}" if each else "" for each in expected],
-            "precision": [f"{each.precision:.2f}" if each else "" for each in expected],
-            "recall": [f"{each.recall:.2f}" if each else "" for each in expected],
+            "matches": with_ranges("matches", ".0f"),
+            "precision": with_ranges("precision", ".2f"),
+            "recall": with_ranges("recall", ".2f"),
             "advice": [each.advice for each in classes],
         }
     )

@@ -13,6 +13,8 @@ from warmer.schemas import limits
 from warmer.schemas.base import Id, Name
 from warmer.schemas.jobs import ExportJob, Job
 from warmer.schemas.outcomes import (
+    AUDIT_SIZE,
+    AuditSize,
     ONE_CUTOFF,
     Audit,
     AuditList,
@@ -73,13 +75,14 @@ async def count_matches(
     around: Annotated[
         int, Query(ge=0, le=limits.PAGE, description="How many items to give from each side.")
     ] = 0,
+    audit_size: AuditSize = AUDIT_SIZE,
 ) -> Cutoff:
     """Scores every item, and says what to expect of the cut-off. Name it in at most one way."""
     try:
         asked = WithCutoff(cutoff=cutoff, recall=recall, precision=precision)
     except ValidationError:
         raise Invalid(ONE_CUTOFF) from None
-    return await call("slow", call.engine.finishing.count_matches, session, asked, around)
+    return await call("slow", call.engine.finishing.count_matches, session, asked, around, audit_size)
 
 
 @results.post("/sessions/{session}/audits", status_code=201)

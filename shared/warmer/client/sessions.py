@@ -213,9 +213,10 @@ class Session:
         recall: float | None = None,
         precision: float | None = None,
         around: int | None = None,
+        audit_size: int | None = None,
     ) -> Cutoff:
         """The default cut-off, or the one asked for, with `around` items from each side of it."""
-        asked = _cutoff_body(cutoff, recall, precision)
+        asked = _cutoff_body(cutoff, recall, precision) | {"audit_size": audit_size}
         return self._connection.get(Cutoff, f"{self._path}/cutoff", around=around, **asked)
 
     def audit(

@@ -12,6 +12,8 @@ from warmer.schemas.sessions import Hit, Share
 
 ExportFormat = Literal["csv", "jsonl", "parquet", "coco", "raven", "label_studio"]
 ExportExtra = Literal["vectors", "links", "regions", "ends", "authors"]
+AuditSize = Annotated[int, Field(ge=10, le=limits.AUDIT)]
+AUDIT_SIZE, AUDIT_CONFIDENCE = 60, 0.9
 DEFAULT_CLASS = "match"
 ONE_CUTOFF = "give only one of cutoff, recall and precision"
 NO_LABELS = (
@@ -20,24 +22,45 @@ NO_LABELS = (
 )
 
 
+class Ranges(Reply):
+    """Each is `[low, high]`, and holds the truth nine times in ten."""
+
+    precision: tuple[float, float]
+    recall: tuple[float, float]
+    matches: tuple[float, float]
+
+
 class Expected(Reply):
     """The result's precision and recall, and the matches on both sides of the cut-off."""
 
     precision: float
     recall: float
     matches: float
+    range: Ranges
+
+    def in_words(self) -> str:
+        if self.matches < 1 and not self.recall:
+            return "Nothing seems to match."
+        recall, precision = (
+            "{:.0%} ({:.0%} to {:.0%})".format(value, *bounds)
+            for value, bounds in ((self.recall, self.range.recall), (self.precision, self.range.precision))
+        )
+        matches = "{:,} matches ({:,} to {:,})".format(*map(round, (self.matches, *self.range.matches)))
+        return f"Expect a recall of {recall} at a precision of {precision}, out of about {matches}."
 
 
 class Target(Reply):
     """How a search stands against its `target_recall`.
 
-    `labels_needed` is a rough count of the labels still to give. `explored` is the share of the
-    collection that has a label nearby.
+    `chance` is the probability that the default export has that recall while it is precise.
+    `labels_needed` is a rough count of the labels still to give. `explored` says how much of the
+    search for other kinds of match is done.
     """
 
     recall: float
     met: bool
     out_of_reach: bool
+    chance: float
     labels_needed: int
     explored: float
 
@@ -50,7 +73,7 @@ class Progress(Reply):
     negatives: int
     stability: float | None
     history: list[float]
-    advice: Literal["start", "continue", "stop"]
+    advice: Literal["start", "continue", "stop", "out_of_reach"]
     reason: str
     expected: Expected | None = None
     target: Target | None = None
@@ -64,6 +87,9 @@ class Cutoff(Reply):
     confirmed: int
     predicted: int
     expected: Expected
+    provable_recall: float = Field(
+        description="The most that an audit of `audit_size` items could prove of this result."
+    )
     above: list[Hit] = Field([], description="With `around`, the last predicted ones, best first.")
     below: list[Hit] = Field([], description="With `around`, the first that fall short.")
 
@@ -99,8 +125,8 @@ class WithCutoff(Request):
 
 
 class NewAudit(WithCutoff):
-    size: Annotated[int, Field(ge=10, le=limits.AUDIT)] = 60
-    confidence: Annotated[Finite, Field(ge=0.5, le=0.999)] = 0.9
+    size: AuditSize = AUDIT_SIZE
+    confidence: Annotated[Finite, Field(ge=0.5, le=0.999)] = AUDIT_CONFIDENCE
 
 
 class Interval(Reply):
@@ -110,13 +136,19 @@ class Interval(Reply):
 
 
 class Estimate(Reply):
+    """The intervals lean on the probabilities. `proved_recall` rests on the answers alone."""
+
     precision: Interval
     recall: Interval
     matches: Interval
+    proved_recall: float
 
 
 class Audit(Reply):
-    """`items` are still to be judged; `estimate` appears once there are none."""
+    """`items` are still to be judged; `estimate` appears once there are none.
+
+    `provable_recall` is what the audit will prove if it finds no error.
+    """
 
     id: str
     session: str
@@ -124,6 +156,7 @@ class Audit(Reply):
     cutoff: float
     confidence: float
     size: int
+    provable_recall: float
     items: list[Item]
     estimate: Estimate | None
 

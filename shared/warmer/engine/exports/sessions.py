@@ -26,6 +26,7 @@ from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Ints
+from warmer.learning.estimates.answers import Answer
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import DEFAULT_CLASS, ExportOptions, NewExport
@@ -70,6 +71,7 @@ class ExportInput(JobInput):
     filter: dict[str, Any] | None = None
     candidates: list[int] | None = None
     recipe: Recipe | None = None
+    answers: list[Answer] = []
     cutoff: float | None = None
     options: ExportOptions = ExportOptions()
     class_name: str = DEFAULT_CLASS
@@ -159,6 +161,7 @@ class Exports:
         if request.content == "matches":
             work.labels, work.ignores_regions = decided.state.labels, view.examples.ignores_regions
             work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
+            work.answers = view.asked.answers()
         else:
             # Only those that the caller may know of, since the missing ones are counted.
             work.labels = {key: each.label for key, each in session.shown().items()}
@@ -216,6 +219,7 @@ class Exports:
     ) -> tuple[list[Row], int]:
         """The confirmed items, then the others; each best first. And how many a skip keeps out."""
         fitted = self.fitter.fit(recipe)
+        calibration = fitted.belief(work.answers).calibration
         labelled, named = as_array(work.labels), as_array(work.candidates or [])
         positive = as_array([key for key, each in work.labels.items() if each.kind == "positive"])
         skips = as_array([key for key, each in work.labels.items() if each.kind == "skip"])
@@ -253,7 +257,7 @@ class Exports:
             if work.by_file:
                 likely = likely[first_of_each(files[likely])]
             for chosen, is_sure in ((sure, True), (standing, True), (likely, False)):
-                chances = np.where(is_sure, 1, fitted.calibration.probabilities(scores[chosen]))
+                chances = np.where(is_sure, 1, calibration.probabilities(scores[chosen]))
                 facts = scores[chosen].tolist(), chances.tolist()
                 found = rows_at(block, chosen, work.features)
                 for row, score, chance in zip(found, *facts, strict=True):

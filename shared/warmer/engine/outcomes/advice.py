@@ -1,6 +1,7 @@
 """Whether to go on labelling."""
 
 from dataclasses import asdict, replace
+from typing import Final
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from warmer.engine.labels.state import State
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.views import View
-from warmer.learning.arrays import stack
-from warmer.learning.estimates import coverage, progress, recall_target
+from warmer.learning.arrays import Floats
+from warmer.learning.estimates import progress, recall_target
 from warmer.learning.estimates.cutoffs import Outlook
 from warmer.schemas.outcomes import Expected, Progress, Target
 
@@ -51,12 +52,11 @@ def _by_stability(view: View) -> Progress:
     )
 
 
-def _outlook(view: View, decided: View) -> Outlook:
-    """By the model of `view`, for the labels of `decided`."""
-    calibration, confirmed = view.ranking.fitted.calibration, len(by_file.confirmed(decided))
-    left = by_file.undecided(decided)
+def _left(view: View, decided: View) -> tuple[int, Floats, Floats | None]:
+    """As `Outlook.of` takes them: by the model of `view`, for the labels of `decided`."""
+    confirmed, left = len(by_file.confirmed(decided)), by_file.undecided(decided)
     if left.count <= SCORED_IN_FULL:
-        return Outlook.of(calibration, confirmed, by_file.scored(view, left)[1])
+        return confirmed, by_file.scored(view, left)[1], None
     head = by_file.head(view, left, reorder=False)
     left = by_file.without(view, left, head.positions)
     rng = np.random.default_rng(view.examples.recipe.seed)
@@ -64,20 +64,7 @@ def _outlook(view: View, decided: View) -> Outlook:
     tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
     each = by_file.number(view, left) / max(len(tail), 1)
     weights = np.repeat([1, each], [len(head.scores), len(tail)])
-    return Outlook.of(calibration, confirmed, np.append(head.scores, tail), weights)
-
-
-def _explored(view: View, outlook: Outlook) -> float:
-    snapshot, fitted, left = view.snapshot, view.ranking.fitted, by_file.undecided(view)
-    if not left:
-        return 1.0
-    # Another sample for each version, so that one unlucky draw cannot hold the advice back.
-    rng = np.random.default_rng([view.examples.recipe.seed, view.state.version])
-    sample = snapshot.vectors(by_file.sample(view, left, coverage.SAMPLE, rng))
-    labelled = stack([fitted.feedback.positive, fitted.feedback.negative])
-    counts = by_file.number(view, left), len(view.examples.recipe.positive)
-    extent = coverage.Extent.of(*counts, outlook.scores, fitted.model.boundary)
-    return coverage.measure(fitted.profile, labelled, sample, extent).share
+    return confirmed, np.append(head.scores, tail), weights
 
 
 def advise(view: View, decided: View) -> Progress:
@@ -85,19 +72,19 @@ def advise(view: View, decided: View) -> Progress:
     reply = _by_stability(view)
     room, aim = view.state.most_labels - len(view.state.labels), view.state.settings.target_recall
     if view.is_taught:
-        outlook = _outlook(view, firm_view(view))
-        corrected = outlook if decided is view else _outlook(view, decided)
-        expected = corrected.expected(outlook.by_default(aim))
-        reply.expected = Expected(**asdict(expected))
+        left = _left(view, firm_view(view))
+        cutoff = Outlook.of(view.judged_belief(), *left).by_default(aim)
+        outlook = Outlook.of(view.ranking.belief, *(left if decided is view else _left(view, decided)))
+        reply.expected = Expected(**asdict(outlook.expected(cutoff)))
         if aim is not None:
-            labels = reply.positives + reply.negatives
-            target = recall_target.judge(aim, outlook, _explored(view, outlook), labels, room)
+            counts = recall_target.Counts(reply.positives + reply.negatives, reply.positives, room)
+            target = recall_target.judge(aim, outlook, cutoff, view.asked.answers(), counts)
             reply.target = Target(**asdict(target))
             if reply.positives:
-                reply.advice = "stop" if target.met else "continue"
-                reply.reason = recall_target.explain(target, outlook, expected, room)
-        elif reply.positives:
-            reply.reason += f" {expected.in_words()}"
+                unmet: Final = "out_of_reach" if target.out_of_reach else "continue"
+                reply.advice = "stop" if target.met else unmet
+                reply.reason = recall_target.explain(target, room)
+        reply.reason += f" {reply.expected.in_words()}"
     if (view.labelled.positions >= 0).any() and not by_file.undecided(view):
         skipped = " or skipped" if len(view.labelled.present("skip")) else ""
         reply.advice, reply.reason = "stop", f"Every item of this search is labelled{skipped}."

@@ -24,16 +24,19 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Estimate, NewAudit
 from warmer.schemas.problems import Invalid, NotFound
 from warmer.schemas.sessions import Labels
-from warmer.storage.catalog import audit_table, mention_table
+from warmer.storage.catalog import asking_table, audit_table, mention_table
+from warmer.storage.catalog.asking_table import Asking
+from warmer.learning.estimates.answers import Way
+from warmer.engine.ranking.asked import asking
 from warmer.storage.catalog.audit_table import Answer, AuditPlan, AuditRecord, SampledStratum
 from warmer.storage.catalog.database import Catalog, Connection
 
 
-def _plan(view: View, request: NewAudit) -> AuditPlan:
+def _plan(view: View, request: NewAudit) -> tuple[AuditPlan, Asking]:
     cutoff, (positions, scores) = cutoff_of(view, request), score_unlabelled(view)
     rng, probabilities = (
         np.random.default_rng(),
-        view.ranking.fitted.calibration.probabilities(scores),
+        view.ranking.calibration.probabilities(scores),
     )
     snapshot, drawn = view.snapshot, audit.plan(scores, probabilities, cutoff, request.size, rng)
 
@@ -57,7 +60,7 @@ def _plan(view: View, request: NewAudit) -> AuditPlan:
         rng.permutation([at for each in drawn.strata for at in each.sample]).astype(int)
     ]
     parts = zip(keys(order), snapshot.column("key", order).tolist(), strict=True)
-    return AuditPlan(
+    plan = AuditPlan(
         version=view.state.version,
         cutoff=cutoff,
         confidence=request.confidence,
@@ -69,6 +72,10 @@ def _plan(view: View, request: NewAudit) -> AuditPlan:
         key_id=view.caller.key_id,
         created_at=time.time(),
     )
+    sample = np.array([at for each in drawn.strata for at in each.sample], int)
+    ways: list[Way] = ["audited" for _ in sample]
+    fitted = view.ranking.fitted
+    return plan, asking(fitted, plan.version, keys(positions[sample]), ways, scores[sample])
 
 
 def _estimate(plan: AuditPlan, answers: dict[int, Answer]) -> Estimate:
@@ -77,7 +84,13 @@ def _estimate(plan: AuditPlan, answers: dict[int, Answer]) -> Estimate:
         given = [answers[key].matches for key in stratum.keys if key in answers]
         counts = len(given), sum(given)
         tallies.append(audit.Tally(stratum.population, stratum.above, *counts, stratum.probability))
-    return Estimate(**asdict(audit.estimate(tallies, plan.confirmed, plan.confidence)))
+    facts = tallies, plan.confirmed, plan.confidence
+    return Estimate(**asdict(audit.estimate(*facts)), proved_recall=audit.proved_recall(*facts))
+
+
+def _provable(plan: AuditPlan) -> float:
+    above, below = (sum(x.population for x in plan.strata if x.above is s) for s in (True, False))
+    return audit.provable_recall(above, below, plan.confirmed, len(plan.order), plan.confidence)
 
 
 def _summary(record: AuditRecord) -> AuditSummary:
@@ -113,12 +126,13 @@ class Audits:
         if known := earlier(self.catalog, caller):
             return self.get(caller, known)
         session = self.log.open(caller, session_id)
-        plan = _plan(session.view, request)
+        plan, asked = _plan(session.view, request)
 
         def insert() -> str:
             lock_logs(tx, session.record)
             record = AuditRecord(new_id(), session_id, plan, answers={})
             audit_table.insert(tx, record)
+            asking_table.add(tx, session_id, asked)
             return record.id
 
         with self.catalog.write() as tx:
@@ -140,6 +154,7 @@ class Audits:
             cutoff=plan.cutoff,
             confidence=plan.confidence,
             size=len(plan.order),
+            provable_recall=_provable(plan),
             items=Links(self.signer, caller, snapshot.collection.id).items(open_items),
             estimate=_estimate(plan, answers) if is_answered else None,
         )
@@ -162,7 +177,7 @@ class Audits:
         return AuditList(audits=list(map(_summary, found[:limit])), next_cursor=onward)
 
     def answer(self, caller: Caller, audit_id: str, request: Labels) -> Audit:
-        """The answers do not teach the session: its model must stay the one that is judged."""
+        """The answers correct the estimates, but not the model, which must stay the one judged."""
         labels = requested_labels(request)
         with self.catalog.read() as connection:
             _, session_id, plan, _ = _find(connection, caller, audit_id)

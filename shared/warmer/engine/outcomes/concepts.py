@@ -89,7 +89,7 @@ class Concepts:
             negatives=view.examples.count("negative"),
             revision=collection.revision,
             created_at=timestamp(time.time()),
-            calibration=schemas.Calibration(**asdict(view.ranking.fitted.calibration)),
+            calibration=schemas.Calibration(**asdict(view.ranking.calibration)),
             can_reopen=True,
             note=None,
         )

@@ -13,9 +13,10 @@ from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
 from warmer.learning.arrays import Floats, Ints
+from warmer.learning.estimates.audit import provable_recall
 from warmer.learning.estimates.cutoffs import Outlook
 from warmer.schemas.keys import Caller
-from warmer.schemas.outcomes import Cutoff, Expected, Progress, Timeline, WithCutoff
+from warmer.schemas.outcomes import AUDIT_CONFIDENCE, Cutoff, Expected, Progress, Timeline, WithCutoff
 from warmer.schemas.sessions import Hit
 
 
@@ -26,22 +27,16 @@ def score_unlabelled(view: View) -> tuple[Ints, Floats]:
 
 
 def cutoff_of(view: View, asked: WithCutoff) -> float:
-    """Rounded as scores are, so that comparing in either precision gives the same matches.
-
-    Audits' answers play no part, so that an export has the cut-off that its audit judged.
-    """
+    """Rounded as scores are, so that comparing in either precision gives the same matches."""
     view.check_taught()
     if asked.cutoff is not None:
         return float(np.float32(asked.cutoff))
-    _, scores = score_unlabelled(view)
-    outlook = Outlook.of(
-        view.ranking.fitted.calibration, len(by_file.confirmed(firm_view(view))), scores
-    )
+    known = len(by_file.confirmed(firm_view(view))), score_unlabelled(view)[1]
     if asked.recall is not None:
-        return outlook.for_recall(asked.recall)
+        return Outlook.of(view.ranking.belief, *known).for_recall(asked.recall)
     if asked.precision is not None:
-        return outlook.for_precision(asked.precision)
-    return outlook.by_default(view.state.settings.target_recall)
+        return Outlook.of(view.ranking.belief, *known).for_precision(asked.precision)
+    return Outlook.of(view.judged_belief(), *known).by_default(view.state.settings.target_recall)
 
 
 def _nearest(view: View, positions: Ints, scores: Floats, cutoff: float, each: int) -> list[Ints]:
@@ -69,7 +64,7 @@ class Finishing:
         return timeline(self.log.open(caller, session_id).view, file_id)
 
     def count_matches(
-        self, caller: Caller, session_id: str, asked: WithCutoff, around: int
+        self, caller: Caller, session_id: str, asked: WithCutoff, around: int, audit_size: int
     ) -> Cutoff:
         session = self.log.open(caller, session_id)
         view, decided = session.view, with_verdicts(session)
@@ -77,7 +72,8 @@ class Finishing:
         positions, scores = by_file.scored(view, by_file.undecided(decided))
         positive = by_file.confirmed(decided)
         confirmed = len(np.intersect1d(by_file.confirmed(view), positive))
-        outlook = Outlook.of(view.ranking.fitted.calibration, len(positive), scores)
+        outlook = Outlook.of(view.ranking.belief, len(positive), scores)
+        sides = [int(np.count_nonzero(side)) for side in (scores >= cutoff, scores < cutoff)]
         above, below = (
             self._hits(view, positions[side], scores[side])
             for side in _nearest(view, positions, scores, cutoff, around)
@@ -88,13 +84,14 @@ class Finishing:
             confirmed=confirmed,
             predicted=int(np.count_nonzero(scores >= cutoff)) + len(positive) - confirmed,
             expected=Expected(**asdict(outlook.expected(cutoff))),
+            provable_recall=provable_recall(sides[0], sides[1], len(positive), audit_size, AUDIT_CONFIDENCE),
             above=above,
             below=below,
         )
 
     def _hits(self, view: View, positions: Ints, scores: Floats) -> list[Hit]:
         collection, found = view.snapshot.collection, view.snapshot.documents(positions)
-        probabilities = view.ranking.fitted.calibration.probabilities(scores).tolist()
+        probabilities = view.ranking.calibration.probabilities(scores).tolist()
         return Links(self.signer, view.caller, collection.id).hits(
             found, scores.tolist(), probabilities
         )

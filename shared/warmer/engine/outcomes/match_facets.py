@@ -29,7 +29,7 @@ def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
     weights = np.repeat([1, others / max(len(tail), 1)], [len(head.scores), len(tail)])
     scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(firm_view(view)))
-    outlook = Outlook.of(view.ranking.fitted.calibration, confirmed, scores, weights)
+    outlook = Outlook.of(view.judged_belief(), confirmed, scores, weights)
     matching = head.scores >= np.float32(outlook.by_default(view.state.settings.target_recall))
     return head.positions[matching], bool(others and matching.all())
 

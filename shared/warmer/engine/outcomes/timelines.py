@@ -19,7 +19,7 @@ def timeline(view: View, file_id: str) -> Timeline:
     view.check_taught()
     scores = view.ranking.exact_scores(positions)
     order = np.argsort(-scores, kind="stable")
-    probabilities = view.ranking.fitted.calibration.probabilities(scores[order]).tolist()
+    probabilities = view.ranking.calibration.probabilities(scores[order]).tolist()
     best: dict[float, TimelinePart] = {}
     found = map(orjson.loads, snapshot.documents(positions[order]))
     for part, probability in zip(found, probabilities, strict=True):

@@ -24,6 +24,7 @@ from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.classes import excluding
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
@@ -63,6 +64,7 @@ class ProjectExportInput(JobInput):
     authors: dict[int, dict[str, str | None]] = {}
     left_out: dict[str, int] = {}
     recipes: list[Recipe] = []
+    answers: dict[int, list[Answer]] = {}  # by the index of a recipe
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
     has_regions: bool = False
@@ -157,7 +159,9 @@ class ProjectExports:
             has_regions=collection.has_regions,
         )
         if request.content == "items" and collection.item_count:
-            work.recipes = [project.view(each).examples.recipe for each in project.classes]
+            views = [project.view(each) for each in project.classes]
+            work.recipes = [view.examples.recipe for view in views]
+            work.answers = dict(enumerate(view.asked.answers() for view in views))
         if request.content == "labels":
             undecided = _answered(project.sheet) - _answered(decided)
             work.left_out = {DELETED: _gone(project), UNDECIDED: len(undecided)}
@@ -191,6 +195,7 @@ class ProjectExports:
 
     def _rows(self, attempt: Attempt, work: ProjectExportInput) -> Iterator[Row]:
         request, fits = work.request, [self.fitter.fit(recipe) for recipe in work.recipes]
+        curves = [x.belief(work.answers.get(c, ())).calibration for c, x in enumerate(fits)]
         by_region = {c: fits[c] for c, each in enumerate(work.recipes) if each.by_best_region}
         best = self._best_regions(attempt, work, by_region)
         places = {key: place for place, key in enumerate(work.keys)}
@@ -217,7 +222,7 @@ class ProjectExports:
                     at = list(by_region).index(column)
                     found = (best.get(rows[gap]["id"]) for gap in gaps)
                     scores = np.maximum(scores, [-np.inf if x is None else x[at] for x in found])
-                chances[gaps, column] = fitted.calibration.probabilities(scores)
+                chances[gaps, column] = curves[column].probabilities(scores)
             chances = excluding(chances) if work.exclusive else chances
             for row, *facts in zip(rows, known, chances, strict=True):
                 for verdict in _verdicts(work.names, facts[0], facts[1], work.exclusive):

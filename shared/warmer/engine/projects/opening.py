@@ -158,7 +158,7 @@ class OpenProject:
 
     def view(self, member: ClassRecord) -> View:
         state = self.state.of_class(member, self.own[member])
-        return View(self.source, self.caller, self.snapshot, state)
+        return View(self.source, self.caller, self.snapshot, state, member.session_id)
 
     def keys_of(self, ids: Sequence[str]) -> dict[str, int]:
         """A file that is no item takes no answer."""

@@ -10,9 +10,11 @@ from warmer.engine.ranking.cursors import RankingCursor
 from warmer.engine.ranking.paging import next_page
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Vectors
+from warmer.learning.estimates.cutoffs import LEAST_PROBABILITY
 from warmer.schemas.sessions import Hit, Page, PageOptions
 
 EXAMPLES_NAMED = 3
+NOTHING_MATCHES = "nothing seems to match; these are only the nearest items"
 
 
 def _explain(view: View, hits: list[Hit], vectors: Vectors) -> None:
@@ -46,9 +48,12 @@ def page(
     # Scored as the cut-off and exports score them, whatever has decided their order.
     found, vectors = snapshot.documents(positions), snapshot.vectors(positions)
     scores = scoring.stable_scores(ranking.fitted.model, vectors)
-    probabilities = ranking.fitted.calibration.probabilities(scores).tolist()
+    probabilities = ranking.calibration.probabilities(scores).tolist()
     links = Links(signer, view.caller, snapshot.collection.id)
     hits = links.hits(found, scores.tolist(), probabilities)
+    # The first page has the best items, so none is likelier.
+    if not (cursor or ranking.recipe.positive) and ranking.recipe.knows_a_match:
+        warnings += [NOTHING_MATCHES] if max(probabilities, default=1) < LEAST_PROBABILITY else []
     if options.explain and hits:
         _explain(view, hits, vectors)
     if folded:

@@ -57,12 +57,12 @@ def _set_up(opener: Opener) -> None:
 
 
 def _first_page(
-    caller: Caller, collection: Collection, state: State, options: PageOptions, purpose: str
+    caller: Caller, collection: Collection, state: State, session_id: str | None, options: PageOptions, purpose: str
 ) -> Page | None:
     """None leaves the page to the parent, which has the encoders and reports errors."""
     ((signer, views),) = _opened
     with suppress(Problem):
-        return page(signer, views.of(caller, collection, state), options, purpose)
+        return page(signer, views.of(caller, collection, state, session_id), options, purpose)
     return None
 
 
@@ -115,7 +115,7 @@ class RankingProcesses:
         collection = view.snapshot.collection
         name = collection.id, collection.generation, collection.space
         shown = PageOptions(limit=options.limit, explain=options.explain)  # not a query's file
-        task = view.caller, collection, view.state, shown, purpose
+        task = view.caller, collection, view.state, view.session_id, shown, purpose
         with self._lock_once_idle(name):
             self._overlaps[object()] = None
             idle = [child for child in self._children if child.work.done()]

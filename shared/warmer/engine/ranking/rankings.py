@@ -1,9 +1,12 @@
 """A round's ranking, from plain records. It knows of no caller, session or cursor."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from warmer.backports import cached_property
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.recipes import Fitted, Recipe
 from warmer.engine.ranking.scoring import remembered_scores
@@ -27,6 +30,15 @@ class Ranking:
     candidates: Ints
     filter: Mapping[str, Any] | None
     results: ResultCache
+    answers: Callable[[], Sequence[Answer]]
+
+    @cached_property
+    def belief(self) -> Belief:
+        return self.fitted.belief(self.answers())
+
+    @property
+    def calibration(self) -> Calibration:
+        return self.belief.calibration
 
     @property
     def compares_files(self) -> bool:

@@ -16,8 +16,9 @@ from warmer.engine.ranking.sampled_pictures import with_their_regions
 from warmer.engine.result_cache import ResultCache
 from warmer.learning import rankers
 from warmer.learning.arrays import Vectors, stack
-from warmer.learning.estimates.evidence import PICTURES, Pictures
-from warmer.learning.estimates.probabilities import Calibration, calibrate
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather
+from warmer.learning.estimates.probabilities import Belief, believe
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.scheduling import second_thread
@@ -74,15 +75,14 @@ class Fitted:
     """`key` is a digest of the recipe, under which the model's scores can be cached."""
 
     key: bytes
+    ranker: str
     profile: Profile
     feedback: Feedback
     model: Model
-    calibrated: Callable[[], Calibration]
+    evidence: Callable[[], Evidence]  # a round needs it last, so another thread works it out
 
-    @property
-    def calibration(self) -> Calibration:
-        """A round needs it last, so it is worked out while the index is searched."""
-        return self.calibrated()
+    def belief(self, answers: Sequence[Answer]) -> Belief:
+        return believe(self.ranker, self.evidence(), answers)
 
 
 @dataclass(frozen=True)
@@ -130,7 +130,7 @@ class Fitter:
         row_bytes = BYTES_PER_NUMBER * sum(feature.dim for feature in recipe.features)
         profile = self.profile_of(recipe, read)
 
-        def learn() -> tuple[Feedback, Model, Callable[[], Calibration]]:
+        def learn() -> tuple[Feedback, Model, Callable[[], Evidence]]:
             feedback = self.feedback(recipe, read)
             is_large = len(recipe.positive) + len(recipe.negative) > LARGE_FIT_LABELS
             with self.large_fits.hold() if is_large else nullcontext():
@@ -138,11 +138,10 @@ class Fitter:
                     recipe.ranker, profile, feedback, recipe.seed, recipe.parameters
                 )
             pictures = self._pictures(recipe, read) if recipe.by_best_region else None
-            given = recipe.ranker, profile, feedback, model, pictures
-            return feedback, model, second_thread.begin(lambda: calibrate(*given))
+            return feedback, model, second_thread.begin(lambda: gather(profile, feedback, model, pictures))
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
-        return Fitted(key, profile, *self.results.get(key, rows_held * row_bytes, learn))
+        return Fitted(key, recipe.ranker, profile, *self.results.get(key, rows_held * row_bytes, learn))
 
     def _pictures(self, recipe: Recipe, read: Reader) -> Pictures | None:
         regions = max(feature.regions for feature in recipe.features)

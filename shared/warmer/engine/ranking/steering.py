@@ -87,7 +87,7 @@ class Steering:
         shifts = self._shifts(positions)
         if not self.ranking.recipe.knows_a_match:  # all items have the same odds
             return own * (1 if self.ranking.recipe.negative else _SHUFFLE) + shifts
-        return self.ranking.fitted.calibration.shifted(own, shifts)
+        return self.ranking.calibration.shifted(own, shifts)
 
     def head(
         self, allowed: Selection, exact: bool = False, reorder: bool = True

@@ -13,6 +13,7 @@ from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.labels.opinions import Round
 from warmer.engine.labels.state import Keyed, State, requested_labels
+from warmer.engine.ranking.asked import Asked
 from warmer.engine.ranking.cursors import Moment
 from warmer.engine.ranking.examples import Examples, Labelled, are_regions
 from warmer.engine.ranking.queries import QueryEncoder, lost_starts
@@ -21,6 +22,7 @@ from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.reopening import reopen
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Ints
+from warmer.learning.estimates.probabilities import Belief
 from warmer.learning.models.model import RankerParameters
 from warmer.schemas.filters import OWN_FIELDS, named_fields
 from warmer.schemas.keys import Caller
@@ -44,9 +46,9 @@ class Views:
     results: ResultCache
 
     def of(
-        self, caller: Caller, collection: Collection, state: State, since: Moment | None = None
+        self, caller: Caller, collection: Collection, state: State, session_id: str | None, since: Moment | None = None
     ) -> "View":
-        return View(self, caller, self.replica.snapshot(collection), state, since)
+        return View(self, caller, self.replica.snapshot(collection), state, session_id, since)
 
     def of_request(
         self,
@@ -78,7 +80,7 @@ class Views:
         first = Round(0, labels, [ids[key] for key in labels], None, None, is_opinion=False)
         state = State(0, settings, [labels], [first])
         state.check_size()
-        return View(self, caller, snapshot, state, since)
+        return View(self, caller, snapshot, state, None, since)
 
     def settings(self, visible: Visible, request: SessionSettings, names: set[str]) -> Settings:
         """These fields of a request as they are stored, and no others set."""
@@ -104,6 +106,7 @@ class View:
     caller: Caller
     snapshot: Snapshot
     state: State
+    session_id: str | None = None
     since: Moment | None = None
     judged: "View | None" = None  # the view that this one adds answers to, which teach nothing
 
@@ -147,13 +150,16 @@ class View:
         return Examples(self.labelled, rows, start, origin, self.source.fitter)
 
     @cached_property
+    def asked(self) -> Asked:
+        return Asked(self.source.catalog, self.source.results, self.session_id, self.labelled)
+
+    @cached_property
     def ranking(self) -> Ranking:
         """Only for a collection that has items."""
         recipe, results = self.examples.recipe, self.source.results
         fitted, settings = self.source.fitter.fit(recipe, self.examples.read), self.state.settings
-        return Ranking(
-            self.snapshot, settings, recipe, fitted, self.candidates, self.caller.filter, results
-        )
+        seen = self.candidates, self.caller.filter
+        return Ranking(self.snapshot, settings, recipe, fitted, *seen, results, self.asked.answers)
 
     @cached_property
     def candidates(self) -> Ints:
@@ -163,6 +169,10 @@ class View:
         if len(lost := np.flatnonzero(positions < 0)):
             positions[lost] = self.visible.items(id_hashes([ids[at] for at in lost]), "id_hash")
         return positions
+
+    def judged_belief(self) -> Belief:
+        """For the default cut-off, which an audit must not move while the labels stay the same."""
+        return self.ranking.fitted.belief(self.asked.answers(audited_before=self.state.version))
 
     def eligible(self) -> Selection:
         """What passes the search's and the key's filters, labelled or not."""

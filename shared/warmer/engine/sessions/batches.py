@@ -11,7 +11,7 @@ from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredBatch
 from warmer.engine.ranking import by_file, candidates
-from warmer.engine.ranking.recipes import Fitter, Recipe
+from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions import reservations, second_opinions
@@ -19,8 +19,9 @@ from warmer.engine.sessions.log import SessionLog, find_session
 from warmer.engine.sessions.reservations import SPARE_BATCHES, Claim
 from warmer.learning import strategies
 from warmer.learning.arrays import take
-from warmer.learning.estimates import coverage
-from warmer.learning.estimates.coverage import Extent
+from warmer.learning.estimates.answers import Answer, Exploration, Way
+from warmer.engine.ranking.asked import asking
+from typing import NamedTuple
 from warmer.learning.strategies import shortlist
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters
 from warmer.learning.strategies.shortlist import SHORTLIST_RANDOM
@@ -29,7 +30,7 @@ from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import NewBatch
-from warmer.storage.catalog import item_table, reservation_table
+from warmer.storage.catalog import asking_table, item_table, reservation_table, session_table
 from warmer.storage.catalog.database import Catalog, Connection
 
 BOUNDARY_SAMPLE = 3000
@@ -38,8 +39,8 @@ BOUNDARY_SAMPLE = 3000
 class BatchInput(JobInput):
     """`shortlist` holds row ids, the last `at_random` of them drawn at random.
 
-    There is no recipe if no item is left to label. `extent` is set if there is a recall target.
-    `second` holds the row ids of items that await a second opinion.
+    There is no recipe if no item is left to label. `second` holds the row ids of items that await
+    a second opinion. What the batch asks is recorded for the session, by file if it counts files.
     """
 
     kind = "batch"
@@ -51,9 +52,20 @@ class BatchInput(JobInput):
     recipe: Recipe | None = None
     shortlist: list[int] = Field([], alias="pool")
     at_random: int = 0
-    extent: Extent | None = None
+    session_id: str = ""
+    by_file: bool = False
+    has_target: bool = False
+    answers: list[Answer] = []
     second: list[int] = []
     claim: Claim | None = None
+
+
+class _Chosen(NamedTuple):
+    """An item that awaits a second opinion has no `way`, since its first answer is known."""
+
+    score: float
+    probability: float
+    way: Way | None
 
 
 def _rng(seed: int, version: int, purpose: int) -> np.random.Generator:
@@ -72,14 +84,8 @@ def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int
         positions = np.concatenate([positions, others])
         scores = np.concatenate([scores, candidates.scan(snapshot, model, others)])
     drawn = positions[shortlist.draw(len(head.positions), scores, model.boundary)]
-    if view.state.settings.target_recall and work.strategy == "auto":
-        left, positives = by_file.number(view, allowed), len(view.examples.recipe.positive)
-        work.extent = Extent.of(left, positives, head.scores, model.boundary)
-        at_random = by_file.sample(view, allowed, max(coverage.SAMPLE, spare), rng)
-        drawn = drawn[by_file.without(view, allowed, at_random).has(drawn)]
-    else:
-        rest = by_file.without(view, allowed, drawn)
-        at_random = by_file.sample(view, rest, max(SHORTLIST_RANDOM, spare), rng)
+    rest = by_file.without(view, allowed, drawn)
+    at_random = by_file.sample(view, rest, max(SHORTLIST_RANDOM, spare), rng)
     work.shortlist = snapshot.column("row", np.concatenate([drawn, at_random])).tolist()
     work.at_random = len(at_random)
 
@@ -106,6 +112,10 @@ class Batches:
         work = BatchInput(
             version=view.state.version,
             second=snapshot.column("row", due).tolist(),
+            session_id=session_id,
+            by_file=view.state.settings.by_file,
+            has_target=view.state.settings.target_recall is not None,
+            answers=view.asked.answers(),
             **request.model_dump(include={"size", "strategy", "parameters"}),
         )
         if allowed or len(due):
@@ -128,10 +138,11 @@ class Batches:
             reservation_table.release(tx, session_id, caller.principal)
 
     def run(self, attempt: Attempt, work: BatchInput) -> None:
-        facts: dict[int, tuple[float, float]] = {}
+        facts: dict[int, _Chosen] = {}
+        fitted = self.fitter.fit(work.recipe) if work.recipe else None
 
         def choose(size: int, passed_over: set[int]) -> list[int]:
-            chosen = self._choose(work, work.recipe, size, passed_over) if work.recipe else {}
+            chosen = self._choose(work, work.recipe, fitted, size, passed_over) if work.recipe and fitted else {}
             facts.update(chosen)
             return list(chosen)
 
@@ -143,18 +154,23 @@ class Batches:
             result = StoredBatch(
                 version=work.version,
                 rows=rows,
-                scores=[facts[row][0] for row in rows],
-                probabilities=[facts[row][1] for row in rows],
+                scores=[facts[row].score for row in rows],
+                probabilities=[facts[row].probability for row in rows],
             )
+            if fitted and session_table.lock_all(tx, [work.session_id]):
+                asked = {found[row]: way for row in rows if (way := facts[row].way)}
+                keys = [(work.by_file and item.parent_key) or item.key for item in asked]
+                scores = np.array([facts[item.row].score for item in asked])
+                ways = list(asked.values())
+                asking_table.add(tx, work.session_id, asking(fitted, work.version, keys, ways, scores))
             attempt.succeed(tx, result)
 
         reservations.hand_out(self.catalog, work.claim, work.size, choose, finish)
 
     def _choose(
-        self, work: BatchInput, recipe: Recipe, size: int, passed_over: set[int]
-    ) -> dict[int, tuple[float, float]]:
-        """The batch's row ids, each with its score and its probability."""
-        fitted = self.fitter.fit(recipe)
+        self, work: BatchInput, recipe: Recipe, fitted: Fitted, size: int, passed_over: set[int]
+    ) -> dict[int, _Chosen]:
+        """By row id."""
         shortlist = [row for row in work.shortlist if row not in passed_over]
         at_random = set(work.shortlist[len(work.shortlist) - work.at_random :]) - passed_over
         second = second_opinions.share_of(work.second, passed_over, size, len(shortlist))
@@ -171,11 +187,11 @@ class Batches:
             size=size - len(second),
             parameters=work.parameters,
             rng=_rng(recipe.seed, work.version, 1),
-            extent=work.extent,
+            exploration=Exploration.of(work.answers),
+            has_target=work.has_target,
         )
-        chosen = [
-            *strategies.choose(work.strategy, request).tolist(),
-            *range(len(shortlist), len(rows)),
-        ]
-        probabilities = fitted.calibration.probabilities(scores)
-        return {rows[i]: (float(scores[i]), float(probabilities[i])) for i in chosen}
+        batch = strategies.choose(work.strategy, request)
+        ways: dict[int, Way | None] = dict(zip(batch.items.tolist(), batch.ways, strict=True))
+        ways |= dict.fromkeys(range(len(shortlist), len(rows)))
+        chances = fitted.belief(work.answers).calibration.probabilities(scores)
+        return {rows[i]: _Chosen(float(scores[i]), float(chances[i]), way) for i, way in ways.items()}

@@ -229,7 +229,7 @@ class SessionLog:
             if record.project_id:
                 project, state = self._class_state(connection, record, last)
                 record, collection = find_session(connection, caller, session_id)
-        return OpenSession(record, self.views.of(caller, collection, state, since), project)
+        return OpenSession(record, self.views.of(caller, collection, state, session_id, since), project)
 
     def open(self, caller: Caller, session_id: str, since: Moment | None = None) -> OpenSession:
         """As `read`, and it puts off the session's expiry."""

@@ -11,6 +11,7 @@ from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
+from scipy.special import betaincinv
 
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.estimates import match_rates, rank_trend
@@ -76,9 +77,7 @@ def plan(
     """Draws `min(size, n)` of n unlabelled items. A score at the cut-off counts as above it."""
     total = len(scores)
     above = int(np.count_nonzero(scores >= cutoff))
-    size = min(size, total)
-    size_above = min(above, max(round(_SHARE_ABOVE * size), size - (total - above)))
-    size_below = size - size_above
+    size_above, size_below = _sizes(above, total - above, size)
 
     upper = np.linspace(0, above, min(_STRATA_ABOVE, _most_strata(size_above)) + 1)
     start, end = above + _RANK_OFFSET, total + _RANK_OFFSET
@@ -126,6 +125,39 @@ def estimate(tallies: Sequence[Tally], confirmed: int, confidence: float = 0.9) 
         if any(tally.probability is None for tally in tallies):  # the trend never expects none
             matches = replace(matches, low=_interval(found, confidence).low)
     return Estimate(precision, matches, recall)
+
+
+def proved_recall(tallies: Sequence[Tally], confirmed: int, confidence: float) -> float:
+    """A recall that the answers prove with this confidence, with no help from any probability.
+
+    The share of errors on each side of the cut-off has the bound of Clopper and Pearson (1934).
+    Below it, the sample leans towards the better ranks. So the proof assumes only that the ranking
+    is no worse than chance there.
+    """
+    bounds, risk = [], (1 - confidence) / 2
+    for is_above in (True, False):
+        side = [tally for tally in tallies if tally.above == is_above]
+        answered, matches = sum(x.answered for x in side), sum(x.matches for x in side)
+        bounding = answered - matches if is_above else matches  # the errors
+        errors = betaincinv(bounding + 1, answered - bounding, 1 - risk) if bounding < answered else 1
+        left = sum(tally.population for tally in side) - answered
+        bounds.append(matches + left * (1 - errors if is_above else errors))
+    found = confirmed + bounds[0]
+    return float(found / (found + bounds[1])) if found + bounds[1] else 1.0
+
+
+def provable_recall(above: int, below: int, confirmed: int, size: int, confidence: float) -> float:
+    """What `proved_recall` gives at best, for an audit of this size among so many items."""
+    size_above, size_below = _sizes(above, below, size)
+    best = Tally(above, True, size_above, size_above), Tally(below, False, size_below, 0)
+    return proved_recall(best, confirmed, confidence)
+
+
+def _sizes(above: int, below: int, size: int) -> tuple[int, int]:
+    """How many items are drawn from each side of the cut-off."""
+    size = min(size, above + below)
+    size_above = min(above, max(round(_SHARE_ABOVE * size), size - below))
+    return size_above, size - size_above
 
 
 def _most_strata(sample: int) -> int:

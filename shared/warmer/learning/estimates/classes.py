@@ -12,8 +12,8 @@ import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, count, take
 from warmer.learning.basis_functions import ProjectionTerm
-from warmer.learning.estimates.evidence import SAMPLE, Evidence, centre_of
-from warmer.learning.estimates.probabilities import calibration_of, untaught
+from warmer.learning.estimates.evidence import SAMPLE, Evidence, centre_of, text_fit
+from warmer.learning.estimates.probabilities import JOINT, believe
 from warmer.learning.gp.fusion import starting_kernel
 from warmer.learning.gp.kernel import RIDGE, Kernel
 from warmer.learning.gp.text_prior import text_prior
@@ -56,6 +56,7 @@ class JointModel:
     matches: Floats
     weights: Floats
     priors: Mapping[int, ProjectionTerm]
+    texts: Sequence[Mapping[str, Floats]]
     held_out: Floats
 
     @classmethod
@@ -79,7 +80,7 @@ class JointModel:
             targets[gaps, column] = -np.linalg.solve(inverse[np.ix_(gaps, gaps)], pull)
         weights = inverse @ targets
         held_out = matches - weights / inverse.diagonal()[:, None]
-        return cls(profile, kernel, z, matches, weights.astype(np.float32), priors, held_out)
+        return cls(profile, kernel, z, matches, weights.astype(np.float32), priors, texts, held_out)
 
     def scores(self, vectors: Vectors) -> Floats:
         """(m, classes): about 1 for a match, and 0 for an ordinary item."""
@@ -89,22 +90,23 @@ class JointModel:
             scores[start : start + _CHUNK] += self.kernel.between(z, self.z) @ self.weights
         return scores
 
-    def probabilities(self, scores: Floats) -> Floats:
-        """Each class by itself, as the `auto` ranker's scores would be calibrated."""
+    def evidence(self) -> list[Evidence]:
+        """Of each class by itself."""
         sample = self.scores(take(self.profile.sample, slice(SAMPLE))).astype(np.float64)
-        columns = []
-        for column, (labels, held_out) in enumerate(
-            zip(self.matches.T, self.held_out.T, strict=True)
-        ):
+        found = []
+        for column, labels in enumerate(self.matches.T):
             centre, has_text = centre_of(sample[:, column]), column in self.priors
-            positive, negative = (held_out[labels == each] - centre for each in (1, 0))
-            counts = len(positive) + has_text, len(negative), self.profile.items
-            evidence = Evidence(
-                centre, 1.0, sample[:, column] - centre, positive, negative, *counts, has_text
+            positive, negative = (self.held_out[labels == each, column] - centre for each in (1, 0))
+            counts = len(positive), len(negative), self.profile.items
+            fit = text_fit(self.profile, self.texts[column]) if has_text else None
+            found.append(
+                Evidence(centre, 1.0, sample[:, column] - centre, positive, negative, *counts, fit)
             )
-            curve = calibration_of("auto", evidence) if counts[0] else untaught(len(negative))
-            columns.append(curve.probabilities(scores[:, column]))
-        return np.stack(columns, axis=1)
+        return found
+
+    def probabilities(self, scores: Floats) -> Floats:
+        curves = (believe(JOINT, each).calibration for each in self.evidence())
+        return np.stack([c.probabilities(x) for c, x in zip(curves, scores.T, strict=True)], axis=1)
 
     def confusion(self) -> Ints:
         """[a, b] counts the items of class a, and not of b, that the others' labels take for b."""

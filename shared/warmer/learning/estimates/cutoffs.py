@@ -1,7 +1,8 @@
 """What to expect of each cut-off, and the cut-off that serves a given aim.
 
 The result of a search is its confirmed items plus the unlabelled ones at or above the cut-off. Sums
-of probabilities stand in for the counts of matches that are not known.
+of probabilities stand in for the counts of matches that are not known. Their ranges come from
+a possible truth for each of the curves that the belief holds.
 """
 
 from dataclasses import dataclass
@@ -9,14 +10,29 @@ from typing import Self
 
 import numpy as np
 
-from warmer.learning.arrays import Bools, Floats
-from warmer.learning.estimates.probabilities import Calibration
+from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.estimates.probabilities import Belief
 
-CAUTION = 1.5
-"""A recall target must hold even if this many times the expected matches lie below the cut-off."""
+AMPLE = 0.95
+"""The default cut-off goes no lower than it takes to meet a target with this probability."""
 
 LEAST_PRECISION = 0.85
 """A target counts as met only at this expected precision: returning everything would meet any."""
+
+LEAST_PROBABILITY = 0.15
+"""No less likely item is a match by default. So where nothing fits, the result is empty."""
+
+_RANGE = 0.05, 0.95
+_RUNS = 64
+
+
+@dataclass(frozen=True)
+class Ranges:
+    """Each holds the truth nine times in ten."""
+
+    precision: tuple[float, float]
+    recall: tuple[float, float]
+    matches: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -26,12 +42,7 @@ class Expected:
     precision: float
     recall: float
     matches: float
-
-    def in_words(self) -> str:
-        return (
-            f"Expect a recall of {self.recall:.0%} at a precision of {self.precision:.0%}, "
-            f"out of about {roughly(self.matches):,} matches."
-        )
+    range: Ranges
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,78 +53,112 @@ class Outlook:
     (n + 1,) are the size of each result and the matches expected in it.
     """
 
-    calibration: Calibration
+    belief: Belief
     scores: Floats
     returned: Floats
     found: Floats
 
     @classmethod
     def of(
-        cls, calibration: Calibration, confirmed: int, scores: Floats, weights: Floats | None = None
+        cls, belief: Belief, confirmed: int, scores: Floats, weights: Floats | None = None
     ) -> Self:
         """If the scores are a sample, `weights` says how many unlabelled items each stands for."""
         distinct, group = np.unique(scores.astype(np.float32), return_inverse=True)
         distinct, items = distinct[::-1], np.bincount(group, weights)[::-1]
-        matches = items * calibration.probabilities(distinct)
+        matches = items * belief.calibration.probabilities(distinct)
         returned, found = (np.cumsum(np.append(float(confirmed), x)) for x in (items, matches))
-        return cls(calibration, distinct, returned, found)
+        return cls(belief, distinct, returned, found)
+
+    def depth(self, cutoff: float) -> int:
+        return int(np.count_nonzero(self.scores >= np.float32(cutoff)))
 
     def expected(self, cutoff: float) -> Expected:
-        depth = int(np.count_nonzero(self.scores >= np.float32(cutoff)))
-        precision, recall = float(self.precisions()[depth]), float(self.recalls()[depth])
-        return Expected(precision, recall, float(self.found[-1]))
+        depth = self.depth(cutoff)
+        found, matches = self._truths(depth)
+        values = self.precisions()[depth], self.recalls()[depth], self.found[-1]
+        draws = _share(found, np.full(len(found), self.returned[depth])), _share(found, matches), matches
+        ranges = (_range(value, each) for value, each in zip(values, draws, strict=True))
+        return Expected(*map(float, values), Ranges(*ranges))
+
+    def _possible(self, depth: int = 0) -> tuple[Ints, Floats]:
+        """Some rising depths, this one among them, and a possible truth for `found` by each curve."""
+        steps = np.geomspace(1, len(self.scores) + 1, _RUNS).round().astype(int) - 1
+        depths = np.union1d(steps, [depth])
+        items = np.diff(self.returned[depths])
+        totals = np.cumsum(np.append(0, np.diff(self.returned) * self.scores))
+        chances = self.belief.probabilities(np.diff(totals[depths]) / items)
+        matches = np.random.default_rng(0).binomial(items.round().astype(int), chances)
+        return depths, self.returned[0] + np.pad(matches, [(0, 0), (1, 0)]).cumsum(axis=1)
+
+    def _truths(self, depth: int) -> tuple[Floats, Floats]:
+        """By each curve, the matches that a result may hold, and that there may be in all."""
+        depths, possible = self._possible(depth)
+        return possible[:, depths.searchsorted(depth)], possible[:, -1]
+
+    def _depths_for(self, recall: float) -> tuple[Ints, Ints, Floats]:
+        """`_possible`, after the column at which each curve's truth reaches this recall."""
+        depths, possible = self._possible()
+        return (possible >= recall * possible[:, -1:]).argmax(axis=1), depths, possible
 
     def precisions(self) -> Floats:
         """An empty result holds no wrong item, so its precision is 1."""
         return _share(self.found, self.returned)
 
-    def recalls(self, caution: float = 1.0) -> Floats:
-        return _share(self.found, self.found + caution * (self.found[-1] - self.found))
+    def recalls(self) -> Floats:
+        return _share(self.found, np.full(len(self.found), self.found[-1]))
 
     def for_f1(self) -> float:
-        """The cut-off of highest expected F1.
+        """The cut-off of highest expected F1, among those that pass no unlikely item.
 
         An item raises the expected F1 if its probability is above half of it. That places the
         cut-off between two scores, which matters to a concept, since it goes on to score new items.
         """
-        f1 = _share(2 * self.found, self.returned + self.found[-1])
-        return self._cutoff(int(f1.argmax()), float(f1.max()) / 2)
+        likely = self.depth(self.belief.calibration.score_at(LEAST_PROBABILITY))
+        f1 = _share(2 * self.found, self.returned + self.found[-1])[: likely + 1]
+        return self._cutoff(int(f1.argmax()), max(float(f1.max()) / 2, LEAST_PROBABILITY))
 
-    def for_recall(self, recall: float, caution: float = 1.0) -> float:
+    def for_recall(self, recall: float) -> float:
         """The cut-off of the smallest result that is expected to have this recall."""
-        return self._cutoff(_first(self.recalls(caution) >= recall))
+        return self._cutoff(_first(self.recalls() >= recall))
 
     def for_precision(self, precision: float) -> float:
         """The cut-off of the largest result that is expected to have this precision."""
         return self._cutoff(len(self.scores) - _first(self.precisions()[::-1] >= precision))
 
     def by_default(self, target_recall: float | None) -> float:
-        """With a target, the result grows to meet it, and with `CAUTION` if precision allows."""
+        """With a target, the result grows towards it for as long as it stays precise."""
         if target_recall is None:
             return self.for_f1()
-        cautious = max(self.for_recall(target_recall, CAUTION), self.for_precision(LEAST_PRECISION))
-        return min(self.for_f1(), self.for_recall(target_recall), cautious)
+        columns, depths, _ = self._depths_for(target_recall)
+        ample = self._cutoff(int(depths[np.quantile(columns, AMPLE, method="higher")]))
+        return min(self.for_f1(), max(ample, self.for_precision(LEAST_PRECISION)))
 
-    def labels_needed(self, target_recall: float) -> int:
-        """How many of the best items must be labelled before the target is met, or 0 if it is.
+    def chance_of(self, recall: float, cutoff: float) -> float:
+        found, matches = self._truths(self.depth(cutoff))
+        return float(np.mean(found >= recall * matches))
+
+    def labels_needed(self, recall: float) -> Floats:
+        """By each curve, how many labels it takes to have this recall in a precise result.
 
         Each wrong item that is labelled leaves the result, which raises its precision. The labels
-        are spent from the cut-off upwards, where wrong items are commonest, and teach nothing.
+        are taken to teach nothing.
         """
-        depth = _first(self.recalls(CAUTION) >= target_recall)
-        wrong = (self.returned - self.found)[: depth + 1]
-        allowed = self.found[depth] * (1 / LEAST_PRECISION - 1)
-        if wrong[-1] <= allowed:
-            return 0
-        kept = np.interp(allowed, wrong, self.returned[: depth + 1])
-        return int(np.ceil(self.returned[depth] - kept))
+        columns, depths, possible = self._depths_for(recall)
+        found = possible[np.arange(len(columns)), columns]
+        needed: Floats = np.maximum(self.returned[depths[columns]] - found / LEAST_PRECISION, 0)
+        return needed
 
     def _cutoff(self, depth: int, probability: float = 0.5) -> float:
         """Of the float32 cut-offs that give this depth, the nearest to `probability`."""
-        cutoff = np.float32(self.calibration.score_at(probability))
+        cutoff = np.float32(self.belief.calibration.score_at(probability))
         if depth < len(self.scores):
             cutoff = max(cutoff, np.nextafter(self.scores[depth], np.float32(np.inf)))
         return float(min(cutoff, self.scores[depth - 1]) if depth else cutoff)
+
+
+def _range(value: float, draws: Floats) -> tuple[float, float]:
+    low, high = np.quantile(draws, _RANGE, method="inverted_cdf")
+    return float(min(low, value)), float(max(high, value))
 
 
 def roughly(number: float) -> int:

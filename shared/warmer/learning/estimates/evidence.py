@@ -1,11 +1,13 @@
 """What a model's own scores say about how many items match, and about where the matches end."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import expit
 
 from warmer.learning.arrays import Floats, Vectors, count, take
+from warmer.learning.distances import DISTANCES
 from warmer.learning.models.model import Feedback, Model
 from warmer.learning.profile import Profile
 from warmer.learning.rankers.examples import examples
@@ -36,6 +38,7 @@ class Evidence:
     An ordinary item then scores 0, and a positive about 1. `sample` holds the scores of
     random items. `positive` and `negative` hold those of some of the labels, which number
     `positives` and `negatives`. Where the model can, it scores each label as if it had not seen it.
+    `text_fit` has the median, the deviation and the greatest of the sample's cosines with a text.
     """
 
     centre: float
@@ -46,11 +49,20 @@ class Evidence:
     positives: int
     negatives: int
     items: int
-    has_text: bool
+    text_fit: tuple[float, float, float] | None = None
+
+    @property
+    def is_taught(self) -> bool:
+        return bool(self.positives or self.text_fit)
 
     @property
     def spread(self) -> float:
         return max(float(self.sample.std()), _LEAST_SPREAD)
+
+    def levels(self, scores: Floats) -> Floats:
+        """The model's scores in the shared unit."""
+        levels: Floats = np.clip((scores.astype(np.float64) - self.centre) / self.unit, -_BOUND, _BOUND)
+        return levels
 
     def summary(self) -> Floats:
         """The numbers from which the calibration is predicted. Any change needs a new fit."""
@@ -60,14 +72,25 @@ class Evidence:
         levels = np.array([[0.15], [0.3], [0.5]])
         above = [expit((x - levels) * 25).sum(axis=1) for x in (self.positive, self.negative)]
         high = np.clip((sample - levels + 0.1) * 5, 0, 1).mean(axis=1)
+        lowest, low, middle, highest = np.quantile(self.positive, [0, 0.25, 0.5, 0.9]) if len(self.positive) else np.zeros(4)
+        text = np.array(self.text_fit or (0, 0, 0))
+        fading = bool(self.text_fit) / (1 + p) ** 0.5
         return np.array(
             [
                 np.log(found),
+                np.log(self.items + 1),
+                p == 1,
+                np.log(found + np.clip(2 * (sample + self.centre / self.unit) - 0.3, 0, 1).mean()),
+                np.tanh(self.centre / self.unit * 4),
+                *np.arcsinh(np.quantile(sample, [0.02, 0.5, 0.75, 0.9, 0.97, 0.99, 1]) * 20),
+                lowest, low, middle, highest,
+                *fading * np.tanh(text * [5, 15, 4]),
+                fading * np.tanh((text[2] - text[0]) / (text[1] + 1e-9) / 5),
                 np.log1p(p),
                 np.log1p(n),
                 (1 + p + n) ** -0.5,
                 n == 0,
-                self.has_text / (1 + p) ** 0.5,
+                fading,
                 np.log(self.spread),
                 np.log(_LEAST_SPREAD - np.minimum(sample, 0).mean()),
                 *np.log(found + high),
@@ -82,10 +105,7 @@ class Evidence:
 def gather(
     profile: Profile, feedback: Feedback, model: Model, pictures: Pictures | None = None
 ) -> Evidence:
-    """For a search that has a positive, a query or a text.
-
-    With `pictures`, it is for a search in which a picture scores as its best region.
-    """
+    """With `pictures`, it is for a search in which a picture scores as its best region."""
     positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
     if feedback.text:  # it lies far from every item, so its score says nothing of theirs
         positive = take(positive, slice(-1))
@@ -105,7 +125,18 @@ def gather(
         unit = float(max(top - centre, (sample.max() - centre) / 4, 1e-20))
     scaled = [np.clip((x - centre) / unit, -_BOUND, _BOUND) for x in (sample, *labels)]
     counts = count(positive), count(negative), profile.items
-    return Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, bool(feedback.text))
+    return Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, text_fit(profile, feedback.text))
+
+
+def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float, float] | None:
+    """A model scores by how an item compares with the others, so its best may still fit badly."""
+    if not (text and count(profile.sample)):
+        return None
+    embed = DISTANCES["cosine"].embed
+    cosines = np.nan_to_num(
+        np.mean([embed(profile.sample[name]) @ embed(x[None])[0] for name, x in text.items()], 0)
+    )
+    return float(np.median(cosines)), float(cosines.std()), float(cosines.max())
 
 
 def centre_of(sample: Floats) -> float:

@@ -1,37 +1,42 @@
-"""The rising curve that turns a model's scores into probabilities, predicted from its `Evidence`.
+"""The rising curve that turns a model's scores into probabilities, and how unsure that curve is.
 
-A search's own labels cannot give the curve: they are few, and lie where the strategy chose them.
-So a small network predicts it, which was fitted to simulated searches whose truth is known. Each
-ranker has its own, in `networks.json`. After a change to a ranker or to the evidence, fit them
-again with `python -m benchmarks.fit_probabilities`.
+A small network reads the model's `Evidence`, and gives a prior over curves. The answers to what
+Warmer has asked then weigh those curves, so the more a search is asked, the less the prior matters.
+The network was fitted to simulated searches. After a change to a ranker, to the `auto` strategy or
+to the evidence, fit it again with `python -m benchmarks.fit_probabilities`.
 """
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit, logit, softmax
 
-from warmer.learning.arrays import Floats, count
-from warmer.learning.estimates.evidence import Evidence, Pictures, gather
-from warmer.learning.models.model import Feedback, Model
-from warmer.learning.profile import Profile
+from warmer.learning.arrays import Floats
+from warmer.learning.estimates.answers import LEVELS, Answer, Exploration, tallies
+from warmer.learning.estimates.evidence import Evidence
 
 _MOST_LOG_ODDS = 30.0
 _INVERTED_AT = np.sinh(np.linspace(-12, 12, 2401))
 
-NETWORKS = Path(__file__).with_name("networks.json")
+NETWORK = Path(__file__).with_name("network.json")
 
-LATE, LATE_LABELS = "auto-late", (50, 80)
-"""Between these numbers of labels, a second network takes over from the `auto` ranker's first.
-
-The first also met broad themes, and goes on expecting stray matches long after a search ran dry.
-"""
+JOINT = "joint"
+MODELS = ("auto", "qds", "svm", "bda", "rocchio", JOINT)
+"""The network is told which made the scores: a ranker, or a project's model of all its classes."""
 
 UNTAUGHT_ONE_IN = 50
 """Until a search is told what is wanted, one item in this many is taken to match."""
+
+CURVES, FREEDOM = 512, 5
+"""How many curves stand for the prior. Its tails are Student's t, so answers can overrule it."""
+
+FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 5, 1.4
+"""While the answers leave fewer curves than this in play, new ones are drawn around those."""
 
 
 @dataclass(frozen=True)
@@ -74,62 +79,122 @@ class Calibration:
 
 
 @dataclass(frozen=True, eq=False)
-class Network:
-    """One hidden layer beside a linear map, from k inputs to 3 outputs.
+class Belief:
+    """Equally likely `curves` (k, 3), each an offset, a slope and a bend as in `calibration`.
 
-    Inputs are clipped to the range from `low` to `high` (k,) that the fit met, and scaled to lie
-    between -2 and 2. `hidden` is (k + 1, h), and `output` (k + 1 + h, 3).
+    The calibration is their mean, and gives the probabilities that are shown.
     """
 
-    low: Floats
-    high: Floats
-    hidden: Floats
-    output: Floats
+    calibration: Calibration
+    curves: Floats
 
-    def layer(self, summaries: Floats) -> Floats:
-        """What `output` reads, for m searches: (m, k + 1 + h)."""
-        scaled = 4 * np.clip((summaries - self.low) / (self.high - self.low), 0, 1) - 2
-        inputs = np.hstack([scaled, np.ones((len(scaled), 1))])
-        return np.hstack([inputs, np.tanh(inputs @ self.hidden)])
-
-    def curves(self, summaries: Floats) -> Floats:
-        """Each search's offset, slope per unit of the evidence's scores, and bend: (m, 3)."""
-        raw = self.layer(summaries) @ self.output
-        return np.hstack([raw[:, :1], np.logaddexp(0, raw[:, 1:])])
+    def probabilities(self, scores: Floats) -> Floats:
+        """By each curve: (k, n)."""
+        x = (scores.astype(np.float64) - self.calibration.centre) / self.calibration.spread
+        probabilities: Floats = expit(self.curves @ terms(x, np))
+        return probabilities
 
 
-def calibrate(
-    ranker: str,
-    profile: Profile,
-    feedback: Feedback,
-    model: Model,
-    pictures: Pictures | None = None,
-) -> Calibration:
-    """Like the model, a pure function of the labels, the query and the profile."""
-    if not (count(feedback.positive) or feedback.query or feedback.text):
-        return untaught(count(feedback.negative))
-    return calibration_of(ranker, gather(profile, feedback, model, pictures))
+# The fit differentiates what follows, so it takes the arrays of `xp`, which is NumPy or PyTorch.
 
 
-def untaught(negatives: int) -> Calibration:
-    return Calibration(0.0, 1.0, float(logit(1 / (UNTAUGHT_ONE_IN + negatives))), 0.0, 0.0)
+def terms(x: Any, xp: Any) -> Any:
+    """What a curve's three numbers multiply: (..., 3, n) for standard scores (..., n)."""
+    return xp.stack([xp.ones_like(x), x, xp.asinh(x)], -2)
 
 
-def calibration_of(ranker: str, evidence: Evidence) -> Calibration:
-    summary = evidence.summary()[None]
-    curve = networks()[ranker].curves(summary)[0]
-    late = np.interp(evidence.positives + evidence.negatives, LATE_LABELS, (0, 1))
-    if ranker == "auto" and late:
-        curve += late * (networks()[LATE].curves(summary)[0] - curve)
-    offset, slope, bend = curve.tolist()
-    spread = evidence.spread
-    return Calibration(evidence.centre, evidence.unit * spread, offset, slope * spread, bend)
+def _softplus(x: Any, xp: Any) -> Any:
+    return xp.logaddexp(x, xp.zeros_like(x))
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """One hidden layer beside a linear map, from k inputs to 10 outputs, for m searches at once.
+
+    Inputs are clipped to the range from `low` to `high` (k,) that the fit met. `hidden` is
+    (k + 1, h), and `output` (k + 1 + h, 10). `trust` says how much an answer counts, by its way and
+    its age, as they are in `tallies`.
+    """
+
+    low: Any
+    high: Any
+    hidden: Any
+    output: Any
+    trust: Any
+
+    def curves(self, inputs: Any, spreads: Any, errors: Any, xp: Any) -> Any:
+        """The prior's curves (m, d, 3), for d of its standard `errors` (d, 3).
+
+        The outputs are the mean and the Cholesky factor of a curve's height at a pivot, its slope
+        and its bend, and then the pivot. Matches end at about the same height in most searches, so
+        the errors turn a curve about that point.
+        """
+        scaled = 4 * ((inputs - self.low) / (self.high - self.low)).clip(0, 1) - 2
+        scaled = xp.concat([scaled, xp.ones_like(scaled[:, :1])], axis=1)
+        out = (xp.concat([scaled, xp.tanh(scaled @ self.hidden)], axis=1) @ self.output).T[..., None]
+        (a, b, c), scales, spreads = errors.T, _softplus(out[3:6], xp), spreads[:, None]
+        height = out[0] + scales[0] * a
+        slope = 5 * spreads * _softplus(out[1] + out[6] * a + scales[1] * b, xp)
+        bend = _softplus(out[2] + out[7] * a + out[8] * b + scales[2] * c, xp)
+        pivot = _softplus(out[9], xp) / (2 * spreads)
+        return xp.stack([height - slope * pivot - bend * xp.asinh(pivot), slope, bend], -1)
+
+    def log_likelihoods(self, curves: Any, counts: Any, levels: Any, xp: Any) -> Any:
+        """Of m searches' `tallies`, by each curve: (m, d). `levels` (m, n) are standard scores."""
+        yes, no = xp.einsum("msrak,ra->smk", counts, self.trust)[..., None]
+        log_odds = curves @ terms(levels, xp)
+        return (log_odds @ yes - _softplus(log_odds, xp) @ (yes + no))[..., 0]
+
+
+def inputs_of(model: str, evidence: Evidence, answers: Sequence[Answer]) -> Floats:
+    """What the network reads. Batches' answers are labels too, so it is told how many there are."""
+    chosen = [each.matches for each in answers if each.way == "chosen"]
+    latest = chosen[-30:]
+    counts = [*Exploration.of(answers), len(chosen), sum(latest), len(latest) - sum(latest)]
+    return np.concatenate([evidence.summary(), np.log1p(counts), np.array(MODELS) == model])
+
+
+def believe(model: str, evidence: Evidence, answers: Sequence[Answer] = ()) -> Belief:
+    """A pure function of its arguments. `answers` come oldest first."""
+    if not evidence.is_taught:
+        return untaught(evidence.negatives)
+    net, spreads = network(), np.array([evidence.spread])
+    inputs = inputs_of(model, evidence, answers)[None]
+    counts = tallies(answers, evidence.positives + evidence.negatives)[None]
+    errors = standard = _standard_errors()
+    for _ in range(MOST_PASSES):  # of adaptive importance sampling
+        curves = net.curves(inputs, spreads, errors, np)
+        fits = net.log_likelihoods(curves, counts, LEVELS[None] / spreads, np)[0]
+        weights = softmax(fits + _log_density(errors) - _log_density(standard))
+        if weights @ weights < 1 / FEWEST_EFFECTIVE:
+            break
+        mean = weights @ errors
+        covariance = (errors - mean).T * weights @ (errors - mean)
+        # So that a few curves, which all lie far from the best one, cannot narrow the search.
+        covariance += np.cov(errors.T) * max(weights @ weights / 4, 1e-3)
+        errors = mean + WIDENING * standard @ np.linalg.cholesky(covariance).T
+    kept = weights.cumsum().searchsorted((np.arange(CURVES) + 0.5) / CURVES)
+    spread, mean = evidence.unit * evidence.spread, weights @ curves[0]
+    return Belief(Calibration(evidence.centre, spread, *mean.tolist()), curves[0, kept])
+
+
+def untaught(negatives: int) -> Belief:
+    offset = float(logit(1 / (UNTAUGHT_ONE_IN + negatives)))
+    return Belief(Calibration(0.0, 1.0, offset, 0.0, 0.0), np.array([[offset, 0, 0]]))
 
 
 @cache
-def networks() -> dict[str, Network]:
-    stored = json.loads(NETWORKS.read_text())
-    return {
-        ranker: Network(**{name: np.array(values) for name, values in arrays.items()})
-        for ranker, arrays in stored.items()
-    }
+def _standard_errors() -> Floats:
+    half = np.random.default_rng(0).standard_t(FREEDOM, (CURVES // 2, 3))
+    return np.vstack([half, -half])
+
+
+def _log_density(errors: Floats) -> Floats:
+    densities: Floats = -(FREEDOM + 1) / 2 * np.log1p(errors**2 / FREEDOM).sum(axis=1)
+    return densities
+
+
+@cache
+def network() -> Network:
+    weights = json.loads(NETWORK.read_text())["weights"]
+    return Network(**{name: np.array(values) for name, values in weights.items()})

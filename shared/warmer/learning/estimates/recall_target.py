@@ -1,66 +1,93 @@
 """Whether a search has met its recall target, and what meeting it would still cost.
 
-The estimate of recall is that of the Quant rule (Yang, Lewis and Frieder 2021): sums of
-probabilities. Their QuantCI takes a margin from the probabilities' own variance. Here most of the
-error is in the probabilities themselves, so the margin is a factor on the matches that are missing.
-A second condition, on coverage, stands in for the matches that the model cannot see.
+The rule is a Bayesian form of QuantCI (Yang, Lewis and Frieder 2021): the recall is a ratio of sums
+of probabilities, and must reach the target by most of the curves that the answers leave in play.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from warmer.learning.estimates import coverage
-from warmer.learning.estimates.cutoffs import LEAST_PRECISION, Expected, Outlook, roughly
+import numpy as np
+
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.cutoffs import LEAST_PRECISION, Outlook, roughly
+
+SURE = 0.8
+"""A target is met if a precise result has it with this probability."""
 
 FEWEST_LABELS = 40
 """With fewer, the probabilities rest more on other collections than on this search."""
 
+OWED_PER_MATCH, LEAST_OWED, MOST_OWED = 0.8, 20, 150
+"""How many items must be asked away from the matches, since other kinds of match may lie there."""
+
 JUDGED_AFTER = 100
 """No target is called out of reach with fewer labels, since the ranking still improves quickly."""
 
-DEAR = 5
-"""A target is out of reach if it needs more than this many further labels for each match."""
+DEAR_PER_MATCH, DEAR_LABELS, HOPEFUL = 5, 500, 0.1
+"""A target is out of reach if it takes more further labels than both of the first two allow, by all
+but this share of the curves."""
 
 
 @dataclass(frozen=True)
 class Target:
-    """`explored` is the share of the collection's neighbourhoods that hold a label."""
+    """`explored` is the share of the owed exploration that has been answered."""
 
     recall: float
     met: bool
     out_of_reach: bool
+    chance: float
     labels_needed: int
     explored: float
 
 
-def judge(target: float, outlook: Outlook, explored: float, labels: int, room: int) -> Target:
-    """`labels` have been given, and the session has `room` for so many more."""
+class Counts(NamedTuple):
+    """A search's labels, the positives among them, and how many more it may hold."""
+
+    labels: int
+    positives: int
+    room: int
+
+
+def owed_exploration(positives: int) -> int:
+    return min(max(round(OWED_PER_MATCH * positives), LEAST_OWED), MOST_OWED)
+
+
+def judge(
+    target: float, outlook: Outlook, cutoff: float, answers: Sequence[Answer], counts: Counts
+) -> Target:
+    """`cutoff` is the default one."""
     unlabelled = round(outlook.returned[-1] - outlook.returned[0])
-    needed = outlook.labels_needed(target)
-    is_dear = labels >= JUDGED_AFTER and needed > max(DEAR * outlook.found[-1], JUDGED_AFTER)
-    to_explore = coverage.labels_needed(explored, outlook.found[-1])
-    needed = min(max(needed + to_explore, FEWEST_LABELS - labels), unlabelled)
-    is_too_many = needed > room and (labels >= JUDGED_AFTER or not room)
-    return Target(target, not needed, bool(is_dear or is_too_many), needed, explored)
+    chance = outlook.chance_of(target, max(cutoff, outlook.for_precision(LEAST_PRECISION)))
+    costs = outlook.labels_needed(target)
+    owed = owed_exploration(counts.positives)
+    explored = min(sum(each.way != "chosen" for each in answers), owed)
+    to_rank = 0 if chance >= SURE else max(round(float(np.quantile(costs, SURE))), 1)
+    needed = min(max(to_rank + owed - explored, FEWEST_LABELS - counts.labels), unlabelled)
+    affordable = min(max(DEAR_PER_MATCH * outlook.found[-1], DEAR_LABELS), counts.room)
+    is_dear = counts.labels >= JUDGED_AFTER and np.quantile(costs, HOPEFUL) > affordable
+    is_lost = bool(needed and (is_dear or counts.room <= 0))
+    return Target(target, not needed, is_lost, chance, needed, explored / owed)
 
 
-def explain(target: Target, outlook: Outlook, expected: Expected, room: int) -> str:
-    """The reason for the advice, for people. `expected` describes the default export."""
-    aim = f"{100 * target.recall:g}%"
-    if target.met:
-        return f"The target of {aim} is met, with a margin. {expected.in_words()}"
-    precise = outlook.expected(outlook.for_precision(LEAST_PRECISION)).in_words()
+def explain(target: Target, room: int) -> str:
+    """The reason for the advice, for people."""
+    aim = f"The target of {100 * target.recall:g}%"
     cost = f"about {roughly(target.labels_needed):,} more labels"
+    if target.met:
+        return f"{aim} is met, by an estimate that only an audit can prove."
     if target.out_of_reach:
         limit = f", and the session has room for {room:,}" if target.labels_needed > room else ""
         return (
-            f"The target of {aim} looks out of reach: it would take {cost}{limit}. "
-            f"{precise} Settle for that, or try features that tell the matches apart better."
+            f"{aim} looks out of reach: it would take {cost}{limit}. "
+            "Settle for less, or try features that tell the matches apart better."
         )
-    if outlook.labels_needed(target.recall):
-        return f"The target of {aim} is not assured yet. {precise} Label more batches."
-    if target.explored < coverage.ENOUGH:
+    if target.chance < SURE:
+        return f"{aim} is not assured yet: its chance is {target.chance:.0%}. Label more batches."
+    if target.explored < 1:
         return (
-            f"The target of {aim} is met for the kinds of match seen so far, but other kinds may "
-            f"lie where nothing is labelled. Batches will look there, with {cost}."
+            f"{aim} seems met for the kinds of match seen so far, but other kinds may lie where "
+            f"nothing is labelled. Batches will look there, with {cost}."
         )
     return f"It is too early to trust the estimates. Give {cost}."

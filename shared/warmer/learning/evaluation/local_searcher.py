@@ -1,14 +1,16 @@
 """Warmer's rankers and strategies as a `Searcher` in this process, with no server and no index."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from warmer.learning import rankers, strategies
 from warmer.learning.arrays import Floats, Ints, take
-from warmer.learning.estimates import coverage
-from warmer.learning.estimates.coverage import Extent
+from warmer.backports import cached_property
+from warmer.learning.estimates.answers import Answer, Exploration, Way
+from warmer.learning.estimates.evidence import Evidence, gather
+from warmer.learning.profile import Profile
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.simulation import Answers, Ranking
 from warmer.learning.models.model import HEAD, Feedback, Model, RankerParameters
@@ -26,11 +28,20 @@ class Method:
 
 @dataclass(frozen=True, eq=False)
 class ScoredRanking(Ranking):
-    """A ranking with the model behind it. `scores` has one value for every row of the data."""
+    """A ranking with the model behind it. `scores` has one value for every row of the data.
 
+    `asked` holds the answers to the batches so far.
+    """
+
+    profile: Profile
     feedback: Feedback
     model: Model
     scores: Floats
+    asked: tuple[Answer, ...]
+
+    @cached_property
+    def evidence(self) -> Evidence:
+        return gather(self.profile, self.feedback, self.model)
 
 
 class LocalSearcher:
@@ -44,9 +55,16 @@ class LocalSearcher:
 
     def start(self, examples: Answers, text: Mapping[str, Floats]) -> None:
         self._answers, self._text = examples, text
+        self._open: dict[int, tuple[Way, float, int]] = {}
+        self._asked: tuple[Answer, ...] = ()
 
     def label(self, answers: Answers) -> None:
         self._answers += answers
+        self._asked += tuple(
+            Answer(*self._open.pop(row), matches=row in answers.positive)
+            for row in answers.rows.tolist()
+            if row in self._open
+        )
 
     def ranking(self, weights: Floats | None = None) -> ScoredRanking:
         """`weights` says, for every row of the data, how much its label counts."""
@@ -60,20 +78,15 @@ class LocalSearcher:
         rows = best_first(scores, answers.rows)
         if len(head := rows[:HEAD]):
             rows[:HEAD] = head[model.reorder(take(vectors, head), scores[head])]
-        self._latest = ScoredRanking(rows, feedback, model, scores)
-        return ScoredRanking(rows[: self._depth], feedback, model, scores)
+        self._latest = ScoredRanking(rows, profile, feedback, model, scores, self._asked)
+        return replace(self._latest, rows=rows[: self._depth]) if self._depth else self._latest
 
     def batch(self) -> Ints:
         latest = self._latest
         ranked, scores, model = latest.rows, latest.scores, latest.model
         places = shortlist.draw(min(HEAD, len(ranked)), scores[ranked], model.boundary)
-        extent, others, wanted = None, np.delete(ranked, places), shortlist.SHORTLIST_RANDOM
-        if self._method.target_recall and self._method.strategy == "auto":
-            positives = len(self._answers.positive)
-            extent = Extent.of(len(ranked), positives, scores[ranked], model.boundary)
-            others, wanted = ranked, coverage.SAMPLE
-        at_random = self._rng.permutation(others)[:wanted]
-        rows = np.concatenate([ranked[places][~np.isin(ranked[places], at_random)], at_random])
+        at_random = self._rng.permutation(np.delete(ranked, places))[: shortlist.SHORTLIST_RANDOM]
+        rows = np.concatenate([ranked[places], at_random])
         request = BatchRequest(
             profile=self._dataset.profile,
             feedback=latest.feedback,
@@ -84,9 +97,15 @@ class LocalSearcher:
             size=self._method.batch_size,
             parameters=StrategyParameters(),
             rng=self._rng,
-            extent=extent,
+            exploration=Exploration.of(self._asked),
+            has_target=self._method.target_recall is not None,
         )
-        return rows[strategies.choose(self._method.strategy, request)]
+        items, ways = strategies.choose(self._method.strategy, request)
+        batch, labels = rows[items], len(self._answers.rows)
+        levels = latest.evidence.levels(scores[batch]).tolist()
+        for row, way, level in zip(batch.tolist(), ways, levels, strict=True):
+            self._open[row] = way, level, labels
+        return batch
 
 
 def best_first(scores: Floats, left_out: Ints) -> Ints:

@@ -184,9 +184,18 @@ class BoundedRegression:
 
     @classmethod
     def of(
-        cls, kernel: Kernel, z: Floats, positives: int, prior: Floats, ridges: Floats
+        cls,
+        kernel: Kernel,
+        z: Floats,
+        positives: int,
+        prior: Floats,
+        ridges: Floats,
+        trend: Floats | float = 0.0,
     ) -> "BoundedRegression":
-        """The target is 1 at the first `positives` rows of z, and 0 at the others."""
+        """The target is 1 at the first `positives` rows of z, and 0 at the others.
+
+        `trend` (n, n) is added to the kernel. It is only for up to `MOST_IN_FULL` labels.
+        """
         low_rank, targets = None, (np.arange(len(z)) < positives) - prior
         if len(z) > MOST_IN_FULL:
             z = z.astype(np.float64) if squared_norms(z).max() > FAR else z
@@ -197,7 +206,7 @@ class BoundedRegression:
                 LowRankPart.of(kernel, z, positives, targets, ridges, AMPLE) if is_needed else None
             )
         if low_rank is None:
-            regression = Regression.of(kernel.gram(z.astype(np.float64)), ridges)
+            regression = Regression.of(kernel.gram(z.astype(np.float64)) + trend, ridges)
             return cls(regression, np.arange(len(z)), prior, None)
         exact = low_rank.exact
         regression = Regression.of(low_rank.conditioned(kernel.gram(z[exact])), ridges[exact])

@@ -80,13 +80,14 @@ def nearest_probe(space: Space, point: Floats) -> Probe:
 
 
 def slope_probe(terms: Sequence[ProjectionTerm], members: Vectors) -> Probe:
-    """The probe that rises as the terms do among `members`. Their links begin with `exp`."""
+    """The probe that rises as the terms do among `members`. Their links are linear or `exp...`."""
     probes = []
     for term in terms:
         z = coordinates(term.space, members)
         near = z.mean(axis=0)
         h = term.directions @ near + term.offsets - term.curvature * squared_norms(z).mean()
-        pulls = term.weights * np.exp(np.minimum(h, 0)) / (1 + np.maximum(h, 0))
+        slopes = 1 if term.link == "linear" else np.exp(np.minimum(h, 0)) / (1 + np.maximum(h, 0))
+        pulls = term.weights * slopes
         direction = pulls.astype(z.dtype) @ term.directions
         probes.append(linear_probe(term.space, direction, term.curvature * pulls.sum(), near))
     names = sorted({name for probe in probes for name in probe.direction})

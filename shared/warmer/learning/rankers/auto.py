@@ -15,6 +15,7 @@ from warmer.learning.gp.kernel import RIDGE, Kernel
 from warmer.learning.gp.low_rank import MOST_IN_FULL, BoundedRegression, LowRankPart
 from warmer.learning.gp.smoothing import Smoothing
 from warmer.learning.gp.text_prior import text_prior
+from warmer.learning.gp.trend import Trend
 from warmer.learning.gp.tuning import with_known_kinds
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.models.model import Feedback, RankerParameters
@@ -24,6 +25,11 @@ from warmer.learning.rankers.examples import example_weights, examples
 from warmer.learning.space import coordinates
 
 BOUNDARY = 0.4
+
+MOST_IMBALANCE, FEW = 20.0, 3
+"""Where negatives outnumber the positives and a few more, each counts less, by up to this factor.
+Most lie beside a rare concept's matches, and at full weight they would bury the unseen ones."""
+
 TEXT_FAVOURITES = 8
 """The probe for a text is taken at this many of the sample's items that fit the text best."""
 
@@ -59,7 +65,13 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
             expected = prior.activations(labelled) @ prior.weights
     counts = example_weights(feedback, positive)
     ridges = RIDGE / counts
-    bounded = BoundedRegression.of(kernel, z, p, expected, ridges)
+    if p:
+        ridges[p:] *= np.clip(counts[p:].sum() / (counts[:p].sum() + FEW), 1, MOST_IMBALANCE)
+    # Very many labels outline a concept without a trend.
+    trend = Trend.beside(kernel, profile) if 0 < p < len(z) <= MOST_IN_FULL else None
+    bounded = BoundedRegression.of(
+        kernel, z, p, expected, ridges, trend.gram(labelled) if trend else 0.0
+    )
     regression, exact, low_rank = bounded.regression, bounded.exact, bounded.low_rank
     expected, centres = bounded.expected[exact], z[exact]
     targets = regression.corrected((exact < p).astype(np.float64), expected, len(z) - len(exact))
@@ -68,6 +80,10 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     # A weak label passes on to its neighbours mostly what the fit says of it.
     passed_on = targets - np.maximum(1 - counts[exact], 0) * ridges[exact] * weights
     smoothing = Smoothing(kernel, centres, passed_on, profile.items)
+    bias = 0.0
+    if trend:
+        slope, bias = trend.fitted(labelled, weights)
+        terms.append(slope)
     if low_rank is None:  # beside very many labels, the known kinds add nothing
         centres, weights = with_known_kinds(
             profile.tuning, kernel, regression, z, weights, p, BOUNDARY
@@ -75,7 +91,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     if is_one_sided:
         learned, bias = _nearness(kernel, centres, weights)
     else:
-        learned, bias = _posterior_mean(kernel, centres, weights, low_rank), 0.0
+        learned = _posterior_mean(kernel, centres, weights, low_rank)
     terms.append(learned)
     readable = [term for term in terms if term.space.keys() <= positive.keys()]
     held_out = np.zeros(len(z))

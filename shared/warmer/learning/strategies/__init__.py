@@ -2,18 +2,19 @@
 
 Each is one file with a function `select`, and one line of `STRATEGIES`. It is given a `request`,
 and chooses from that request's `shortlist`. `published` and `version_space` hold what the papers'
-strategies share, and `recall` takes the place of `auto` under a recall target. They may import all
+strategies share, and `exploring` fills a part of each batch of `auto`. They may import all
 of `learning` but `evaluation`.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
-from warmer.learning.arrays import Bools, Ints, stack, take
+from warmer.learning.arrays import Bools, Ints, stack
+from warmer.learning.estimates.answers import Way
 from warmer.learning.near_copies import near_copies
-from warmer.learning.strategies import auto, bmal, kqbc, mqactive, random, recall, svmactive, top
+from warmer.learning.strategies import auto, bmal, exploring, kqbc, mqactive, random, svmactive, top
 from warmer.learning.strategies.request import BatchRequest
 
 Strategy = Callable[[BatchRequest], Ints]
@@ -29,27 +30,32 @@ STRATEGIES: dict[str, Strategy] = {
 }
 
 
-def choose(name: str, request: BatchRequest) -> Ints:
-    """`min(size, n)` distinct indexes into the shortlist of n items.
+class Batch(NamedTuple):
+    """Indexes into the shortlist, and how each came to be asked."""
+
+    items: Ints
+    ways: list[Way]
+
+
+def choose(name: str, request: BatchRequest) -> Batch:
+    """`min(size, n)` distinct items of the shortlist of n.
 
     The strategy sees the shortlist without its near-copies. If that leaves no more than a batch,
     the strategy is not asked, and near-copies fill the batch up.
     """
     if not (request.size and len(request.scores)):
-        return np.arange(0)
+        return Batch(np.arange(0), [])
     is_original = _originals(request)
-    originals = np.flatnonzero(is_original)
-    if len(originals) <= request.size:
-        return np.concatenate([originals, np.flatnonzero(~is_original)])[: request.size]
-    narrowed = replace(
-        request,
-        shortlist=take(request.shortlist, originals),
-        scores=request.scores[originals],
-        at_random=int(is_original[len(is_original) - request.at_random :].sum()),
-    )
-    if request.extent:
-        return originals[recall.select(narrowed, request.extent)]
-    return originals[STRATEGIES[name](narrowed)]
+    rows = np.flatnonzero(is_original)
+    if len(rows) <= request.size:
+        items = np.concatenate([rows, np.flatnonzero(~is_original)])[: request.size]
+        return Batch(items, ["chosen" for _ in items])
+    far = rows[exploring.select(request.narrowed(rows, request.size))] if name == "auto" else rows[:0]
+    rows, size = np.setdiff1d(rows, far), request.size - len(far)
+    near = rows[STRATEGIES[name](request.narrowed(rows, size))] if size else rows[:0]
+    ways: list[Way] = ["drawn" if name == "random" else "chosen" for _ in near]
+    ways += ["scouted" if place else "drawn" for place in range(len(far))]
+    return Batch(np.concatenate([near, far]), ways)
 
 
 def _originals(request: BatchRequest) -> Bools:

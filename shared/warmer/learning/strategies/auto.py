@@ -31,7 +31,7 @@ NEIGHBOURS_SHARE = 0.5
 """How far the candidates are drawn towards their neighbours, since a label speaks for a cluster.
 Not with a sentence: its prior already tells the items of a cluster apart."""
 
-MATCH_POWER, HALF_POWER_LABELS = 0.6, 20
+MATCH_POWER, HALF_POWER_LABELS = 1.0, 40
 """A label's worth rises with a power of the chance of a match, since a match that is confirmed
 cannot be missed. The power grows from 0 with the labels, since the first must find the boundary."""
 

@@ -1,11 +1,11 @@
 """What a batch strategy is given."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
-from warmer.learning.estimates.coverage import Extent
+from warmer.learning.arrays import Floats, Ints, Vectors, count, take
+from warmer.learning.estimates.answers import Exploration
 from warmer.learning.models.model import Feedback, Model
 from warmer.learning.profile import Profile
 
@@ -28,7 +28,7 @@ class BatchRequest:
 
     The shortlist's n unlabelled items begin with the best of the ranking, in the ranking's order.
     Its last `at_random` rows were drawn uniformly from the rest of the collection. `scores` (n,)
-    are the model's own. `extent` is given if the batch is to serve a recall target.
+    are the model's own. `has_target` says whether the batch is to serve a recall target.
     """
 
     profile: Profile
@@ -40,4 +40,24 @@ class BatchRequest:
     size: int
     parameters: StrategyParameters
     rng: np.random.Generator
-    extent: Extent | None = None
+    exploration: Exploration = Exploration()
+    has_target: bool = False
+
+    def narrowed(self, rows: Ints, size: int) -> "BatchRequest":
+        """For `size` items, among these rising rows of the shortlist."""
+        return replace(
+            self,
+            shortlist=take(self.shortlist, rows),
+            scores=self.scores[rows],
+            at_random=int(np.count_nonzero(rows >= len(self.scores) - self.at_random)),
+            size=size,
+        )
+
+    def stands_for(self) -> Floats:
+        """How many items each row stands for: the random ones share all that are not listed."""
+        rows, drawn = len(self.scores), self.at_random
+        items = np.ones(rows)
+        if drawn:
+            labelled = count(self.feedback.positive) + count(self.feedback.negative)
+            items[-drawn:] = max(1, (self.profile.items - labelled - rows + drawn) / drawn)
+        return items

@@ -1,6 +1,7 @@
 """Every table, for the code that treats them all alike."""
 
 from warmer.storage.catalog import (
+    asking_table,
     audit_table,
     claim_table,
     collection_table,
@@ -41,6 +42,7 @@ TABLES = [
     session_table.TABLE,
     event_table.TABLE,
     mention_table.TABLE,
+    asking_table.TABLE,
     audit_table.TABLE,
     project_table.TABLE,
     project_table.CLASSES,

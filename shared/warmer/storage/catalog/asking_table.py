@@ -1,0 +1,56 @@
+"""What a session's batches and audits have asked, with the scores that the items had then."""
+
+from typing import NamedTuple
+
+import sqlalchemy as sa
+
+from warmer.storage.catalog.statements import Whole, keep_newest, metadata, required
+
+KEPT = 1000
+"""How many of a session's latest askings are kept."""
+
+TABLE = sa.Table(
+    "askings",
+    metadata,
+    sa.Column("session_id", sa.ForeignKey("sessions.id", ondelete="CASCADE"), primary_key=True),
+    sa.Column("number", Whole, primary_key=True),
+    required("version", Whole),
+    required("labels", Whole),
+    required("items", sa.JSON()),
+)
+_OF_SESSION = TABLE.c.session_id == sa.bindparam("session")
+_LATEST = sa.select(sa.func.max(TABLE.c.number)).where(_OF_SESSION)
+
+
+class Asking(NamedTuple):
+    """The session was at `version`, and its model had learned from so many `labels`.
+
+    Each of `items` is the key of an item or a file, and the way and level of `learning`'s `Answer`.
+    """
+
+    version: int
+    labels: int
+    items: list[tuple[int, str, float]]
+
+
+def latest(connection: sa.Connection, session_id: str) -> int:
+    """A number that changes with each new asking, and is 0 before the first."""
+    return connection.scalar(_LATEST, {"session": session_id}) or 0
+
+
+def add(tx: sa.Connection, session_id: str, asking: Asking) -> None:
+    """Under the session's lock."""
+    if not asking.items:
+        return
+    number = latest(tx, session_id) + 1
+    tx.execute(TABLE.insert(), {"session_id": session_id, "number": number, **asking._asdict()})
+    if number > KEPT:
+        old = TABLE.delete().where(_OF_SESSION, TABLE.c.number <= number - KEPT)
+        tx.execute(old, {"session": session_id})
+
+
+def read(connection: sa.Connection, session_id: str) -> list[Asking]:
+    """Oldest first."""
+    columns = sa.select(*(TABLE.c[name] for name in Asking._fields))
+    rows = connection.execute(columns.where(_OF_SESSION).order_by(TABLE.c.number), {"session": session_id})
+    return [Asking(*row) for row in rows]
