@@ -2,9 +2,11 @@ import struct
 
 import numpy as np
 import pytest
+from PIL import Image
+from PIL.ExifTags import IFD, Base
 
 from tests.media.samples import quarters, write_sound, write_video
-from tests.media.stills import SYDNEY, exif
+from tests.media.stills import SYDNEY, exif, write_dng
 from warmer.media.decoders.places import iso_6709_position
 
 HERE = "-33.8575+151.2150/"
@@ -30,6 +32,59 @@ def test_a_photo_that_has_only_xmp(see, tmp_path):
     quarters().save(tmp_path / "damaged.jpg", xmp=XMP.encode()[:99])
     assert facts(see(tmp_path / "a.jpg")[0]) == ("2024-01-15T18:30:05", SYDNEY)
     assert facts(see(tmp_path / "damaged.jpg")[0]) == (None, None)
+
+
+def dated(text):
+    return XMP.replace("2024-01-15T18:30:05.2+11:00", text)
+
+
+TAKEN, SAVED = "2024-01-15T18:30:05", "2025:06:07 08:09:10"
+
+
+@pytest.mark.parametrize(
+    ("start", "at", "numbers"),
+    [
+        (b"\x01\xf1\x03\0", 22, struct.pack("<6H", 5, 30, 18, 1, 15, 2024)),
+        (b"\x01\xf1\x03\0", 22, struct.pack(">6H", 5, 30, 18, 1, 15, 2024)),
+        (b"RECONYXUF", 59, struct.pack("<5BH", 5, 30, 18, 15, 1, 2024)),
+        (b"RECONYXH2", 62, struct.pack("<6H", 5, 30, 18, 15, 1, 2024)),
+        (b"RECONYXMF", 78, struct.pack("<6H", 5, 30, 18, 1, 15, 2024)),
+        (b"RECONYXHF4K", 47, struct.pack("<5BH", 5, 30, 18, 15, 1, 2024)),
+    ],
+)
+def test_a_trail_camera_has_the_time_only_in_its_maker_note(see, tmp_path, start, at, numbers):
+    for name, note in {"whole": numbers + bytes(99), "short": numbers[:3]}.items():
+        tags = Image.Exif()
+        tags.get_ifd(IFD.Exif)[Base.MakerNote] = start.ljust(at, b"\0") + note
+        quarters().save(tmp_path / name, "jpeg", exif=tags)
+    assert [facts(each)[0] for each in see(tmp_path / "whole", tmp_path / "short")] == [TAKEN, None]
+
+
+@pytest.mark.parametrize(
+    ("main", "noted", "expected"),
+    [
+        ({Base.DateTime: "2024:01:15 18:30:05"}, None, TAKEN),
+        ({Base.DateTime: "2024:01:15 18:30:05", Base.Software: "1", Base.Make: "A"}, None, TAKEN),
+        ({Base.DateTime: SAVED, Base.Software: "GIMP 2.10"}, None, None),
+        ({Base.DateTime: SAVED}, TAKEN, TAKEN),
+        ({Base.DateTimeDigitized: SAVED}, "1987", "1987"),
+        ({}, "1987-06", "1987-06"),
+        ({}, "1987:06", "1987-06"),
+        ({}, "1987-13", None),
+        ({}, "0000", None),
+    ],
+)
+def test_lesser_times(see, tmp_path, main, noted, expected):
+    (tags := Image.Exif()).update(main)
+    quarters().save(tmp_path / "a.jpg", exif=tags, xmp=dated(noted).encode() if noted else b"")
+    assert facts(see(tmp_path / "a.jpg")[0])[0] == expected
+
+
+def test_a_time_that_only_libraw_finds(see, tmp_path):
+    scene = quarters(size=(64, 64))
+    write_dng(tmp_path / "a", scene, scene, sensor_time="2024:01:15 18:30:05", taken="")
+    write_dng(tmp_path / "b", scene, scene, taken="")
+    assert [facts(each)[0] for each in see(tmp_path / "a", tmp_path / "b")] == [TAKEN, None]
 
 
 @pytest.mark.parametrize(
@@ -87,8 +142,20 @@ MOTH = b"Recorded at 04:30:00 01/05/2024 (UTC+1) by AudioMoth 24A at medium gain
             ),
             SYDNEY,
         ),
+        *(
+            (chunk(b"wamd", wamd({5: b"2024-05-01 04:30:00", 6: start, 20: last})), SYDNEY)
+            for start, last in [
+                (b"WGS84,33.8575,S,151.215,E,12\0", b"WGS84,1,N,2,E"),
+                (b"WGS84, -33.8575, 151.215, 12.5", b""),
+                (b",33.8575,S,151.215,E", b""),
+                (b"WGS84,0.00000,N,0.00000,W", b"WGS84,-33.8575,151.215"),
+            ]
+        ),
     ],
-    ids=["GUANO", "unpadded", "Broadcast WAV", "AudioMoth", "Wildlife Acoustics"],
+    ids=[
+        *("GUANO", "unpadded", "Broadcast WAV", "AudioMoth", "Wildlife Acoustics"),
+        *("at the start", "signed", "no datum", "no fix"),
+    ],
 )
 def test_a_field_recorder_keeps_its_own_clock(hear, tmp_path, extra, place):
     path = write_sound(tmp_path / "a.wav", np.zeros(8000), 8000)

@@ -8,7 +8,7 @@ from typing import Any
 
 import orjson
 
-from warmer.media.decoders.places import Position, clock, in_local_zone, position
+from warmer.media.decoders.places import Position, in_local_zone, position
 from warmer.media.decoders.xmp import read_xmp
 
 MAX_BYTES = 16 << 20
@@ -83,7 +83,7 @@ def _takeout_keys(name: str) -> Iterator[tuple[str, str]]:
 
 def _read_xmp(content: bytes) -> tuple[str | None, Position | None]:
     time, place = read_xmp(content)
-    return clock(time), place
+    return time, place
 
 
 def _read_takeout(content: bytes) -> tuple[str | None, Position | None]:

@@ -7,7 +7,7 @@ from typing import Any
 
 from warmer.engine.collections.positions import without_position
 from warmer.engine.files.uploads import QueuedFile
-from warmer.media.decoders.places import clock
+from warmer.media.decoders.places import YEAR_OR_MONTH, clock
 
 Found = Mapping[str, Any]
 
@@ -21,23 +21,30 @@ def folder_of(file_id: str) -> str:
     return "" if folder == "." else folder
 
 
-def _overrules(noted: datetime, found: Found) -> bool:
-    """A time with a zone was worked out from the file's own, often by guessing the zone."""
-    if "captured" not in found or (offset := noted.utcoffset()) is None:
-        return True
-    ahead = noted.replace(tzinfo=None) - datetime.fromisoformat(found["captured"])
+def _captured(noted: str, found: Found) -> str | None:
+    """A sidecar's time, unless the file's own is better.
+
+    One with a zone was worked out from the file's own, often by guessing the zone.
+    """
+    own: str = found.get("captured", "")
+    if YEAR_OR_MONTH.fullmatch(noted):
+        return own if own.startswith(noted) else noted
+    time = datetime.fromisoformat(noted)
+    if (offset := time.utcoffset()) is None or not own:
+        return clock(time)
+    if YEAR_OR_MONTH.fullmatch(own):
+        return clock(time) if noted.startswith(own) else own
+    ahead = time.replace(tzinfo=None) - datetime.fromisoformat(own)
     knew_only_utc = found["kind"] == "video" and abs(ahead - offset) < SAME_MOMENT
-    return knew_only_utc or abs(ahead) > CORRECTION
+    return clock(time) if knew_only_utc or abs(ahead) > CORRECTION else own
 
 
 def with_details(found: Found, file: QueuedFile, location: bool) -> dict[str, Any]:
     """With what the file's sidecar says, and without its position if that is not wanted."""
     known = dict(found)
     if sidecar := file.sidecar:
-        if sidecar.captured and _overrules(
-            noted := datetime.fromisoformat(sidecar.captured), found
-        ):
-            known["captured"] = clock(noted)
+        if sidecar.captured:
+            known["captured"] = _captured(sidecar.captured, found)
         if sidecar.gps:
             known["gps"] = sidecar.gps.model_dump()
     return known if location else without_position(known)

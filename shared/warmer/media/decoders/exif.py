@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from warmer.media.decoders.maker_notes import trail_camera_time
 from warmer.media.decoders.places import Position, clock, degrees, position
 from warmer.media.decoders.tags import camera_name, tag_text
 from warmer.media.decoders.xmp import read_xmp
@@ -37,6 +38,16 @@ class Tags:
         value = self.main.get(Base.Orientation)
         return value if isinstance(value, int) and value in _TURNS else 1
 
+    @property
+    def camera(self) -> str | None:
+        return camera_name(self.main.get(Base.Make), self.main.get(Base.Model))
+
+    @property
+    def taken(self) -> str | None:
+        """When the shutter opened, as the field `captured` has it."""
+        stated = _time(self.main.get(Base.DateTimeOriginal))
+        return stated or clock(trail_camera_time(self.main.get(Base.MakerNote)))
+
 
 def read_tags(load: Callable[[], Image.Exif], xmp: bytes | str | None = None) -> Tags:
     """Editors damage EXIF in many ways, and the picture is still good."""
@@ -64,27 +75,32 @@ def upright(picture: Image.Image, orientation: int) -> Image.Image:
 def picture_metadata(size: tuple[int, int], orientation: int, tags: Tags) -> dict[str, Any]:
     """`size` is that of the whole picture, before it is turned upright."""
     width, height = size[::-1] if orientation >= 5 else size
-    time, place = _capture_time(tags), _position(tags)
-    if tags.xmp and not (time and place):
+    noted_time, noted_place = None, None
+    if tags.xmp:
         with suppress(ValueError, TypeError):
             noted_time, noted_place = read_xmp(tags.xmp, with_file_date=False)
-            time, place = time or noted_time, place or noted_place
     return {
         "kind": "image",
         "width": width,
         "height": height,
-        "captured": clock(time),
-        "camera": camera_name(tags.main.get(Base.Make), tags.main.get(Base.Model)),
-        "gps": place,
+        "captured": tags.taken or noted_time or _stored_time(tags),
+        "camera": tags.camera,
+        "gps": _position(tags) or noted_place,
     }
 
 
-def _capture_time(tags: Tags) -> datetime | None:
-    for tag in (Base.DateTimeOriginal, Base.DateTimeDigitized):
-        with suppress(ValueError):  # cameras with an unset clock write zeros or blanks
-            text = tag_text(tags.main.get(tag))[:19].translate(str.maketrans("-/T", ":: "))
-            return datetime.strptime(text, "%Y:%m:%d %H:%M:%S")
+def _time(value: object) -> str | None:
+    with suppress(ValueError):  # cameras with an unset clock write zeros or blanks
+        text = tag_text(value)[:19].translate(str.maketrans("-/T", ":: "))
+        return clock(datetime.strptime(text, "%Y:%m:%d %H:%M:%S"))
     return None
+
+
+def _stored_time(tags: Tags) -> str | None:
+    """When the file was made, which is all that some cameras note."""
+    only_saved = Base.Software in tags.main and not tags.camera  # by an editor, on any later day
+    written = None if only_saved else tags.main.get(Base.DateTime)
+    return _time(tags.main.get(Base.DateTimeDigitized)) or _time(written)
 
 
 def _position(tags: Tags) -> Position | None:

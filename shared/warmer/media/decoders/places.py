@@ -7,6 +7,7 @@ from datetime import datetime, timedelta
 from typing import Any, TypedDict
 from zoneinfo import ZoneInfo
 
+YEAR_OR_MONTH = re.compile(r"(1[89]|2[01])[0-9]{2}(-(0[1-9]|1[0-2]))?")
 _ISO_6709 = re.compile(r"([+-])(\d+(?:\.\d*)?)([+-])(\d+(?:\.\d*)?)")
 
 

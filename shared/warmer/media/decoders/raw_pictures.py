@@ -3,6 +3,7 @@
 import io
 import re
 from contextlib import suppress
+from datetime import UTC, datetime
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -16,6 +17,7 @@ from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
 from warmer.media.decoders.deep_tiffs import open_tiff
 from warmer.media.decoders.exif import Tags, parse_exif, picture_metadata, read_tags, upright
 from warmer.media.decoders.picture_sizes import check_pixels, reduced_size
+from warmer.media.decoders.places import clock
 from warmer.media.errors import MediaError
 
 # Olympus, Panasonic, Fujifilm, Minolta, Canon's three, and Phase One.
@@ -63,6 +65,7 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
             with suppress(rawpy.LibRawError, OSError, TypeError):  # it has none, or it is no JPEG
                 preview = Image.open(io.BytesIO(bytes(raw.extract_thumb().data)), formats=["JPEG"])
             tags = _tags(data, preview)
+            noted = _libraw_time(raw.other.timestamp, data)
             picture = _from_preview(preview, size, side) or _developed(raw, size, side)
     except rawpy.LibRawError:
         raise MediaError(
@@ -70,7 +73,16 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
         ) from None
     reduced = picture.resize(reduced_size(*picture.size, side), reducing_gap=2)
     add_part(None, upright(to_srgb(reduced, picture.info.get("icc_profile")), orientation))
-    return FileInfo("image/x-dcraw", picture_metadata(size, orientation, tags))
+    metadata = picture_metadata(size, orientation, tags)
+    return FileInfo("image/x-dcraw", metadata | {"captured": metadata["captured"] or noted})
+
+
+def _libraw_time(time: datetime | None, data: bytes) -> str | None:
+    """For files whose tags are not EXIF, or lie where only LibRaw finds them."""
+    if time is None or time.year <= 1970:  # it has found none
+        return None
+    # Canon's CRW counts seconds, which rawpy has moved into this machine's zone.
+    return clock(time.astimezone(UTC) if data[6:14] == b"HEAPCCDR" else time)
 
 
 def _from_preview(
@@ -97,14 +109,18 @@ def _developed(raw: Any, size: tuple[int, int], side: int) -> Image.Image:
     )
 
 
+def cr3_tags(head: bytes) -> Tags:
+    """A CR3 has a box for each of EXIF's directories."""
+    main, exif, gps = (
+        read_tags(partial(parse_exif, head.partition(box)[2])).main
+        for box in (b"CMT1", b"CMT2", b"CMT4")
+    )
+    return Tags(main | exif, gps)
+
+
 def _tags(data: bytes, preview: Image.Image | None) -> Tags:
-    if data[4:8] == b"ftyp":  # a CR3 has a box for each of EXIF's directories
-        head = data[:_HEAD_BYTES]
-        main, exif, gps = (
-            read_tags(partial(parse_exif, head.partition(box)[2])).main
-            for box in (b"CMT1", b"CMT2", b"CMT4")
-        )
-        return Tags(main | exif, gps)
+    if data[4:8] == b"ftyp":
+        return cr3_tags(data[:_HEAD_BYTES])
     # Some makers change nothing of a TIFF but the number at its start.
     start = b"II*\0" if data[:2] == b"II" else b"MM\0*"
     tags = read_tags(lambda: parse_exif(start + data[4:]))

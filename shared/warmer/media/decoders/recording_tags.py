@@ -25,7 +25,10 @@ CHUNK_BYTES = 1 << 16
 _MAKER = re.compile(r"^com\.(apple\.quicktime|(samsung\.)?android)\.")
 _AUDIOMOTH = re.compile(r"Recorded at (\d\d:\d\d:\d\d) (\d\d)/(\d\d)/(\d{4})")
 _BEXT_TIME = re.compile(rb"(\d{4})\D(\d\d)\D(\d\d)(\d\d)\D(\d\d)\D(\d\d)")
-_WAMD_MODEL, _WAMD_TIME, _WAMD_POSITION = 0x01, 0x05, 0x14
+_WAMD_MODEL, _WAMD_TIME = 0x01, 0x05
+_WAMD_POSITIONS = (0x06, 0x14)  # at the start of the recording, and as it was last set
+# As in "WGS84,42.5,N,71.3,W,20" or "WGS84,42.5,-71.3". The datum may be empty or left out.
+_WAMD_POSITION = re.compile(r"(?:^|,)([+-]?[\d.]+),?([NS]?),([+-]?[\d.]+),?([EW]?)")
 
 Facts = dict[str, Any]
 
@@ -100,12 +103,13 @@ def _wildlife_acoustics(chunk: bytes) -> Facts:
         number, size = struct.unpack_from("<HI", chunk, at)
         fields[number] = chunk[at + 6 : at + 6 + size].decode(errors="replace").strip("\0")
         at += 6 + size
-    # As in "WGS84,42.5,N,71.3,W".
-    _, lat, north, lon, east, *_ = [*fields.get(_WAMD_POSITION, "").split(","), *[""] * 5]
+    texts = (fields.get(number, "").replace(" ", "") for number in _WAMD_POSITIONS)
+    found = filter(None, map(_WAMD_POSITION.search, texts))
+    places = (position(degrees(each[1], each[2]), degrees(each[3], each[4])) for each in found)
     return {
         "captured": clock(parse_time(fields.get(_WAMD_TIME))),
         "camera": camera_name(None, fields.get(_WAMD_MODEL)),
-        "gps": position(degrees(lat, north), degrees(lon, east)),
+        "gps": next(filter(None, places), None),
     }
 
 

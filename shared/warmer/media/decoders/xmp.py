@@ -1,10 +1,17 @@
 """The time and the position in XMP, the XML that editors put into a picture or beside it."""
 
 import re
-from datetime import datetime
 from xml.etree import ElementTree
 
-from warmer.media.decoders.places import Position, degrees, in_local_zone, parse_time, position
+from warmer.media.decoders.places import (
+    YEAR_OR_MONTH,
+    Position,
+    clock,
+    degrees,
+    in_local_zone,
+    parse_time,
+    position,
+)
 
 _EXIF = "{http://ns.adobe.com/exif/1.0/}"
 _TIMES = (
@@ -16,8 +23,11 @@ _TIMES = (
 
 def read_xmp(
     packet: bytes | str, with_file_date: bool = True
-) -> tuple[datetime | None, Position | None]:
-    """Raises ValueError. Inside a file, `CreateDate` may only tell when that copy was saved."""
+) -> tuple[str | None, Position | None]:
+    """The fields `captured` and `gps`. Raises ValueError.
+
+    Inside a file, `CreateDate` may only tell when that copy was saved.
+    """
     try:
         root = ElementTree.fromstring(packet)
     except (ElementTree.ParseError, LookupError) as error:
@@ -29,10 +39,16 @@ def read_xmp(
     place = position(_angle(values, "GPSLatitude"), _angle(values, "GPSLongitude"))
     for name in _TIMES if with_file_date else _TIMES[:-1]:
         # Some editors write the date as EXIF does.
-        text = re.sub(r"^(\d{4}):(\d\d):", r"\1-\2-", values.get(name, "").strip())
+        text = re.sub(r"^\d{4}(:\d\d){1,2}", _with_dashes, values.get(name, "").strip())
+        if YEAR_OR_MONTH.fullmatch(text):  # all that is known of many an old print
+            return text, place
         if time := parse_time(text):
-            return in_local_zone(time, place), place
+            return clock(in_local_zone(time, place)), place
     return None, place
+
+
+def _with_dashes(date: re.Match[str]) -> str:
+    return date[0].replace(":", "-")
 
 
 def _angle(values: dict[str, str], name: str) -> float:
