@@ -257,9 +257,9 @@ def test_sound_that_outruns_its_timestamps_is_said_to_be_left_out(tmp_path):
 
 def test_a_time_lapse_keeps_every_frame(tmp_path):
     for name in ("a.mkv", "a.ts"):
-        path = write_video(tmp_path / name, numbered(5), rate=Fraction(1, 30))
+        path = write_video(tmp_path / name, numbered(6)[1:], rate=Fraction(1, 30))
         parts, gaps = read(path, "image", 64)
-        assert ([number_of(picture) for _, _, picture in parts], gaps) == ([0, 1, 2, 3, 4], [])
+        assert ([number_of(picture) for _, _, picture in parts], gaps) == ([1, 2, 3, 4, 5], [])
 
 
 def test_a_video_that_changes_size_midway(tmp_path):

@@ -38,8 +38,9 @@ def _copy_recording(path: Path, target: Path, file: BinaryIO) -> str:
 
 
 def _copy_picture(is_lossless: bool, target: Path, file: BinaryIO) -> str:
-    if animation := pictures.animation(file, _WEBP_SIDE):
-        frames, durations = zip(*animation.frames, strict=True)
+    if animation := pictures.animation(file):
+        shown = ((frame(_WEBP_SIDE), duration) for frame, duration in animation.frames)
+        frames, durations = zip(*shown, strict=True)
         frames[0].save(
             target,
             "WEBP",

@@ -15,6 +15,7 @@ from typing import BinaryIO, TypeVar
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
+from warmer.media.decoders import animations, pictures
 from warmer.media.decoders.colours import on_white
 from warmer.media.decoders.decoder import Decode, FileInfo, Moment, Stretch, Timeline
 from warmer.media.decoders.picture_sizes import reduced_size
@@ -25,7 +26,7 @@ from warmer.media.encoders.table import find_encoder
 from warmer.media.errors import MediaError
 from warmer.media.records import Box, EncodedFile, Failure, Gap, Part, Sampling, Sense
 from warmer.media.signals import AS_RECORDED, PICTURE_SIDE, WINDOW_SECONDS, Signal, Sound
-from warmer.media.thumbnails import thumbnail
+from warmer.media.thumbnails import resolution_for_thumbnail, thumbnail
 
 T = TypeVar("T")
 
@@ -118,15 +119,17 @@ class _Parts:
         self.gaps: list[Gap] = []
 
     @property
-    def resolutions(self) -> set[int]:
-        wanted = {self._shown, *self._inputs, *(e.resolution for e in self._encoders.values())}
-        return {_side_around(self._needs.box, each) for each in wanted}
+    def usual_resolution(self) -> int:
+        return _side_around(self._needs.box, self._shown)
 
     def add(self, moment: Moment) -> None:
         """Each resolution comes straight from the file, so that no feature depends on another."""
         signal = cache(partial(_cut_out, moment.signal, self._needs.box))
         vectors = {name: e.encode(signal(e.resolution)) for name, e in self._encoders.items()}
-        self._parts.append(Part(moment.time, vectors, thumbnail(signal(self._shown)), moment.end))
+        shown = signal(self._shown)
+        if isinstance(shown, Image.Image):
+            shown = signal(max(self._shown, resolution_for_thumbnail(*shown.size)))
+        self._parts.append(Part(moment.time, vectors, thumbnail(shown), moment.end))
         for resolution, inputs in self._inputs.items():
             inputs.append(_model_input(signal(resolution), is_whole_file=moment.time is None))
 
@@ -146,6 +149,8 @@ class _Parts:
 
 def _decode(needs: Needs, sampling: Sampling, file: BinaryIO) -> DecodedFile:
     decoder, parts = find_decode(file, needs.sense), _Parts(needs)
+    if decoder is animations.TIMELINE and sampling.spans == [(None, None)]:
+        decoder = pictures.decode  # it is stored as one item, which shows its first frame
     if not isinstance(decoder, Timeline):
         return _decode_at_once(file, decoder, parts)
     survey = decoder.survey(file, sampling, needs.window)
@@ -166,17 +171,19 @@ def _decode_stretch(needs: Needs, stretch: Stretch, file: BinaryIO) -> DecodedFi
 
 
 def _decode_at_once(file: BinaryIO, decode_parts: Decode, parts: _Parts) -> DecodedFile:
-    signals: dict[float | None, dict[int, Signal]] = {}
-
-    def keep(resolution: int, time: float | None, signal: Signal) -> None:
-        seen = on_white(signal) if isinstance(signal, Image.Image) else signal
-        signals.setdefault(time, {})[resolution] = seen
-
-    for resolution in parts.resolutions:
+    @cache
+    def read(resolution: int) -> tuple[FileInfo, dict[float | None, Signal]]:
+        signals: dict[float | None, Signal] = {}
         file.seek(0)
-        info = decode_parts(file, resolution, partial(keep, resolution))
-    for time, by_resolution in signals.items():
-        parts.add(Moment(time, None, by_resolution.__getitem__))
+        return decode_parts(file, resolution, signals.__setitem__), signals
+
+    def seen(time: float | None, resolution: int) -> Signal:
+        signal = read(resolution)[1][time]
+        return on_white(signal) if isinstance(signal, Image.Image) else signal
+
+    info, times = read(parts.usual_resolution)
+    for time in times:
+        parts.add(Moment(time, None, partial(seen, time)))
     return parts.as_file(info)
 
 

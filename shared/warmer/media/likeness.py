@@ -16,6 +16,8 @@ from scipy.signal import correlate
 
 Plane = NDArray[np.float64]
 
+ALIKE = 0.7  # the least likeness of an edit, where nothing else speaks for it
+LARGEST = 320  # pixels; stored thumbnails of long pictures may be no larger
 SIDE = 64  # pixels, at which details are compared
 BLURS = (0.7, 2.5)  # pixels; details lie between the two
 LINE = 4  # pixels; a level or upright line that is much longer is no detail
@@ -29,7 +31,9 @@ BANDS = np.linspace(1, 0.5, 26)  # shares of the mel scale that a lower sample r
 
 
 def _open(thumbnail: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(thumbnail), formats=["JPEG"]).convert("RGB")
+    picture = Image.open(io.BytesIO(thumbnail), formats=["JPEG"]).convert("RGB")
+    picture.thumbnail((LARGEST, LARGEST))
+    return picture
 
 
 def _details(grey: Image.Image, size: tuple[int, int] = (SIDE, SIDE)) -> Plane:

@@ -150,7 +150,13 @@ class MediaPool:
                 yield file
             else:
                 read = partial(self._read, needs, path, file)
-                yield from _map_ahead(read, file.stretches, threads, min(ahead, self._processes))
+                pieces = _map_ahead(read, file.stretches, threads, min(ahead, self._processes))
+                is_blank = needs.sense == "image" and file.stretches[0].start == 0
+                for piece in pieces:
+                    is_blank = is_blank and not piece.encoded.parts
+                    if is_blank and piece.encoded.until is None:  # one frame then stands for it
+                        piece = read(replace(file.stretches[-1], may_be_blank=True))
+                    yield piece
 
     def _open(self, needs: Needs, file: tuple[Path, Sampling]) -> DecodedFile | Failure:
         path, sampling = file
@@ -159,7 +165,7 @@ class MediaPool:
     def _read(self, needs: Needs, path: Path, file: DecodedFile, stretch: Stretch) -> DecodedFile:
         """A stretch that fails becomes a gap, and the others go on."""
         read = self._run(stretch.effort, decode_stretch, path.absolute(), needs, stretch)
-        is_last = stretch is file.stretches[-1]
+        is_last = stretch.start == file.stretches[-1].start
         piece = replace(
             file.encoded,
             gaps=file.encoded.gaps if is_last else [],

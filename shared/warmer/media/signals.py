@@ -28,6 +28,7 @@ class Sound:
 
 Signal = Image.Image | Samples | Sound
 
+LONGER_SIDES = 4  # a picture's longer side has at most this many times the resolution
 AS_RECORDED = 0  # the resolution that gives a `Sound`; any other gives mono samples
 WINDOW_SECONDS = 5.0  # a part of a long sound, unless the encoders ask for another length
 

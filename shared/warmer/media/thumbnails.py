@@ -1,21 +1,34 @@
 """The small JPEG that shows a part: the picture itself, or a sound's spectrogram."""
 
 import io
+import math
 
 import numpy as np
 from PIL import Image
 
-from warmer.media.signals import Signal, Sound
+from warmer.media.signals import LONGER_SIDES, Signal, Sound
 from warmer.media.spectra import FRAME_SECONDS, HOP_SECONDS, power_as_recorded
 
 THUMBNAIL_SIDE = 320
+# A long picture's thumbnail grows, so that its shorter side has this many pixels.
+SHORTER_SIDE, LONGEST_SIDE = 128, 8192
 ROWS = 100  # of a spectrogram
+
+
+def _longer_side(width: int, height: int) -> int:
+    wanted = math.ceil(SHORTER_SIDE * max(width, height) / min(width, height))
+    return min(max(THUMBNAIL_SIDE, wanted), LONGEST_SIDE)
+
+
+def resolution_for_thumbnail(width: int, height: int) -> int:
+    """The least at which a picture of this shape is large enough."""
+    return math.ceil(_longer_side(width, height) / LONGER_SIDES)
 
 
 def thumbnail(signal: Signal) -> bytes:
     assert isinstance(signal, Image.Image | Sound)
     small = signal.copy() if isinstance(signal, Image.Image) else _spectrogram(signal)
-    small.thumbnail((THUMBNAIL_SIDE, THUMBNAIL_SIDE))
+    small.thumbnail((_longer_side(*small.size),) * 2)
     buffer = io.BytesIO()
     small.save(buffer, "JPEG", quality=80)
     return buffer.getvalue()

@@ -25,7 +25,7 @@ def gaps_before(source: SourceRecord, seconds: float) -> list[Gap]:
 def with_gaps(gaps: Sequence[Gap], more: Sequence[Gap]) -> list[Gap]:
     """Gaps that touch and have one cause become one. So do all past `LISTED_GAPS`."""
     joined = list(gaps)
-    for gap in more:
+    for gap in (each for each in more if each not in gaps):
         last = joined[-1] if joined else None
         if last is None or last.end is None or gap.start is None:
             joined.append(gap)

@@ -21,8 +21,7 @@ from warmer.storage.catalog.collection_table import Collection
 
 MOMENTS = 6  # at which two recordings or videos are compared
 SAME_SECONDS = 0.25  # by which codecs pad a file
-ALIKE = 0.7  # the least likeness of an edit
-RELATED = 0.5  # the same, where the tags agree or no area has changed
+RELATED = 0.5  # the least likeness of an edit, where the tags agree or no area has changed
 # Only the thumbnails are wanted, so no model need run.
 CHEAPEST = {"image": EncoderSpec("rgb_histogram"), "audio": EncoderSpec("sound_texture")}
 
@@ -65,7 +64,7 @@ def judge(
     agree = _tags_agree(old.found, new)
     # Another time may be a corrected date, or another view of a camera that stands still.
     may_stand_still = sense == "image" and (not agree if new["kind"] == "video" else agree is False)
-    least = RELATED if agree or may_stand_still else ALIKE
+    least = RELATED if agree or may_stand_still else likeness.ALIKE
     compare = likeness.of_pictures if sense == "image" else likeness.of_sounds
 
     def is_alike(part: Document) -> bool:
@@ -89,8 +88,8 @@ def sampled(old: Earlier) -> tuple[Earlier, Sampling]:
     count = min(len(old.parts), MOMENTS)
     middles = ((2 * at + 1) * len(old.parts) // (2 * count) for at in range(count))
     few = old._replace(parts=[old.parts[at] for at in middles])
-    has_times = any(time is not None for time, _ in few.spans)
-    return few, Sampling(spans=few.spans) if has_times else Sampling(most_parts=1)
+    is_short_sound = "duration" in old.found and all(time is None for time, _ in few.spans)
+    return few, Sampling(most_parts=1) if is_short_sound else Sampling(spans=few.spans)
 
 
 def verdicts(

@@ -56,6 +56,13 @@ def open_container(file: BinaryIO) -> InputContainer:
     return av.open(file, "r", container_options=options, metadata_errors="replace")
 
 
+def container_tags(file: BinaryIO) -> dict[str, str]:
+    """Quickly, since no frame is decoded."""
+    options = _OPTIONS | {"codec_whitelist": "none"}
+    with av.open(file, "r", container_options=options, metadata_errors="replace") as container:
+        return container.metadata
+
+
 def recording_kind(file: BinaryIO) -> Literal["video", "audio"] | None:
     """None if FFmpeg cannot open the file as one of `CONTENT_TYPES`."""
     _check_riff_length(file)

@@ -49,6 +49,7 @@ class Stretch:
     step: float
     window: float  # the seconds in a part of a sound
     spans: Sequence[Span] | None  # the parts to give, if they are not the decoder's choice
+    may_be_blank: bool  # its spans are stored parts, or the file has nothing else to show
     effort: float  # how many times the usual time limit it may take
 
 

@@ -1,6 +1,7 @@
 """How large a picture or frame may be, and the size to which it is reduced."""
 
 from warmer.media.errors import MediaError
+from warmer.media.signals import LONGER_SIDES
 
 MAX_PIXELS = 128_000_000  # a JPEG is decoded at a reduced size, so far larger ones pass
 
@@ -14,6 +15,6 @@ def check_pixels(width: int, height: int) -> None:
 
 
 def reduced_size(width: int, height: int, side: int) -> tuple[int, int]:
-    """At most `side` pixels on the shorter side, and four times that on the longer."""
-    scale = min(1, side / min(width, height), 4 * side / max(width, height))
+    """At most `side` pixels on the shorter side, and `LONGER_SIDES` times that on the longer."""
+    scale = min(1, side / min(width, height), LONGER_SIDES * side / max(width, height))
     return max(1, round(width * scale)), max(1, round(height * scale))

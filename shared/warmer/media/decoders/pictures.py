@@ -2,9 +2,11 @@
 
 import io
 import math
-from collections.abc import Iterable, Iterator
+import re
+import struct
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from typing import BinaryIO, NamedTuple
 
@@ -12,14 +14,12 @@ import numpy as np
 import pi_heif
 from PIL import Image, ImageSequence, UnidentifiedImageError
 
-from warmer.media.decoders import tone_mapping
-from warmer.media.decoders.colours import to_srgb
+from warmer.media.decoders.colours import CodePoints, to_srgb
 from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
 from warmer.media.decoders.deep_tiffs import other_pages
 from warmer.media.decoders.exif import Tags, picture_metadata, read_tags, upright
 from warmer.media.decoders.picture_repairs import FILLERS, find_repair, heif_bytes
 from warmer.media.decoders.picture_sizes import check_pixels, reduced_size
-from warmer.media.decoders.tone_mapping import HLG, PQ
 
 MAX_BYTES = 1 << 30
 
@@ -38,13 +38,19 @@ CONTENT_TYPES = {
     "PPM": "image/x-portable-anymap",
 }
 _HEAD_BYTES = 1 << 16
+_CODE_POINTS = re.compile(rb"(?:colrnclx\0|\0\0\0\x04cICP)(.)\0?(.)", re.DOTALL)
 _ANIMATED = ("GIF", "PNG", "WEBP", "AVIF")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError)  # what Pillow's readers raise
+# What Pillow's readers raise.
+DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, IndexError, struct.error)
 _COMPARED_SIDE = 1500  # a JPEG that is reduced further shows little of its last bytes
 
 
+Frame = Callable[[int], Image.Image]
+"""Gives one picture of an animation at a resolution."""
+
+
 class Animation(NamedTuple):
-    frames: Iterator[tuple[Image.Image, float]]  # each with the milliseconds for which it shows
+    frames: Iterator[tuple[Frame, float]]  # each with the milliseconds for which it shows
     plays: int  # 0 for without end
 
 
@@ -64,9 +70,14 @@ def _open(file: BinaryIO, formats: Iterable[str] = CONTENT_TYPES) -> Image.Image
     return Image.open(file, formats=list(formats))
 
 
+def _is_too_large(file: BinaryIO) -> bool:
+    """Pillow may search a whole file for a header."""
+    return file.seek(0, io.SEEK_END) > MAX_BYTES
+
+
 def accepts(file: BinaryIO) -> bool:
     head = file.read(12)
-    if file.seek(0, io.SEEK_END) > MAX_BYTES:  # Pillow may search a whole file for a header
+    if _is_too_large(file):
         return False
     # Even if it is damaged: FFmpeg would play the tiles of such a picture as a video.
     if find_repair(head):
@@ -100,7 +111,7 @@ def _repaired(file: BinaryIO) -> BinaryIO | None:
     data = file.read()
     if repair := find_repair(data[:12]):
         copies = [io.BytesIO(repair(data, filler)) for filler in FILLERS]
-        with suppress(*_DAMAGE):
+        with suppress(*DAMAGE):
             if len({_load(copy, _COMPARED_SIDE)[0].tobytes() for copy in copies}) == 1:
                 return copies[0]
     return None
@@ -110,60 +121,60 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
     """An animation, or a TIFF of many pages, gives its first picture."""
     try:
         image, size = _load(file, side)
-    except _DAMAGE:
+    except DAMAGE:
         if (repaired := _repaired(file)) is None:
             raise
         image, size = _load(repaired, side)
     content_type = CONTENT_TYPES.get(image.format or "", "image/jpeg")  # cameras' MPO is a JPEG
     # After loading, which turns a TIFF upright and drops its tag.
     tags = read_tags(image.getexif, image.info.get("xmp"))
-    seen = _seen(image, side, tags)
-    primaries, transfer = _stated_colours(file, image)
-    if transfer in (PQ, HLG) and not image.info.get("icc_profile"):
-        seen = seen.filter(tone_mapping.to_srgb(transfer, primaries))
-    add_part(None, seen)
+    add_part(None, _seen(image, side, tags, _stated_colours(file, image)))
     gaps = other_pages(file) if image.format == "TIFF" else []
     return FileInfo(content_type, picture_metadata(size, tags.orientation, tags), gaps)
 
 
-def _stated_colours(file: BinaryIO, image: Image.Image) -> tuple[int, int]:
-    """The primaries and the transfer function, as ITU-T H.273 numbers them, or zeros."""
+def _stated_colours(file: BinaryIO, image: Image.Image) -> CodePoints | None:
+    """Pillow does not report those of an AVIF or a PNG."""
     if stated := image.info.get("nclx_profile"):
         return stated["color_primaries"], stated["transfer_characteristics"]
-    if image.format == "AVIF":  # Pillow does not report them. Later boxes are a gain map's.
-        file.seek(0)
-        box = file.read(_HEAD_BYTES).partition(b"colr")[2]
-        if box.startswith(b"nclx"):
-            return int.from_bytes(box[4:6]), int.from_bytes(box[6:8])
-    return 0, 0
-
-
-def animation(file: BinaryIO, side: int) -> Animation | None:
-    """None for any other file. The further pictures of a TIFF or a JPEG are no animation."""
-    file.seek(0)
-    try:
-        image = _open(file, _ANIMATED)
-    except _DAMAGE:
+    if image.format not in ("AVIF", "PNG"):
         return None
-    if not getattr(image, "is_animated", False):
+    before, _ = file.tell(), file.seek(0)
+    head = file.read(_HEAD_BYTES)
+    file.seek(before)
+    if b"tmap" in head:  # it has a gain map, which the later boxes of colours describe
+        head = b"colr".join(head.split(b"colr")[:2])
+    found = _CODE_POINTS.search(head)
+    return (found[1][0], found[2][0]) if found else None
+
+
+def animation(file: BinaryIO) -> Animation | None:
+    """None for any other file. The further pictures of a TIFF or a JPEG are no animation."""
+    if _is_too_large(file):
+        return None
+    try:
+        if not getattr(image := _open(file, _ANIMATED), "is_animated", False):
+            return None
+    except DAMAGE:
         return None
     plays = image.info.get("loop", 0)
     if image.format == "GIF":  # it counts the repeats
         plays = plays and plays + 1 if "loop" in image.info else 1
-    return Animation(_frames(image, side), plays)
+    return Animation(_frames(image, _stated_colours(file, image)), plays)
 
 
-def _frames(image: Image.Image, side: int) -> Iterator[tuple[Image.Image, float]]:
+def _frames(image: Image.Image, colours: CodePoints | None) -> Iterator[tuple[Frame, float]]:
     tags = read_tags(image.getexif)
     first = int(image.info.get("default_image", 0))  # a PNG may have a still for old viewers
     for frame in islice(ImageSequence.Iterator(image), first, None):
         check_pixels(*frame.size)
-        yield _seen(frame, side, tags), frame.info.get("duration", 0)
+        seen = partial(_seen, frame.copy(), tags=tags, colours=colours)
+        yield seen, frame.info.get("duration", 0)
 
 
-def _seen(image: Image.Image, side: int, tags: Tags) -> Image.Image:
+def _seen(image: Image.Image, side: int, tags: Tags, colours: CodePoints | None) -> Image.Image:
     reduced = _to_8_bits(image).resize(reduced_size(*image.size, side), reducing_gap=2)
-    return upright(to_srgb(reduced, image.info.get("icc_profile")), tags.orientation)
+    return upright(to_srgb(reduced, image.info.get("icc_profile"), colours), tags.orientation)
 
 
 def _align_transparent_colour(image: Image.Image) -> None:

@@ -1,12 +1,16 @@
-"""Chooses the frames that stand for a video."""
+"""Chooses the frames that stand for a video or an animation."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Generic, TypeVar
 
-import av
 import numpy as np
-from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
+
+from warmer.media.decoders.decoder import Stretch
+from warmer.media.records import Gap, Span
+
+F = TypeVar("F")  # a frame
 
 CHECKS_PER_STEP = 10
 MINIATURE_SIDE = 64
@@ -14,23 +18,69 @@ MINIATURE_SIDE = 64
 CUT_LEVELS = 24  # the mean over 16 x 16 cells, above which a new shot starts
 REPEAT_LEVELS = 8  # the largest, up to which a frame repeats another
 EVENT_LEVELS = 32  # the largest, above which something has entered a still view
+BLANK_LEVELS = 8  # between all pixels and channels of one miniature, up to which it is blank
+# A frame is in a fade if one that is this near shows the same with more contrast.
+FADE_SECONDS, FADE_CONTRAST, FADE_CORRELATION = 0.5, 0.85, 0.95
+BLANK = Gap("Blank frames are not indexed.")
 
-Timed = tuple[float, av.VideoFrame]
 
-
-class _Check(NamedTuple):
+@dataclass
+class _Check(Generic[F]):
     time: float
-    frame: av.VideoFrame
+    frame: F
     miniature: NDArray[np.int16]
+    is_fading: bool = False
+
+    @property
+    def is_blank(self) -> bool:
+        """Evenly black, grey or white. Such frames would make all videos that have them alike."""
+        return bool(np.ptp(self.miniature) <= BLANK_LEVELS)
 
 
 def choose(
-    frames: Iterator[Timed], step: float, stop: float
-) -> Iterator[tuple[float, float, av.VideoFrame]]:
-    """Times, ends and frames. One that repeats the one before only makes that one end later."""
-    kept, kept_end = None, 0.0
-    for span, end in _spans(frames, step, stop):
-        chosen = _standing_for(span)
+    frames: Iterator[tuple[float, F]],
+    reduce: Callable[[F, int], NDArray[np.uint8]],
+    stretch: Stretch,
+    gaps: list[Gap],
+) -> Iterator[tuple[float, float | None, F]]:
+    """Times, ends and frames. `reduce` gives a frame as a square of RGB with that side.
+
+    Adds to `gaps` if a whole step is blank.
+    """
+
+    def check(time: float, frame: F) -> _Check[F]:
+        return _Check(time, frame, reduce(frame, MINIATURE_SIDE).astype(np.int16))
+
+    if stretch.spans is None:
+        return _by_shots(_spans(frames, check, stretch), stretch, gaps)
+    asked = _at_times(frames, stretch.spans)
+    return (each for each in asked if stretch.may_be_blank or not check(0, each[2]).is_blank)
+
+
+def _at_times(
+    frames: Iterator[tuple[float, F]], spans: Sequence[Span]
+) -> Iterator[tuple[float, float | None, F]]:
+    """For each span, the first frame from its time on, or else the last there is."""
+    current = next(frames, None)
+    for time, end in spans:
+        while current and current[0] < (time or 0) and (following := next(frames, None)):
+            current = following
+        if current:
+            yield time or 0, end, current[1]
+
+
+def _by_shots(
+    spans: Iterator[tuple[list[_Check[F]], float]], stretch: Stretch, gaps: list[Gap]
+) -> Iterator[tuple[float, float, F]]:
+    """A frame that repeats the one before only makes that one end later."""
+    kept, kept_end, blank = None, 0.0, None
+    for span, end in spans:
+        if not (shown := [each for each in span if not (each.is_blank or each.is_fading)]):
+            blank = blank or (span[0].time, stretch.duration, span[0].frame)
+            if end - span[0].time > stretch.step - 1e-3 and BLANK not in gaps:
+                gaps.append(BLANK)
+            continue
+        chosen = _standing_for(shown)
         for check, until in zip(chosen, [*(each.time for each in chosen[1:]), end], strict=True):
             if kept is None or _largest_change(kept, check) > REPEAT_LEVELS:
                 if kept:
@@ -39,30 +89,33 @@ def choose(
             kept_end = round(max(until, check.time), 3)
     if kept:
         yield kept.time, kept_end, kept.frame
+    elif blank and stretch.may_be_blank:
+        gaps[:] = (gap for gap in gaps if gap != BLANK)
+        yield blank
 
 
 def _spans(
-    frames: Iterator[Timed], step: float, stop: float
-) -> Iterator[tuple[list[_Check], float]]:
+    frames: Iterator[tuple[float, F]],
+    checked: Callable[[float, F], _Check[F]],
+    stretch: Stretch,
+) -> Iterator[tuple[list[_Check[F]], float]]:
     """Runs of frames, and where each ends: at a cut, or when it has lasted a step."""
-    reformatter = VideoReformatter()  # one for all frames, since setting it up takes long
-    span: list[_Check] = []
+    span, step = list[_Check[F]](), stretch.step
     for time, frame in frames:
         if span and time < min(span[-1].time + step / CHECKS_PER_STEP, span[0].time + step) - 1e-3:
             continue
-        small = reformatter.reformat(
-            frame, MINIATURE_SIDE, MINIATURE_SIDE, "rgb24", interpolation="AREA", threads=1
-        )
-        check = _Check(time, frame, small.to_ndarray().astype(np.int16))
+        check = checked(time, frame)
+        if span:
+            _note_fade(span[-1], check)
         if span and (time - span[0].time > step - 1e-3 or _is_cut(span[-1], check)):
             yield span, time
             span = []
         span.append(check)
     if span:
-        yield span, stop
+        yield span, min(stretch.stop, stretch.duration)
 
 
-def _standing_for(span: list[_Check]) -> list[_Check]:
+def _standing_for(span: list[_Check[F]]) -> list[_Check[F]]:
     """The middle frame. In a still view, also the one that best shows what passed through."""
     middle = span[len(span) // 2]
     changes = np.array([_largest_change(middle, check) for check in span])
@@ -71,11 +124,27 @@ def _standing_for(span: list[_Check]) -> list[_Check]:
     return [middle]
 
 
-def _is_cut(before: _Check, after: _Check) -> bool:
+def _cells(check: _Check[F]) -> NDArray[np.float64]:
     side = MINIATURE_SIDE // 16
-    cells = (after.miniature - before.miniature).reshape(16, side, 16, side, 3).mean(axis=(1, 3))
-    return bool(np.abs(cells).mean() > CUT_LEVELS)
+    return np.asarray(check.miniature.reshape(16, side, 16, side, 3).mean(axis=(1, 3)))
 
 
-def _largest_change(one: _Check, other: _Check) -> int:
+def _note_fade(before: _Check[F], after: _Check[F]) -> None:
+    """Marks the fainter of the two, which is on its way from or to a blank frame."""
+    first, second = (each - each.mean(axis=(0, 1)) for each in map(_cells, (before, after)))
+    contrasts, brighter = (first.std(), second.std()), (after.miniature - before.miniature).mean()
+    if (
+        after.time - before.time <= FADE_SECONDS
+        and min(contrasts) < FADE_CONTRAST * max(contrasts)
+        and abs(brighter) > np.ptp(contrasts) / 2  # or else something has only left the view
+        and (first * second).mean() > FADE_CORRELATION * np.prod(contrasts) > 0
+    ):
+        (before if contrasts[0] < contrasts[1] else after).is_fading = True
+
+
+def _is_cut(before: _Check[F], after: _Check[F]) -> bool:
+    return bool(np.abs(_cells(after) - _cells(before)).mean() > CUT_LEVELS)
+
+
+def _largest_change(one: _Check[F], other: _Check[F]) -> int:
     return int(np.abs(one.miniature - other.miniature).max())

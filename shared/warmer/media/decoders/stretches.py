@@ -39,6 +39,11 @@ class Outline:
     gaps: list[Gap]
 
 
+def check_duration(seconds: float) -> None:
+    if seconds > MAX_HOURS * 3600:
+        raise MediaError(f"The recording is longer than the limit of {MAX_HOURS} hours.")
+
+
 def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
     """Reads the whole file, without decoding it."""
     with open_container(file) as container:
@@ -48,8 +53,7 @@ def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
         times_repeat = False
         for packet, mark in _marked(container, container.demux()):
             end = mark.time + (packet.duration or 0) * float(packet.time_base or 0)
-            if end > MAX_HOURS * 3600:
-                raise MediaError(f"The recording is longer than the limit of {MAX_HOURS} hours.")
+            check_duration(end)
             longest = max(longest, end)
             if packet.stream_index != stream.index:
                 continue
@@ -129,6 +133,7 @@ def cut(
                     step=step,
                     window=window,
                     spans=own,
+                    may_be_blank=sampling.spans is not None or (spans is None and count == 1),
                     effort=max(1, decoded / usual_seconds),
                 )
             )

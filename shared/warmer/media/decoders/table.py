@@ -4,7 +4,15 @@ import io
 import re
 from typing import BinaryIO
 
-from warmer.media.decoders import deep_tiffs, jpeg_xl, pictures, raw_pictures, sounds, videos
+from warmer.media.decoders import (
+    animations,
+    deep_tiffs,
+    jpeg_xl,
+    pictures,
+    raw_pictures,
+    sounds,
+    videos,
+)
 from warmer.media.decoders.decoder import Decode, Timeline
 from warmer.media.errors import MediaError
 from warmer.media.records import Sense
@@ -15,6 +23,7 @@ DECODERS = [
     raw_pictures.DECODER,
     deep_tiffs.DECODER,
     jpeg_xl.DECODER,
+    animations.DECODER,
     pictures.DECODER,
     videos.DECODER,
     sounds.DECODER,

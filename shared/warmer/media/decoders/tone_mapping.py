@@ -1,4 +1,4 @@
-"""Shows HDR video in sRGB, by the transfer functions of ITU-R BT.2100.
+"""Shows HDR pictures and video in sRGB, by the transfer functions of ITU-R BT.2100.
 
 FFmpeg's scaler can do this too, but takes seconds to set itself up for each size of frame.
 """
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PIL import ImageFilter
 
 PQ, HLG = 16, 18  # transfer characteristics, as ITU-T H.273 numbers them
-BT709 = 1  # and primaries
+BT709, DISPLAY_P3 = 1, 12  # and primaries
 WHITE_NITS = 203  # a sheet of paper, by ITU-R BT.2408
 KNEE = 0.7  # of white; brighter light is compressed into what is left
 
@@ -19,6 +19,7 @@ _BT2020_LUMINANCE = np.array([0.2627, 0.6780, 0.0593])
 _BT2020_TO_BT709 = np.array(
     [[1.6605, -0.5876, -0.0728], [-0.1246, 1.1329, -0.0083], [-0.0182, -0.1006, 1.1187]]
 )
+_P3_TO_BT709 = np.array([[1.2249, -0.2249, 0], [-0.0421, 1.0421, 0], [-0.0196, -0.0786, 1.0983]])
 
 
 @cache
@@ -28,7 +29,8 @@ def to_srgb(transfer: int, primaries: int) -> ImageFilter.Color3DLUT:
     coded = np.stack(np.meshgrid(levels, levels, levels, indexing="ij")[::-1], axis=-1)
     light = (_pq_nits if transfer == PQ else _hlg_nits)(coded) / WHITE_NITS
     if primaries != BT709:
-        light = np.maximum(0, light @ _BT2020_TO_BT709.T)
+        matrix = _P3_TO_BT709 if primaries == DISPLAY_P3 else _BT2020_TO_BT709
+        light = np.maximum(0, light @ matrix.T)
     # All three channels shrink alike, so that a highlight keeps its hue.
     brightest = np.maximum(KNEE, light.max(axis=-1, keepdims=True))
     over = brightest - KNEE

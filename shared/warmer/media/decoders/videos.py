@@ -1,19 +1,20 @@
 """A video, as a frame of every shot and of every step within a shot."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import av
+from av.video.reformatter import VideoReformatter
+from numpy.typing import NDArray
 
 from warmer.media.decoders import shots, sounds, stretches
 from warmer.media.decoders.containers import describe, recording_kind
 from warmer.media.decoders.decoder import Decoder, Moment, Stretch, Survey, Timeline
 from warmer.media.decoders.frames import as_picture, shown_size
 from warmer.media.decoders.picture_sizes import check_pixels
-from warmer.media.decoders.shots import Timed
 from warmer.media.errors import MediaError
-from warmer.media.records import Gap, Sampling, Span
+from warmer.media.records import Gap, Sampling
 
 STEP_SECONDS = 2.0
 USUAL_PIXELS = 4_000_000_000  # in a stretch: about a minute of 1080p
@@ -46,21 +47,22 @@ def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
 
 def read(file: BinaryIO, stretch: Stretch) -> Iterator[Moment | Gap]:
     gaps: list[Gap] = []
+    reformatter = VideoReformatter()  # one for all frames, since setting it up takes long
+
+    def reduce(frame: av.VideoFrame, side: int) -> NDArray[Any]:
+        small = reformatter.reformat(frame, side, side, "rgb24", interpolation="AREA", threads=1)
+        return small.to_ndarray()
+
     with stretches.frames_from(file, "image", stretch.mark) as (stream, decoded):
         frames = _from_start(decoded, stretch, gaps)
-        chosen: Iterator[tuple[float, float | None, av.VideoFrame]]
-        if stretch.spans is None:
-            chosen = shots.choose(frames, stretch.step, min(stretch.stop, stretch.duration))
-        else:
-            chosen = _at_times(frames, stretch.spans)
-        for time, end, frame in chosen:
+        for time, end, frame in shots.choose(frames, reduce, stretch, gaps):
             yield Moment(time, end, partial(as_picture, stream, frame))
     yield from gaps
 
 
 def _from_start(
     decoded: Iterator[tuple[float, av.VideoFrame | None]], stretch: Stretch, gaps: list[Gap]
-) -> Iterator[Timed]:
+) -> Iterator[tuple[float, av.VideoFrame]]:
     """The stretch's frames, with rising times. Adds to `gaps` where damage hides a whole step."""
     last, is_damaged = -1.0, False
 
@@ -80,18 +82,6 @@ def _from_start(
             last, is_damaged = time, False
             yield time, frame
     note_damage(stretch.stop)
-
-
-def _at_times(
-    frames: Iterator[Timed], spans: Sequence[Span]
-) -> Iterator[tuple[float, float | None, av.VideoFrame]]:
-    """For each span, the first frame from its time on, or else the last there is."""
-    current = next(frames, None)
-    for time, end in spans:
-        while current and current[0] < (time or 0) and (following := next(frames, None)):
-            current = following
-        if current:
-            yield time or 0, end, current[1]
 
 
 DECODER = Decoder(
