@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from tests.client.samples import paint
-from tests.media.samples import quarters, write_video
+from tests.media.samples import quarters, scene, write_video
 from tests.media.stills import write_dng
 from warmer.cli import media_moves
 
@@ -138,11 +138,11 @@ def test_a_file_that_cannot_be_renamed_fails_alone_and_is_not_pruned(ingest, lib
 
 
 def test_a_raw_file_and_its_jpeg_are_one_photo(ingest, folder, photos, tmp_path):
-    for name, side in [("a.dng", 64), ("b.dng", 96)]:
-        write_dng(folder / name, quarters(size=(side, side)), quarters(size=(16, 16)))
-    paint(folder / "a.jpg", "red")
+    for seed, name in enumerate(["a.dng", "b.dng"]):
+        write_dng(folder / name, scene(seed), scene(seed, (16, 12)))
+    scene(0).save(folder / "a.jpg")
     (tmp_path / "m.csv").write_text("file,stars\na.dng,5\n")
     ingest(folder, "--metadata", tmp_path / "m.csv")
     assert ids(photos) == ["a.jpg", "b.dng"] and photos.item("a.jpg").metadata["stars"] == 5
-    paint(folder / "b.jpg", "blue")
+    scene(1).save(folder / "b.jpg")
     assert "0 ingested, 2 unchanged." in ingest(folder, "--prune")

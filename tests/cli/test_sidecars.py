@@ -1,12 +1,13 @@
 """Times and places that `warmer ingest` takes from sidecars."""
 
 import json
+from unicodedata import normalize
 
 import pytest
 
-from tests.media.samples import quarters, write_video
-from tests.media.stills import SYDNEY, exif
-from tests.media.test_times_and_places import XMP
+from tests.media.samples import quarters, scene, write_video
+from tests.media.stills import SYDNEY, exif, write_dng
+from tests.media.test_times_and_places import XMP, dated
 from warmer.readers.sidecars import Sidecars
 
 UTC, LOCAL = "2024-01-15T07:30:05", "2024-01-15T18:30:05"
@@ -29,6 +30,11 @@ def takeout(path, lat=SYDNEY["lat"], lon=SYDNEY["lon"]):
         ("a (1).jpg", "a (1).jpg.json", "a .jpg"),
         ("a(1).jpg", "a(1).json", "a.jpg"),
         ("a-edited.jpg", "a.jpg.json", "a-other.jpg"),
+        ("a-edytowane(1).jpg", "a.jpg(1).json", "a-edytowane.jpg"),
+        (normalize("NFD", "é-modifié.jpg"), "é.jpg.json", "é-2.jpg"),
+        ("a-編集済み.jpg", "a.jpg.supplemental-metadata.json", "b-編集済み.jpg"),
+        ("PXL_1.MP", "PXL_1.MP.jpg.supplemental-met.json", "PXL_1.mp4"),
+        ("PXL_1(1).MP", "PXL_1.MP.jpg(1).json", "PXL_1.MP"),
         ("a.MP4", "a.HEIC.json", "a.wav"),
         (f"{LONG}.jpg", f"{LONG[:46]}.json", f"{LONG[:45]}.jpg"),
     ],
@@ -76,6 +82,26 @@ def test_files_of_one_moment_get_one_time(run, warmer, folder):
     warmer.collection("c").upload({"sent.jpg": folder / "later.jpg"}).wait()
     facts = ingest()[1]
     assert facts["later.jpg"] == facts["sent.jpg"] == (LOCAL, None)
+
+
+def test_whose_sidecar_it_is_and_a_year_alone(run, warmer, folder):
+    for name, seed in {"a.jpg": 0, "a-golygwyd.jpg": 0, "a-party.jpg": 1, "print.jpg": 2}.items():
+        scene(seed).save(folder / name)
+    takeout(folder / "a.jpg.json")
+    for name in ("exact.jpg", "namesake.jpg"):
+        scene(3).save(folder / name, exif=exif())
+    write_dng(folder / "namesake.dng", scene(4), scene(4), taken="2019:01:01 10:00:00")
+    for stem, text in {"print": "1987", "exact": "2024-01", "namesake": "2018-06"}.items():
+        (folder / f"{stem}.xmp").write_text(dated(text))
+    run("ingest", "c", folder, "--preset", "classic")
+    photos = warmer.collection("c")
+    assert {item.id: item.metadata.get("captured") for item in photos.items()} == {
+        **dict.fromkeys(["a.jpg", "a-golygwyd.jpg", "exact.jpg", "namesake.jpg"], LOCAL),
+        "a-party.jpg": None,
+        "print.jpg": "1987",
+        "namesake.dng": "2018-06",
+    }
+    assert [item.id for item in photos.items(filter={"captured": {"$lt": "1990"}})] == ["print.jpg"]
 
 
 def test_a_new_collection_without_location(run, warmer, folder):

@@ -7,7 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from warmer.cli.media_folders import MediaLoad, Stamp, Survey, survey_files
-from warmer.cli.media_moves import find_moves
+from warmer.cli.media_moves import find_moves, is_there
 from warmer.client import Warmer
 from warmer.readers.folders import Listing
 from warmer.schemas.items import Source
@@ -22,7 +22,7 @@ def collection_name(folder: Path, preset: str, attempt: int = 0) -> str:
 def _has_moved_here(load: MediaLoad, survey: Survey, sources: list[Source]) -> bool:
     """A partial copy is no move, though the folder itself may be on a disk that is unplugged."""
     paths = (load.former_path(source) for source in sources)
-    if not all(path and not os.path.lexists(path) for path in paths):
+    if not all(path and not is_there(path) for path in paths):
         return False
     moves = find_moves(load, survey, {source.id: source for source in sources})
     inodes = {file.stamp.inode for file in survey.files.values()} - {""}

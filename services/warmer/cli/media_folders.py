@@ -5,7 +5,7 @@ import os
 import socket
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path, PurePosixPath
@@ -17,8 +17,10 @@ from warmer.cli.terminal import warn
 from warmer.client.packing import dumps
 from warmer.readers.folders import Listing, Why
 from warmer.readers.metadata_files import read_metadata
+from warmer.readers.pairs import Compare
 from warmer.readers.reading import Reading
 from warmer.readers.sidecars import Sidecars
+from warmer.readers.tars import Member, Unpacker
 from warmer.schemas.collections import NumberType, Precision, PresetName
 from warmer.schemas.items import Source
 from warmer.schemas.problems import Invalid
@@ -109,12 +111,16 @@ class File(NamedTuple):
     id: str
     path: Path
     stamp: Stamp
+    member: Member | None = None  # if it lies in a tar
     details: Mapping[str, Any] = {}
+
+    def open(self, unpacker: Unpacker) -> AbstractContextManager[Any]:
+        return unpacker.open(self.member) if self.member else self.path.open("rb")
 
 
 @dataclass
 class Survey:
-    """Both are by id. `files` includes the raw files that have a JPEG beside them."""
+    """Both are by id. `files` includes the raw files and films that belong to a still."""
 
     files: dict[str, File] = field(default_factory=dict)
     failed: dict[str, str] = field(default_factory=dict)
@@ -128,16 +134,17 @@ class Survey:
 def survey_files(load: MediaLoad, listing: Listing) -> Survey:
     survey = Survey(failed={load.id_prefix + name: reason for name, reason in listing.failed})
     for name, path in [*listing.files, *((name, load.folder / name) for name in listing.twins)]:
-        file_id = load.id_prefix + name
+        file_id, member = load.id_prefix + name, listing.members.get(name)
         try:
-            stat = path.stat()
+            stat = (member.shard if member else path).stat()
         except OSError as error:
             survey.failed[file_id] = f"The file cannot be read: {error.strerror}."
             continue
         # ctime moves even when an editor keeps the old mtime.
         times = f"{stat.st_mtime_ns}:{stat.st_ctime_ns}:{'copy' if load.upload else ''}"
-        stamp = load.stamp._replace(file=f"{stat.st_size}:{times}", inode=str(stat.st_ino or ""))
-        survey.files[file_id] = File(file_id, path, stamp)
+        size = member.info.size if member else stat.st_size
+        stamp = load.stamp._replace(file=f"{size}:{times}", inode=str(stat.st_ino or ""))
+        survey.files[file_id] = File(file_id, path, stamp, member)
     return survey
 
 
@@ -156,7 +163,7 @@ def join_metadata(load: MediaLoad, listing: Listing) -> tuple[Rows, list[str]]:
     for name in [*names, *listing.twins]:
         path = PurePosixPath(name)
         ways = name, f"{folder.as_posix()}/{name}", f"{folder.name}/{name}", path.name, path.stem
-        # The name without an extension stands for the JPEG, not for its raw file.
+        # The name without an extension stands for the still, not for its raw file or film.
         for spelling, way in zip(
             spellings, ways[: 4 if name in listing.twins else 5], strict=False
         ):
@@ -185,40 +192,48 @@ def join_metadata(load: MediaLoad, listing: Listing) -> tuple[Rows, list[str]]:
             f"no row of {load.metadata.name} names one of the files: it has {unused[0]!r}, and "
             f"they are called like {names[0]!r}; --metadata-key chooses the column"
         )
-    for raw, developed in listing.twins.items():
-        if raw in joined:
-            joined.setdefault(developed, joined.pop(raw))
+    for twin, still in listing.twins.items():
+        if twin in joined:
+            joined.setdefault(still, joined[twin])
     return joined, unused
 
 
 def _photos(
     load: MediaLoad, listing: Listing, sources: Mapping[str, Source]
 ) -> Iterator[tuple[str, list[str]]]:
-    """Each id to ingest, with the names of the files that are this one photo; the JPEG is first.
+    """Each id to ingest, with the names of the files that are this one photo; the still is first.
 
-    A raw file that was ingested before it had a JPEG goes on standing for the two.
+    A raw file or film that has been ingested stays, since it may have labels. If the still came
+    later, it goes on standing for the two.
     """
-    raw_files = defaultdict(list)
-    for raw, developed in listing.twins.items():
-        raw_files[developed].append(raw)
+    twins = defaultdict(list)
+    for twin, still in listing.twins.items():
+        twins[still].append(twin)
     for name, _ in listing.files:
-        names = [name, *raw_files.get(name, ())]
+        names = [name, *twins.get(name, ())]
         ids = [load.id_prefix + each for each in names]
         for file_id in [each for each in ids if each in sources] or ids[:1]:
             yield file_id, names
 
 
 def plan(
-    load: MediaLoad, listing: Listing, survey: Survey, rows: Rows, sources: Mapping[str, Source]
+    load: MediaLoad,
+    listing: Listing,
+    survey: Survey,
+    rows: Rows,
+    sources: Mapping[str, Source],
+    compare: Compare,
 ) -> tuple[list[File], list[Source]]:
     """The files to send, with their details, and the sources that are up to date."""
     wanted, unchanged = [], []
-    sidecars = Sidecars(load.folder, listing.named(Why.SIDECAR) or listing.neighbours)
+    beside = listing.neighbours or listing.named(Why.SIDECAR)
+    sidecars = Sidecars(load.folder, beside, dict(listing.files), compare)
     blank = dict.fromkeys(name for row in rows.values() for name in row)  # an empty cell removes
     for file_id, names in _photos(load, listing, sources):
         if not (file := survey.files.get(file_id)):
             continue
-        source, row = sources.get(file_id), rows.get(names[0])
+        source = sources.get(file_id)
+        row = rows.get(file_id.removeprefix(load.id_prefix), rows.get(names[0]))
         old = Stamp.parse(source.stamp if source and source.origin == load.origin else None)
         sidecar = {k: v for k, v in sidecars.read(*names).items() if k != "gps" or load.location}
         stamp = file.stamp._replace(
@@ -232,7 +247,11 @@ def plan(
         if row is None and stamp.file != old.file:  # it may be another thing, which has had no row
             stamp = stamp._replace(row="")
         details = {"stamp": str(stamp), "origin": load.origin, "step": load.step}
-        given = {"metadata": {} if row is None else blank | row, "sidecar": sidecar or None}
+        notes = file.member.notes if file.member else {}
+        given = {
+            "metadata": notes | ({} if row is None else blank | row),
+            "sidecar": sidecar or None,
+        }
         wanted.append(file._replace(details=details | given))
     for name, reason in sorted(sidecars.failed.items()):
         warn(f"the sidecar {name} cannot be read: {reason}")

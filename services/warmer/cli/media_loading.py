@@ -20,9 +20,9 @@ from warmer.client import Collection, Invalid, NotFound, Warmer
 from warmer.media.decoders.table import SOUND_SUFFIXES
 from warmer.media.encoders.presets import PHOTOS_MODEL
 from warmer.media.encoders.specs import NEURAL, encoder_for
-from warmer.media.spreading import spread
 from warmer.readers.columns import listed
-from warmer.readers.folders import Listing, Why, walk
+from warmer.readers.folders import Listing, Why, add_members, walk
+from warmer.readers.pairs import comparing
 from warmer.schemas.collections import PresetName
 from warmer.schemas.items import LeftOut, Replaced
 
@@ -61,7 +61,7 @@ def _passed_over(listing: Listing) -> str:
 
 
 def _name_passed_over(load: MediaLoad, listing: Listing) -> None:
-    for why in Why if load.list_passed_over else [Why.UNSUPPORTED]:
+    for why in Why if load.list_passed_over else [Why.TAR, Why.UNSUPPORTED]:
         if names := listing.named(why):
             say(f"Passed over, {why}:")
             shown = names if load.list_passed_over else names[:NAMED]
@@ -74,7 +74,9 @@ def _name_passed_over(load: MediaLoad, listing: Listing) -> None:
 def list_media(load: MediaLoad) -> Listing:
     if load.prune and not load.path.is_dir():
         raise Invalid("--prune is only for a folder")
-    listing = walk(load.folder if load.path.is_dir() else load.folder / load.path.name)
+    with comparing() as compare:
+        listing = walk(load.folder if load.path.is_dir() else load.folder / load.path.name, compare)
+    add_members(listing)
     if inner := load.leave_out:
         listing.files = [each for each in listing.files if not each[1].is_relative_to(inner)]
     _name_passed_over(load, listing)
@@ -152,13 +154,15 @@ def _with_metadata(load: MediaLoad, listing: Listing) -> Rows:
         odd = (
             f" No file fits {counted(len(unused), 'row')}, such as {unused[0]!r}." if unused else ""
         )
-        say(f"{load.metadata.name} describes {len(rows):,} of them.{odd}")
+        say(f"{load.metadata.name} describes {len(rows.keys() - listing.twins):,} of them.{odd}")
     return rows
 
 
 def describe_media(load: MediaLoad, listing: Listing) -> None:
     """Asks no server and decodes no file."""
-    if fields := sorted({name for row in _with_metadata(load, listing).values() for name in row}):
+    notes = (member.notes for member in listing.members.values())
+    rows = [*_with_metadata(load, listing).values(), *notes]
+    if fields := sorted({name for row in rows for name in row}):
         say(f"Metadata: {listed(fields, 50)}.")
     for name, reason in listing.failed:
         say(f"  {name}: {reason}")
@@ -182,13 +186,18 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
     load = replace(load, location=collection.info().location)
     survey = survey_files(load, listing)
     sources, moved = follow_moves(collection, load, survey)
-    files, unchanged = plan(load, listing, survey, rows, sources)
+    with comparing() as compare:
+        files, unchanged = plan(load, listing, survey, rows, sources, compare)
     with progress("files", len(files)) as show:
         sender = Sender(collection, load.upload, show)
-        sender.send(spread(files, lambda file: file.id))
+        sender.send(files)
     result, is_folder = sender.result, load.path.is_dir()
     own = (key for key, each in sources.items() if each.origin == load.origin and not each.missing)
     gone = [key for key in own if is_folder and survey.lacks(key)]
+    folders = tuple(f"{load.id_prefix}{each}/" for each in listing.named(Why.PREVIEWS))
+    previews = {key for key in gone if key.startswith(folders)}
+    spared = set(collection.labelled(previews))  # they are still there, so their labels hold
+    gone = [key for key in gone if key not in spared]
     removed = collection.mark_missing(gone).count if load.prune else 0
     info = collection.wait_until_indexed()
 
@@ -209,7 +218,8 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
     if gone:
         fate = "kept as missing" if load.prune else "which --prune marks as missing"
         labels = with_labels(collection, gone)
-        say(f"Gone from the folder: {counted(len(gone), 'file')}, {fate}.{labels}")
+        also = ", or only previews" if previews - spared else ""
+        say(f"Gone from the folder{also}: {counted(len(gone), 'file')}, {fate}.{labels}")
     if info.missing_files:
         say(f"It has {counted(info.missing_files, 'missing file')}; see `warmer missing`.")
     if failed:

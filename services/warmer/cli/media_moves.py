@@ -15,6 +15,7 @@ from pathlib import Path
 from warmer.cli.media_folders import MediaLoad, Stamp, Survey
 from warmer.cli.terminal import counted, progress, say
 from warmer.client import Collection, Conflict, Invalid, NotFound
+from warmer.readers.tars import Unpacker
 from warmer.schemas.items import Source
 
 FILES_PER_REQUEST = 250
@@ -24,9 +25,9 @@ def _digests(survey: Survey, ids: list[str]) -> dict[str, str]:
     """A file that cannot be read is left out, and fails when it is sent."""
     found: dict[str, str] = {}
     if ids:
-        with progress("files compared", len(ids)) as show:
+        with progress("files compared", len(ids)) as show, Unpacker() as unpacker:
             for count, file_id in enumerate(ids, 1):
-                with suppress(OSError), survey.files[file_id].path.open("rb") as content:
+                with suppress(OSError), survey.files[file_id].open(unpacker) as content:
                     found[file_id] = file_digest(content, "sha256").hexdigest()
                 show(count)
     return found
@@ -57,7 +58,12 @@ def _holds_something(folder: Path) -> bool:
     """The folder on which a disk was mounted is empty without it."""
     with suppress(OSError), os.scandir(folder) as entries:
         return any(not entry.name.startswith(".") for entry in entries)
-    return False
+    return os.path.isfile(folder)  # noqa: PTH113 - a tar; this never raises
+
+
+def is_there(path: Path) -> bool:
+    """A member of a tar is taken to be there while the tar is."""
+    return os.path.lexists(path) or any(map(os.path.isfile, path.parents))
 
 
 def find_moves(load: MediaLoad, survey: Survey, sources: Mapping[str, Source]) -> dict[str, str]:
@@ -76,7 +82,7 @@ def find_moves(load: MediaLoad, survey: Survey, sources: Mapping[str, Source]) -
     def may_have_left(key: str) -> bool:
         if key in here and (key in survey.files or load.path.is_dir()):
             return key in changed or survey.lacks(key)
-        return not ((path := paths[key]) and os.path.lexists(path))
+        return not ((path := paths[key]) and is_there(path))
 
     left = {key: source for key, source in own.items() if changed and may_have_left(key)}
     # Only files that have changed, and have the size of another that may have left, are read.
@@ -130,7 +136,7 @@ def _with_left_behind(
         and load.path.is_dir()
         and survey.lacks(key)
         and (path := load.former_path(source))
-        and not os.path.lexists(path)
+        and not is_there(path)
     } | dict(names)
 
 

@@ -3,10 +3,15 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
+from pathlib import Path
+from shutil import copyfileobj
+from tempfile import TemporaryDirectory
 
 from warmer.cli.media_folders import File
-from warmer.cli.terminal import say
+from warmer.cli.terminal import counted, say
 from warmer.client import Collection, Forbidden, Invalid, Job, Problem, TooLarge
+from warmer.media.spreading import spread
+from warmer.readers.tars import Unpacker
 from warmer.schemas.jobs import FailedFile, MediaResult
 
 FILES_PER_JOB = 128  # an upload holds them all open, and macOS allows a process 256
@@ -38,15 +43,19 @@ class Sender:
     def __init__(self, collection: Collection, upload: bool, show: Callable[[float], None]) -> None:
         self._collection, self._upload, self._show = collection, upload, show
         self._jobs: deque[Job[MediaResult]] = deque()
+        self._unpacker = Unpacker()
         self._sizes: dict[str, int] = {}  # files in each job
         self.result = MediaResult(ingested=0, unchanged=0, superseded=0, failed=[])
 
     def send(self, files: Sequence[File]) -> None:
+        loose = spread([file for file in files if not file.member], lambda file: file.id)
         # Links go last: one that leads out of the media roots must not get the rest uploaded.
-        waiting = deque[list[File]]()
-        links = {file.id: file for file in files if file.path.is_symlink()}
-        waiting.extend(_batches(file for file in files if file.id not in links))
-        waiting.extend(_batches(links.values()))
+        links = {file.id: file for file in loose if file.path.is_symlink()}
+        places = {f.id: (f.member.shard, f.member.info.offset) for f in files if f.member}
+        if packed := sorted((file for file in files if file.member), key=lambda f: places[f.id]):
+            say(f"Uploading {counted(len(packed), 'file')} from tars, which are not read in place.")
+        groups = (file for file in loose if file.id not in links), packed, links.values()
+        waiting = deque(batch for group in groups for batch in _batches(group))
         try:
             while waiting or self._jobs:
                 if waiting and len(self._jobs) < JOBS_UNDER_WAY:
@@ -59,6 +68,8 @@ class Sender:
                     job.cancel()
             say("Stopped. The same command goes on from here.", err=True)
             raise
+        finally:
+            self._unpacker.close()
 
     def _submit(self, batch: list[File]) -> list[list[File]]:
         """Returns the halves of a batch that was refused, so that a bad file fails alone."""
@@ -76,6 +87,13 @@ class Sender:
     def _start(self, batch: list[File]) -> Job[MediaResult]:
         paths = {file.id: file.path for file in batch}
         details = {file.id: file.details for file in batch}
+        if batch[0].member:
+            with TemporaryDirectory() as folder:
+                for number, file in enumerate(batch):
+                    paths[file.id] = Path(folder, str(number))
+                    with file.open(self._unpacker) as content, paths[file.id].open("wb") as copy:
+                        copyfileobj(content, copy)
+                return self._collection.upload(paths, details)
         if not self._upload:
             with suppress(Forbidden):
                 return self._collection.index_in_place(paths, details)

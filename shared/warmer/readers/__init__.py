@@ -3,5 +3,5 @@
 The ways in are `folders.walk`, `metadata_files.read_metadata`, `vector_files.open_vectors` and
 `label_files.read_labels`. `intake` checks the rows of any source of vectors for a collection.
 Of Warmer, this package imports only the schemas, `storage.features`, and of `media` its errors
-and the decoders' lists of suffixes.
+and what tells files apart: their suffixes, tags and looks.
 """

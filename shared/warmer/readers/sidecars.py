@@ -1,23 +1,37 @@
 """The time and the position in the files that editors and Google Takeout put beside media."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import UTC, datetime
+from itertools import chain
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import orjson
 
 from warmer.media.decoders.places import Position, in_local_zone, position
+from warmer.media.decoders.table import RAW_SUFFIXES
 from warmer.media.decoders.xmp import read_xmp
+from warmer.readers.pairs import Compare
 
 MAX_BYTES = 16 << 20
 TAKEOUT_NAME_CHARACTERS = 46  # Takeout cuts a longer name there, and then adds ".json"
 
 _SUPPLEMENT = ".supplemental-metadata"
 _COPY = re.compile(r"(.*?)(\(\d+\))?", re.DOTALL)
-_EDITED = re.compile(r"-(edited|bearbeitet|modifié|modificato|editado|bewerkt)$")
+# What Google Photos adds to the name of an edited copy, which has no sidecar of its own.
+_EDITED = re.compile(
+    "-(edited|effects|smile|mix|bearbeitet|bewerkt|modifié|modificato|editado|editada|ha editado"
+    "|editat|edytowane|redigerad|redigeret|redigert|muokattu|upraveno|upravené|szerkesztett"
+    "|düzenlendi|изменено|измененный|編集済み|编辑|已编辑|已修改|已編輯|편집됨|수정됨)$"
+)
+_LAST_WORDS = re.compile(r"(.+)-[^\d/.-]+((?:\(\d+\))?\.\w+)", re.DOTALL)
 _STILLS = (".heic", ".jpg", ".jpeg")  # a live photo's video shares the sidecar of its picture
+
+
+def _key(name: str) -> str:
+    return normalize("NFC", name).lower()
 
 
 def _split_copy(text: str) -> tuple[str, str]:
@@ -28,15 +42,23 @@ def _split_copy(text: str) -> tuple[str, str]:
 
 
 class Sidecars:
-    """`names` are paths from `root`. `failed` gathers the name and reason of each damaged one."""
+    """`names` and `media` are paths from `root`. `failed` gathers why each damaged one is so."""
 
-    def __init__(self, root: Path, names: Iterable[str]) -> None:
-        self._root = root
+    def __init__(
+        self,
+        root: Path,
+        names: Iterable[str],
+        media: Iterable[str] = (),
+        compare: Compare | None = None,
+    ) -> None:
+        self._root, self._compare = root, compare
+        self._media = {_key(name): name for name in media}
+        self._raw_stems = {_stem(name) for name in self._media if _is_raw(name)}
         self._xmp: dict[str, str] = {}
         self._takeout: dict[tuple[str, str], str] = {}
         self.failed: dict[str, str] = {}
         for name in names:
-            stem, _, suffix = name.lower().rpartition(".")
+            stem, _, suffix = _key(name).rpartition(".")
             if suffix == "xmp":
                 self._xmp[stem] = name
             elif suffix == "json":
@@ -52,7 +74,7 @@ class Sidecars:
             try:
                 with (self._root / sidecar).open("rb") as file:
                     content = file.read(MAX_BYTES)
-                read = _read_xmp if sidecar.lower().endswith(".xmp") else _read_takeout
+                read = read_xmp if sidecar.lower().endswith(".xmp") else _read_takeout
                 time, place = read(content)
             except (OSError, ValueError, OverflowError) as error:
                 self.failed[sidecar] = getattr(error, "strerror", None) or str(error)
@@ -60,14 +82,35 @@ class Sidecars:
                 found = {k: v for k, v in (("captured", time), ("gps", place)) if v} | found
         return found
 
-    def _names_for(self, names: Iterable[str]) -> Iterator[str]:
-        lowered = [name.lower() for name in names]
-        xmp = (self._xmp.get(key) for name in lowered for key in (name, name.rpartition(".")[0]))
-        takeout = (self._takeout.get(key) for name in lowered for key in _takeout_keys(name))
+    def _names_for(self, names: Sequence[str]) -> Iterator[str]:
+        keys = [_key(name) for name in names]
+        # Lightroom's a.xmp is the raw file's, and not that of another photo which is called a.
+        stems = [_stem(key) for key in keys if _is_raw(key) or _stem(key) not in self._raw_stems]
+        xmp = (self._xmp.get(key) for key in [keys[0], *stems, *keys[1:]])
+        takeout = chain(map(self._takeout_of, keys), map(self._takeout_of_original, names))
         for candidates in (xmp, takeout):
             first = next(filter(None, candidates), None)
             if first and (self._root / first).is_file():  # reading a pipe would wait for ever
                 yield first
+
+    def _takeout_of(self, key: str) -> str | None:
+        return next(filter(None, map(self._takeout.get, _takeout_keys(key))), None)
+
+    def _takeout_of_original(self, name: str) -> str | None:
+        """In a language that is not listed, an edited copy is known by its look."""
+        match = _LAST_WORDS.fullmatch(_key(name))
+        original = self._media.get(match[1] + match[2]) if match else None
+        if not (original and self._compare and (sidecar := self._takeout_of(_key(original)))):
+            return None
+        return sidecar if self._compare(self._root / name, self._root / original) else None
+
+
+def _stem(name: str) -> str:
+    return name.rpartition(".")[0]
+
+
+def _is_raw(key: str) -> bool:
+    return key[key.rfind(".") :] in RAW_SUFFIXES
 
 
 def _takeout_keys(name: str) -> Iterator[tuple[str, str]]:
@@ -75,15 +118,12 @@ def _takeout_keys(name: str) -> Iterator[tuple[str, str]]:
     stem, dot, suffix = file_name.rpartition(".") if "." in file_name else (file_name, "", "")
     original, copy = _split_copy(stem)
     endings = [dot + suffix, "", *(_STILLS if suffix in ("mov", "mp4", "mp") else ())]
+    if suffix.partition("~")[0] == "mp":  # the video a.MP comes from the picture a.MP.jpg
+        endings += [dot + suffix + still for still in _STILLS]
     for ending in endings:
         for start, number in [(stem, ""), (original, copy), (_EDITED.sub("", original), copy)]:
             for length in (None, TAKEOUT_NAME_CHARACTERS):
                 yield folder + slash + (start + ending)[:length].removesuffix("."), number
-
-
-def _read_xmp(content: bytes) -> tuple[str | None, Position | None]:
-    time, place = read_xmp(content)
-    return time, place
 
 
 def _read_takeout(content: bytes) -> tuple[str | None, Position | None]:
