@@ -23,6 +23,7 @@ from av.stream import Stream
 from numpy.typing import NDArray
 from PIL import Image
 
+from warmer.media.decoders import animations
 from warmer.media.decoders.containers import (
     main_stream,
     open_container,
@@ -62,7 +63,7 @@ def cut_clip(
     is `reduced`. Raises MediaError.
     """
     file.seek(0)
-    kind = recording_kind(file)
+    kind = "video" if animations.accepts(file) else recording_kind(file)
     if kind is None:
         raise MediaError("The file is not a sound or video in a supported format.")
     try:
@@ -154,6 +155,9 @@ def _pictures(
     file: BinaryIO, start: float, end: float, side: int
 ) -> Iterator[tuple[float, Image.Image]]:
     """With their times in the clip. The first is the one that is on show at `start`."""
+    if animations.accepts(file):
+        yield from animations.clip(file, start, end, side)
+        return
     held, held_at = None, 0.0
     with timed_frames(file, "image", start) as (stream, frames):
         check_pixels(stream.width, stream.height)
@@ -222,6 +226,8 @@ def _sound_track(file: BinaryIO, start: float, end: float, output: OutputContain
 
 
 def has_sound(file: BinaryIO) -> bool:
+    if animations.accepts(file):
+        return False
     with open_container(file) as container:
         return any(each.codec_context for each in container.streams.audio)
 

@@ -175,7 +175,7 @@ def holds_vectors(path: Path) -> bool:
             found = found or is_shard(file, BY_SUFFIX)
     except PermissionError:  # the walk for media says which folder
         return False
-    return found and not walk(path).files
+    return found and not ((listing := walk(path)).files or listing.shards)
 
 
 def open_vectors(

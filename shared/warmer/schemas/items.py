@@ -1,5 +1,6 @@
 """Items, and the media files that they come from."""
 
+import re
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -177,6 +178,8 @@ class Gps(Request):
 
 
 def _check_time(text: str) -> str:
+    if re.fullmatch(r"(1[89]|2[01])[0-9]{2}(-(0[1-9]|1[0-2]))?", text):  # a year or a month alone
+        return text
     return datetime.fromisoformat(text).isoformat()
 
 

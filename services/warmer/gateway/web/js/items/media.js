@@ -80,7 +80,9 @@ function Thumbnail({ item }) {
   const src = item.thumbnail_url ?? (kindOf(item) === "image" && item.media_url);
   if (!src || src === failed) return placeholder(item);
   // Cropping would hide too much of a picture whose shape is far from the frame's.
-  const isWhole = item.region || (shape && (shape < 0.95 || shape > 1.9));
+  // A very long one would be a sliver, though.
+  const isLong = shape && (shape < 0.2 || shape > 5);
+  const isWhole = item.region || (shape && !isLong && (shape < 0.95 || shape > 1.9));
   const fit = kindOf(item) === "audio" ? "stretched" : isWhole ? "whole" : "cropped";
   return html`
     <img class=${fit} loading="lazy" src=${src} alt="" draggable=${false} onLoad=${onLoad}
