@@ -1,5 +1,6 @@
 """`warmer import-labels`, and the client's call under it."""
 
+import csv
 import json
 import shutil
 
@@ -7,6 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from tests.api.test_media import recording
 from tests.client.samples import blobs, paint
 from warmer.client import Invalid
 
@@ -14,6 +16,7 @@ IDS = ["007", "cafe\u0301", "=sum", "a/b", "7"]
 WRITERS = {
     "words.csv": "ID;Label\n007;Yes\ncafé;no\na\\b;no\nlost;yes\n7;\n",
     "numbers.csv": ",file,keep\n0,007,1.0\n1,café,0.0\n2,a/b,0.0\n3,lost,1.0\n4,7,\n",
+    "exponents.csv": "id,label\n007,1.00e+00\ncafé,0E+00\na/b,0\nlost,1\n7,#DIV/0!\n",
     "booleans.jsonl": "\n".join(
         json.dumps({"id": name, "label": label})
         for name, label in [("007", True), ("café", False), ("a/b", False), ("lost", True)]
@@ -115,3 +118,121 @@ def test_all_classes_go_into_a_project(run, points, tmp_path):
     run("import-labels", "c", table, "--project", "birds")
     (owls,) = (each for each in points.sessions() if each.name == "birds: Owl")
     assert (owls.positives, owls.negatives) == (3, 2)
+
+
+def test_the_negatives_are_listed_and_a_near_miss_can_be_named(run, warmer, points, tmp_path):
+    (table := tmp_path / "a.csv").write_text("id,labels\n007,owl|wren\n7,wren\na/b,owl.\n=sum,-1\n")
+    assert "'owl.' (1)" in run("import-labels", "c", table, "--class", "owl", code=1)
+    output = run("import-labels", "c", table, "--class", "owl", "--positive", "owl.")
+    assert "Taken as negatives: 'wren' (1)." in output and "here: '-1' (1)" in output
+    assert (only_session(warmer).positive, only_session(warmer).negative) == (["007", "a/b"], ["7"])
+
+
+def test_disputes_and_predictions_are_no_labels(points, tmp_path):
+    (table := tmp_path / "a.csv").write_text(
+        "id,label,parent,time,disputed\n007,positive,,,false\n7,positive,,,true\n"
+    )
+    assert points.start().import_labels(table).positive == ["007"]
+    points.start_project("birds", {"owl": ["007"], "wren": ["7"]}).export(table)
+    found = points.import_project("again", table)
+    assert found.answers == {"007": ["owl"], "7": ["wren"]} and "judged: 3" in found.notes[0]
+    assert len(points.import_project("all", table, reviewed=True).answers) == 5
+
+
+@pytest.fixture
+def sounds(warmer, folder):
+    (folder / "a.wav").write_bytes(recording(300, 2000))
+    collection = warmer.create_collection("c", preset="sounds")
+    collection.index_in_place(dict.fromkeys(("x/a.wav", "y/b.wav"), folder / "a.wav")).wait()
+    return collection
+
+
+def labels_in(found):
+    return sorted(found.positive), sorted(found.negative)
+
+
+def test_times_go_to_the_parts_of_a_recording(sounds, tmp_path):
+    table = tmp_path / "a.csv"
+    table.write_text("file,start,end,label\nx/a.wav,10,15,owl\ny/b.wav,0,5,frog\ny/b.wav,90,95,owl")
+    found = sounds.start().import_labels(table, "owl")
+    assert labels_in(found) == (["x/a.wav#t=10"], ["y/b.wav#t=0"])
+    assert "'owl' from 90 s of 'y/b.wav'" in found.notes[0]
+    answers = sounds.import_project("p", table).answers
+    assert answers == {"x/a.wav#t=10": ["owl"], "y/b.wav#t=0": ["frog"]}
+    table.write_text("file,start,label\nx/a.wav,dawn,no\n")
+    with pytest.raises(Invalid, match="line 2: 'dawn' under 'start' is not the seconds"):
+        sounds.start().import_labels(table)
+
+
+@pytest.mark.parametrize("form", ["raven", "label_studio", "csv"])
+def test_exported_events_come_back(sounds, tmp_path, form):
+    labels = ["x/a.wav#t=10", "x/a.wav#t=12.5", "y/b.wav"], ["x/a.wav#t=7.5", "y/b.wav#t=0"]
+    path = tmp_path / ("a.json" if form == "label_studio" else "a.txt")
+    options = {"format": form, "merge": True, "files_folder": "C:\\birds"}
+    sounds.start(*labels, name="=owl").export(path, "labels", **options)
+    assert labels_in(sounds.start().import_labels(path)) == labels
+
+
+def test_a_raven_table_fits_its_files_and_comes_back_reviewed(sounds, folder, tmp_path):
+    path, session = tmp_path / "a.txt", sounds.start("x/a.wav#t=15", "x/a.wav#t=0", name="owl")
+    session.export(path, format="raven")
+    rows = list(csv.DictReader(path.read_text().splitlines(), delimiter="\t"))
+    last = [rows[-1][name] for name in ("Begin Time (s)", "High Freq (Hz)", "Begin Path")]
+    assert last == ["35.0", "4000.0", str(folder / "a.wav")]
+
+    for row in rows:  # as Raven saves it on another machine
+        row["Begin Path"] = (
+            f"E:\\{'x' if row['Begin File'] == 'a.wav' else 'y'}\\{row['Begin File']}"
+        )
+    rows[-1]["Annotation"] = "not owl"
+    with path.open("w") as file:
+        writer = csv.DictWriter(file, rows[0], delimiter="\t")
+        writer.writeheader()
+        writer.writerows(rows)
+    assert labels_in(sounds.start().import_labels(path)) == (["x/a.wav#t=15"], ["y/b.wav#t=15"])
+    assert len(sounds.start().import_labels(path, reviewed=True).positive) == len(rows) - 1
+
+
+def test_a_review_in_label_studio_comes_back(sounds, tmp_path):
+    def stretch(start):
+        return {"start": start, "end": start + 5, "labels": ["owl"]}
+
+    def results(*values):
+        return {"result": [{"value": value} for value in values]}
+
+    link = "/data/local-files/?d=birds%2Fx/a.wav"
+    moved = results(stretch(0.2)) | {"prediction": results(stretch(0), stretch(15))}
+    tasks = [
+        {"data": {"audio": link}, "annotations": [moved]},
+        {"data": {"file": "y/b.wav"}, "annotations": [], "predictions": [results(stretch(0))]},
+        {"data": {"file": "y/b.wav"}, "annotations": [{"prediction": results(stretch(5))}]},
+    ]
+    (path := tmp_path / "a.json").write_text(json.dumps(tasks))
+    assert labels_in(sounds.start().import_labels(path)) == (["x/a.wav#t=0"], ["x/a.wav#t=15"])
+    rows = [{"file": "x/a.wav", "label": [stretch(5)]}, {"file": "b.wav", "choice": "not owl"}]
+    path.write_text(
+        json.dumps([row | {"id": 1, "annotator": 1, "annotation_id": 1} for row in rows])
+    )
+    assert labels_in(sounds.start().import_labels(path)) == (["x/a.wav#t=5"], ["y/b.wav"])
+
+
+@pytest.mark.parametrize("form", ["coco", "label_studio"])
+def test_exported_boxes_come_back(warmer, tmp_path, form):
+    collection, size = warmer.create_collection("c", dim=8), {"width": 333, "height": 100}
+    collection.upsert(["b.jpg", "c.jpg"], blobs(2), [size] * 2)
+    boxes = [[0.1, 0.2, 0.3, 0.5], [0.15, 0.2, 0.3, 0.5]]
+    collection.upsert(["left", "near"], blobs(2), [size] * 2, parent=["a.jpg"] * 2, region=boxes)
+    labels, path = (["b.jpg", "near"], ["c.jpg"]), tmp_path / "a.json"
+    collection.start(*labels).export(path, "labels", format=form, files_url="/files/")
+    assert labels_in(collection.start().import_labels(path)) == labels
+
+
+def test_a_picture_without_boxes_is_a_negative_only_after_a_review(points, tmp_path):
+    images = [{"id": at, "file_name": f"images/{name}"} for at, name in enumerate(["007", "7"])]
+    document = {"images": images, "categories": [{"id": 1, "name": "owl"}]}
+    (path := tmp_path / "a.json").write_text(json.dumps(document))
+    with pytest.raises(Invalid, match="at annotations: Field required"):
+        points.start().import_labels(path)
+    path.write_text(json.dumps(document | {"annotations": [{"image_id": 0, "category_id": 1}]}))
+    assert labels_in(points.start().import_labels(path)) == (["007"], [])
+    assert labels_in(points.start().import_labels(path, reviewed=True)) == (["007"], ["7"])

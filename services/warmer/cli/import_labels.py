@@ -20,7 +20,10 @@ if TYPE_CHECKING:
 def import_labels(
     collection: str,
     path: Annotated[
-        Path, Argument(exists=True, help="A CSV, JSON or Parquet file, or a folder for each class.")
+        Path,
+        Argument(
+            exists=True, help="A table, a Raven, COCO or Label Studio file, or class folders."
+        ),
     ],
     session: Annotated[
         str | None, Option(help="The id or name of the session. By default a new one is made.")
@@ -31,6 +34,15 @@ def import_labels(
     class_name: Annotated[
         str | None, Option("--class", help="The class that matches. The others become negatives.")
     ] = None,
+    positive: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="Another label that means a match.")
+    ] = None,
+    negative: Annotated[
+        list[str] | None, Option(metavar="LABEL", help="A doubtful label that means no match.")
+    ] = None,
+    reviewed: Annotated[
+        bool, Option("--reviewed", help="Someone has checked it all, so predictions count too.")
+    ] = False,
     project: Annotated[
         str | None, Option(help="Import every class into this project, which is made if need be.")
     ] = None,
@@ -41,19 +53,23 @@ def import_labels(
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
-    """Bring in labels from a table or from a folder for each class, and list the unknown ids."""
+    """Bring in labels from a file or from a folder for each class, and list the unknown ids."""
     from warmer.client import Warmer
 
     if session and name:
         raise Invalid("--name is for a new session, so leave out --session")
-    if project and (session or name or class_name):
-        raise Invalid("--project takes all classes, so leave out --session, --name and --class")
+    if project and (session or name or class_name or positive or negative):
+        raise Invalid(
+            "--project takes all classes, "
+            "so leave out --session, --name, --class, --positive and --negative"
+        )
     options: Any = {"id_column": id_column, "label_column": label_column}
-    options |= {"encoding": encoding, "delimiter": delimiter}
+    options |= {"encoding": encoding, "delimiter": delimiter, "reviewed": reviewed}
     with Warmer(url, api_key) as warmer:
         if project:
             unknown = _into_project(warmer, collection, project, path, options)
         else:
+            options |= {"positive": positive or (), "negative": negative or ()}
             unknown = _into_session(warmer, collection, (session, name, class_name), path, options)
     if unknown:
         say(f"{counted(len(unknown), 'unknown id')}:")
@@ -65,6 +81,8 @@ def import_labels(
 def _into_session(
     warmer: "Warmer", collection: str, names: Sequence[str | None], path: Path, options: Any
 ) -> list[str]:
+    from warmer.readers.labels.answers import tally
+
     session, name, class_name = names
     if session:
         current = find_session(warmer, collection, session)
@@ -85,6 +103,8 @@ def _into_session(
     say(
         f"Imported {', '.join(counts)} into the session {current.id}{f' ({name})' if name else ''}."
     )
+    if result.taken_as_negative:
+        say(f"Taken as negatives: {tally(result.taken_as_negative)}.")
     return result.unknown
 
 

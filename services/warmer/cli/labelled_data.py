@@ -18,6 +18,7 @@ from warmer.media.pool import MediaPool
 from warmer.media.records import Failure
 from warmer.readers.columns import find_column
 from warmer.readers.folders import Listing, walk
+from warmer.readers.labels.folders import class_folders
 from warmer.readers.vector_files import open_vectors
 from warmer.server.settings import Settings
 
@@ -41,7 +42,7 @@ class LabelledData:
 def read_folder(
     root: Path, preset: str, model: str | None = None, precision: str | None = None
 ) -> LabelledData:
-    """One item per file, whose class is the folder directly under `root` that holds it.
+    """One item per file, whose class is its folder directly under `root`, or under a split's.
 
     A file's frames or windows are averaged. As separate items they would find each other, and
     every encoder would look good.
@@ -49,7 +50,10 @@ def read_folder(
     chosen = preset_encoders(preset, model)
     encoders = {name: spec.for_new_feature(precision=precision) for name, spec in chosen.items()}
     listing = _listed(root)
-    if not any(_folder(name) for name, _ in listing.files):
+    names = [name for name, _ in listing.files]
+    depths = zip(names, class_folders(names), strict=True)
+    classes = {name: name.split("/")[depth] for name, depth in depths if depth is not None}
+    if not classes:
         raise MediaError(f"{root} holds no folder with media files. Give each class a folder.")
     settings = Settings()
     rows, folders, skipped = [], [], list(listing.failed)
@@ -66,7 +70,7 @@ def read_folder(
                 skipped.append((name, result.reason))
                 continue
             rows.append({f: np.mean([p.vectors[f] for p in result.parts], 0) for f in encoders})
-            folders.append(_folder(name))
+            folders.append(classes.get(name, ""))
     if not rows:
         name, reason = skipped[0]
         raise MediaError(f"The {preset} preset could read none of the files. {name}: {reason}")
@@ -115,10 +119,6 @@ def _listed(root: Path) -> Listing:
             listing.files += [(f"{link.name}/{name}", path) for name, path in linked.files]
             listing.failed += [(f"{link.name}/{name}", why) for name, why in linked.failed]
     return listing
-
-
-def _folder(name: str) -> str:
-    return name.partition("/")[0] if "/" in name else ""
 
 
 def _numbered(classes: Sequence[object]) -> Ints:
