@@ -5,6 +5,7 @@ import av
 import numpy as np
 import pytest
 from PIL import Image
+from scipy.io import wavfile
 
 from tests.media.samples import UPRIGHT, quarters, write_sound, write_video
 from warmer.media.clips import cut_clip
@@ -86,6 +87,19 @@ def test_a_recording_is_cut_at_the_sample(tmp_path, name, codec):
     np.testing.assert_equal(samples.T, levels[:, 240_000:336_000])
     with wave.open(cut(path, 3.5, 9, reduced=True)[1]) as sound:
         assert (sound.getframerate(), sound.getnframes()) == (48_000, 24_000)
+
+
+@pytest.mark.parametrize(
+    ("codec", "peak", "previewed"),
+    [("pcm_f32le", 4, 1), ("pcm_f32le", 1e-6, 0.1), ("pcm_s24le", 2**-18, 0)],
+)
+def test_a_deep_recording_keeps_its_levels(tmp_path, codec, peak, previewed):
+    levels = np.float32(peak * np.tile([0, 0.5, 1, 0.5], 4000))
+    path = write_sound(tmp_path / "a.wav", levels, 8000, codec)
+    _, samples = wavfile.read(cut(path, 1, 2)[1])
+    np.testing.assert_equal(samples / (2**31 if "s24" in codec else 1), levels[8000:])
+    _, samples = wavfile.read(cut(path, 1, 2, reduced=True)[1])
+    np.testing.assert_allclose(samples[:3] / 2**15, previewed * np.array([0, 0.5, 1]), atol=1e-4)
 
 
 def test_a_video_keeps_its_sound_in_step(tmp_path):

@@ -1,11 +1,10 @@
 """Cuts a stretch out of a recording or a video, in a format that browsers play.
 
-A video gives WebM with VP9 and Opus, and a recording gives 16-bit WAV. A clip has none of its
+A video gives WebM with VP9 and Opus, and a recording gives WAV. A clip has none of its
 file's tags, and the same arguments give the same bytes.
 """
 
 import math
-import wave
 from bisect import insort
 from collections import deque
 from collections.abc import Iterable, Iterator
@@ -22,6 +21,7 @@ from av.format import Flags
 from av.stream import Stream
 from numpy.typing import NDArray
 from PIL import Image
+from scipy.io import wavfile
 
 from warmer.media.decoders.containers import (
     main_stream,
@@ -39,6 +39,7 @@ BIT_EXACT = {"fflags": "+bitexact"}  # no version, date or random id in the file
 FULL_SIDE = 1 << 16
 PREVIEW_SIDE = 480
 PREVIEW_RATES = (8000, 48_000)  # browsers play any sample rate between these
+QUIETEST_PEAK = 0.1  # of full scale, in a preview
 OPUS_RATE = 48_000
 MAX_FRAME_RATE = 30
 LEAD_SECONDS = 0.25  # a codec of sound needs a run-up
@@ -58,8 +59,8 @@ def cut_clip(
 ) -> str:
     """Writes the seconds from `start` to `end`, and returns their content type.
 
-    The clip keeps the size of the picture, or a recording's sample rate and channels, unless it
-    is `reduced`. Raises MediaError.
+    The clip keeps the size of the picture, or a recording's sample rate, channels and depth,
+    unless it is `reduced`. Raises MediaError.
     """
     file.seek(0)
     kind = recording_kind(file)
@@ -175,14 +176,14 @@ def sound_shape(timed: Timed) -> tuple[str, str, int]:
 
 
 def _samples(
-    file: BinaryIO, start: float, end: float, layout: av.AudioLayout | str, rate: int
-) -> NDArray[np.int16]:
+    file: BinaryIO, start: float, end: float, layout: av.AudioLayout | str, rate: int, form: str
+) -> NDArray[Any]:
     """Of shape (time, channels)."""
     blocks, first = [], None
     with timed_frames(file, "audio", start) as (_, frames):
         # A file may change rate or channels midway, and a resampler takes only one of each.
         for _, run in groupby(takewhile(lambda timed: timed[0] < end, frames), sound_shape):
-            resampler = av.AudioResampler("s16", layout, rate, threads=1)
+            resampler = av.AudioResampler(form, layout, rate, threads=1)
             for time, frame in chain(run, [(end, None)]):
                 first = time if first is None else first
                 blocks += [b.to_ndarray().reshape(b.samples, -1) for b in resampler.resample(frame)]
@@ -190,7 +191,7 @@ def _samples(
         return np.zeros((0, 1), np.int16)
     skipped = round((start - first) * rate)
     samples = np.pad(np.concatenate(blocks), [(max(0, -skipped), 0), (0, 0)])[max(0, skipped) :]
-    return np.asarray(samples[: round((end - start) * rate)], np.int16)
+    return np.asarray(samples[: round((end - start) * rate)])
 
 
 def _write_recording(
@@ -198,22 +199,40 @@ def _write_recording(
 ) -> None:
     with open_container(file) as container:
         codec = main_stream(container, "audio").codec_context
-        layout, rate = codec.layout, codec.sample_rate
+        layout, rate, form = codec.layout, codec.sample_rate, _sample_format(codec)
     if reduced:
         rate = int(np.clip(rate, *PREVIEW_RATES))
-    samples = _samples(file, start, end, layout, rate)
+    samples = _samples(file, start, end, layout, rate, form)
     if not len(samples):
         raise MediaError(f"The file has no sound that can be decoded at {start:g} s.")
-    if reduced and samples.shape[1] > 2:
-        samples = samples.mean(axis=1, keepdims=True).astype(np.int16)
-    with wave.open(target, "wb") as sound:
-        sound.setparams((samples.shape[1], 2, rate, len(samples), "NONE", ""))
-        sound.writeframes(samples.tobytes())
+    wavfile.write(target, rate, _playable(samples) if reduced else samples)
+
+
+def _sample_format(codec: Any) -> str:
+    """One that holds what was recorded. Lossy codecs give floats, but need only 16 bits."""
+    if not (codec.codec.lossless and codec.format and codec.format.bits > 16):
+        return "s16"
+    return "s32" if codec.format.name.startswith("s") else "flt"
+
+
+def _playable(samples: NDArray[Any]) -> NDArray[np.int16]:
+    """In 16 bits, and at most two channels. A recorder of floats has no gain, so it is set here."""
+    if samples.dtype.kind == "f":
+        samples = np.nan_to_num(samples.astype(float), posinf=0, neginf=0)
+        peak = np.abs(samples).max() or 1
+        samples *= (2**15 - 1) * np.clip(peak, QUIETEST_PEAK, 1) / peak
+    elif samples.dtype == np.int32:
+        samples = samples >> 16
+    if samples.shape[1] > 2:
+        samples = samples.mean(axis=1, keepdims=True)
+    return samples.astype(np.int16)
 
 
 def _sound_track(file: BinaryIO, start: float, end: float, output: OutputContainer) -> list[Packet]:
     """A video may have none."""
-    if not has_sound(file) or not len(samples := _samples(file, start, end, "stereo", OPUS_RATE)):
+    if not has_sound(file):
+        return []
+    if not len(samples := _samples(file, start, end, "stereo", OPUS_RATE, "s16")):
         return []
     stream = output.add_stream("libopus", OPUS_RATE, layout="stereo")
     frame = av.AudioFrame.from_ndarray(samples.reshape(1, -1), "s16", "stereo")
