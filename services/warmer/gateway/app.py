@@ -5,13 +5,14 @@ from functools import cache, partial
 
 from fastapi_offline import FastAPIOffline
 from starlette.middleware.cors import CORSMiddleware
-from starlette.types import ASGIApp
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from warmer.gateway import keys, openapi, page
 from warmer.gateway.admission import Admission
 from warmer.gateway.dispatch import Dispatcher, Limits, Service
 from warmer.http.apps import make_app
 from warmer.http.lanes import Lanes
+from warmer.http.routing import PREFIX
 from warmer.scheduling.turns import RecentAccounts
 from warmer.storage.catalog.database import Catalog
 
@@ -35,7 +36,17 @@ def create_app(
     own.openapi = cache(partial(openapi.document, own, inner))  # type: ignore[method-assign]
     page.install(own)
     dispatcher = Dispatcher(admission, limits, [*services, Service(keys.ROUTES, own)], own)
-    if not cors_origins:
-        return dispatcher
-    exposed = ["Retry-After", "X-Request-Id", "Content-Range"]
-    return CORSMiddleware(dispatcher, cors_origins, ["*"], ["*"], expose_headers=exposed)
+    return _with_cors(dispatcher, cors_origins)
+
+
+def _with_cors(app: ASGIApp, origins: Sequence[str]) -> ASGIApp:
+    """Whoever holds a signed link may read its file, so any page that was given one may too."""
+    exposed = ["Retry-After", "X-Request-Id", "Content-Range", "Accept-Ranges"]
+    links = CORSMiddleware(app, ["*"], ["GET", "HEAD"], ["*"], expose_headers=exposed)
+    rest = CORSMiddleware(app, origins, ["*"], ["*"], expose_headers=exposed) if origins else app
+
+    async def choose(scope: Scope, receive: Receive, send: Send) -> None:
+        is_link = scope.get("path", "").startswith(f"{PREFIX}/media/")
+        await (links if is_link else rest)(scope, receive, send)
+
+    return choose

@@ -107,13 +107,12 @@ class Dispatcher:
                 in_flight = self._waits if route.name == WAIT_ROUTE else self._requests
                 held.enter_context(in_flight.hold(account))
                 receive = self._bounded(receive, headers, route, account, held)
-            else:  # no such route reads a body
-                if self._admission.is_foreign(headers):
-                    await asyncio.to_thread(self._admission.is_open, headers)
-                if route:
-                    account = await self._admission.admit_link(scope["path"].rpartition("/")[2])
-                    held.enter_context(self._downloads.hold(account))
-                    receive = _without_body(receive)
+            elif route:  # a signed link, which pages of other sites may follow
+                account = await self._admission.admit_link(scope["path"].rpartition("/")[2])
+                held.enter_context(self._downloads.hold(account))
+                receive = _without_body(receive)
+            elif self._admission.is_foreign(headers):
+                await asyncio.to_thread(self._admission.is_open, headers)
             await app(scope, receive, _in_pieces(send))
 
     def _find(self, method: str, path: str) -> tuple[Route, ASGIApp]:
