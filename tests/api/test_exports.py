@@ -94,11 +94,14 @@ def test_a_click_does_not_lengthen_the_event_of_an_answer(api, export, calls):
 def test_crowsetta_reads_the_raven_table(export, calls):
     import crowsetta
 
-    path, _ = export(calls, format="raven", merge=True)
+    path, result = export(calls, format="raven", merge=True, files_folder="D:\\birds")
     table = crowsetta.formats.bbox.Raven.from_file(path)
     found = [(box.onset, box.offset, box.label) for box in table.to_bbox()]
-    assert found == [(3, 9, "'=owl call"), (12, 15, "'=owl call"), (0, 3, "'=owl call")]
-    assert list(table.df["Begin Path"]) == ["day/a.wav", "day/a.wav", "day/b.wav"]
+    assert found == [(3, 9, "'=owl call"), (12, 15, "'=owl call"), (15, 18, "'=owl call")]
+    assert list(table.df["File Offset (s)"]) == [3, 12, 0]
+    assert list(table.df["Begin Path"]) == [f"D:\\birds\\day\\{name}.wav" for name in "aab"]
+    assert ["no `duration`" in each for each in result["warnings"]] == [True]
+    assert "--originals" in export(calls, format="raven")[1]["warnings"][0]
 
 
 def test_pycocotools_reads_the_boxes_and_scores_them(export, boxes):
@@ -133,6 +136,45 @@ def test_label_studio_gets_labels_as_annotations_and_the_rest_as_predictions(exp
         {"from_name": "label", "to_name": "audio", "type": "labels", "value": value}
     ]
     assert sorted(each["value"]["start"] for each in predicted["result"]) == [3, 12]
+
+
+def test_label_studio_gets_every_field_in_a_file_of_photos_and_videos(api, export):
+    items = [item("a.jpg", NEAR), item("b", NEAR, parent="b.mp4", time=1, end=2)]
+    session = api.session(holding(api, items), positive=["a.jpg", "b"])
+    path, _ = export(session, content="labels", format="label_studio", files_url="/f/")
+    tasks = json.loads(path.read_text())
+    links = [[task["data"][field] for field in ("image", "video", "audio")] for task in tasks]
+    assert links == [["/f/a.jpg", "", ""], ["", "/f/b.mp4", "/f/b.mp4"]]
+    results = [task["annotations"][0]["result"][0] for task in tasks]
+    tags = [(each["from_name"], each["to_name"]) for each in results]
+    assert tags == [("choice", "image"), ("stretch", "audio")]
+
+
+def test_a_split_keeps_copies_bursts_and_files_together(api, export):
+    random = np.random.default_rng(0)
+    items = []
+    for scene in range(60):
+        vector, *others = random.normal(size=(3, 64))
+        for at, other in enumerate(others):
+            taken = {"captured": f"2024-05-01T10:{scene:02}:0{at}", "camera": "X"}
+            same = [{}, {"metadata": taken}, {"parent": f"{scene}.wav", "time": at}][scene % 3]
+            items.append(item(f"{scene}-{at}", other if same else vector + 0.2 * other, **same))
+    collection = api.collection(dim=64)
+    api.post(f"{collection}/items", items=items)
+    ids = [each["id"] for each in items]
+    session = api.session(collection, positive=ids[:20], negative=ids[20:])
+    shares = {"train": 80, "validation": 10, "test": 10}
+    path, result = export(session, content="labels", format="jsonl", split=shares)
+    rows = rows_of(path)
+    assert result["splits"] == {"train": 96, "validation": 12, "test": 12}
+    assert len({(row["id"].split("-")[0], row["split"]) for row in rows}) == 60
+    assert sorted(row["split"] for row in rows[:20]).count("train") == 16
+    assert "vectors" not in rows[0]
+    assert rows_of(export(session, content="labels", format="jsonl", split=shares)[0]) == rows
+
+    _, result = export(api.session(collection, positive=ids[:2]), content="labels", split=shares)
+    assert "validation or test" in result["warnings"][0]
+    assert "two or three" in api.refused(422, "POST", f"{session}/exports", {"split": {"test": 1}})
 
 
 def test_label_studio_gets_boxes_in_percent(export, boxes):
@@ -170,6 +212,12 @@ def test_links_lead_to_the_stored_files(api, deployment, export):
     path, result = export(session, base_url="https://example.org/", **body)
     link = rows_of(path)[0]["media_url"]
     assert deployment.http().get(link.removeprefix("https://example.org")).content == picture("red")
+    elsewhere = {"Origin": "https://studio.example"}
+    asking = elsewhere | {"Access-Control-Request-Method": "GET"}
+    for method, headers in (("GET", elsewhere), ("OPTIONS", asking)):
+        address = link.removeprefix("https://example.org")
+        reply = deployment.http().request(method, address, headers=headers)
+        assert (reply.status_code, reply.headers["access-control-allow-origin"]) == (200, "*")
     left = np.datetime64(result["links_expire_at"][:19]) - np.datetime64("now")
     assert round(left / np.timedelta64(1, "D")) == 30
     visitor = api.colleague("search")

@@ -76,6 +76,8 @@ class ExportResult(Reply):
     left_out: int = 0
     note: str | None = None
     links_expire_at: str | None = None
+    splits: dict[str, int] = {}  # the rows in each set
+    warnings: list[str] = []
 
 
 class SwitchResult(Reply):

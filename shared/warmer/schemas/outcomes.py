@@ -2,10 +2,10 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from warmer.schemas import limits
-from warmer.schemas.base import Finite, Reply, Request, ShortText, Title, Vector
+from warmer.schemas.base import Finite, Reply, Request, ShortText, Title, Vector, check_text
 from warmer.schemas.collections import Feature
 from warmer.schemas.items import Item, Url
 from warmer.schemas.sessions import Hit, Share
@@ -145,6 +145,23 @@ class AuditList(Reply):
     next_cursor: str | None
 
 
+Weight = Annotated[Finite, Field(ge=0, le=1e9)]
+
+
+class Split(Request):
+    """The sizes of the sets, relative to each other."""
+
+    train: Weight = 0
+    validation: Weight = 0
+    test: Weight = 0
+
+    @model_validator(mode="after")
+    def _has_two_sets(self) -> Self:
+        if sum(map(bool, (self.train, self.validation, self.test))) < 2:
+            raise ValueError("a split needs a share for two or three of train, validation and test")
+        return self
+
+
 class ExportOptions(Request):
     include: Annotated[list[ExportExtra], Field(max_length=5)] = []
     merge: bool = Field(False, description="Join adjacent parts, and overlapping regions.")
@@ -153,9 +170,19 @@ class ExportOptions(Request):
     )
     base_url: Url | None = Field(None, description="Goes before the server's own links.")
     files_url: Url | None = Field(None, description="Goes before a file's id, as its media_url.")
+    files_folder: Annotated[str, Field(max_length=4096), AfterValidator(check_text)] | None = Field(
+        None, description="For Raven: the folder in which the files' ids are paths."
+    )
+    split: Split | None = Field(
+        None, description="Give each row a set. Near-copies, bursts and a file's parts share one."
+    )
     link_days: Annotated[int, Field(ge=1, le=limits.LINK_DAYS)] = Field(
         1, description="How long the server's own links work. More than 1 needs scope write."
     )
+
+    @property
+    def needs_vectors(self) -> bool:
+        return "vectors" in self.include or self.split is not None
 
     @model_validator(mode="after")
     def _gap_goes_with_merge(self) -> Self:
@@ -168,9 +195,12 @@ class TableOptions(ExportOptions):
     format: ExportFormat = "csv"
 
     @model_validator(mode="after")
-    def _vectors_go_in_a_table(self) -> Self:
-        if "vectors" in self.include and self.format not in ("csv", "jsonl", "parquet"):
+    def _format_has_room(self) -> Self:
+        is_table = self.format in ("csv", "jsonl", "parquet")
+        if "vectors" in self.include and not is_table:
             raise ValueError("vectors can be included only in csv, jsonl and parquet")
+        if self.split and not (is_table or self.format == "coco"):
+            raise ValueError("a split can be written only in csv, jsonl, parquet and coco")
         return self
 
 

@@ -73,7 +73,8 @@ class ExportInput(JobInput):
     cutoff: float | None = None
     options: ExportOptions = ExportOptions()
     class_name: str = DEFAULT_CLASS
-    features: list[Feature] = []  # those whose vectors are written
+    features: list[Feature] = []  # those whose vectors are written, or decide a split
+    may_write: bool = False
     by_file: bool = False
     ignores_regions: bool = False
     files: list[int] = []  # the labelled keys that have parts
@@ -143,10 +144,11 @@ class Exports:
             version=state.version,
             generation=collection.generation,
             key_filter=caller.filter,
+            may_write=caller.owner is None,
             filter=state.settings.filter,
             options=request.model_dump(include=set(ExportOptions.model_fields)),
             class_name=request.class_name or state.settings.name or DEFAULT_CLASS,
-            features=collection.features if "vectors" in request.include else [],
+            features=collection.features if request.needs_vectors else [],
         )
         if state.settings.candidates is not None:
             present = view.candidates[view.candidates >= 0]
@@ -185,8 +187,10 @@ class Exports:
             work.options.include = [*work.options.include, "regions"]
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/{work.content}"
-        writer = ExportWriter(*stores, job, work.key_filter)
-        result = writer.write(stem, work.format, work.options, columns, rows, left_out)
+        writer = ExportWriter(*stores, job, work.key_filter, work.may_write)
+        result = writer.write(
+            stem, work.format, work.options, columns, rows, work.features, left_out
+        )
         result.version, result.cutoff = work.version, work.cutoff
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)

@@ -66,6 +66,7 @@ class ProjectExportInput(JobInput):
     key_filter: dict[str, Any] | None = None
     filter: dict[str, Any] | None = None
     has_regions: bool = False
+    may_write: bool = False
 
 
 def _authors(
@@ -153,6 +154,7 @@ class ProjectExports:
             matches=to_digits(decided.matches),
             authors=_authors(project, decided, audited) if "authors" in request.include else {},
             key_filter=caller.filter,
+            may_write=caller.owner is None,
             filter=settings.filter,
             has_regions=collection.has_regions,
         )
@@ -171,8 +173,10 @@ class ProjectExports:
         )
         stores = self.catalog, self.blobs, self.signer, self.scratch
         stem = f"{exports_prefix(job.collection_id)}/{job.id}/classes"
-        writer = ExportWriter(*stores, job, work.key_filter)
-        result = writer.write(stem, request.format, request, COLUMNS, rows, work.left_out)
+        writer = ExportWriter(*stores, job, work.key_filter, work.may_write)
+        result = writer.write(
+            stem, request.format, request, COLUMNS, rows, work.features, work.left_out
+        )
         result.version = work.version
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
@@ -196,7 +200,7 @@ class ProjectExports:
         places = {key: place for place, key in enumerate(work.keys)}
         # The last row stands for every item without a label.
         labels = np.vstack([from_digits(work.matches), np.full(len(work.names), np.nan)])
-        written = work.features if "vectors" in request.include else []
+        written = work.features if request.needs_vectors else []
         read = work.features if fits else written
         for block, visible in visible_blocks(
             self.catalog, attempt, work.generation, work.key_filter, read

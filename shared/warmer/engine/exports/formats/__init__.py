@@ -18,6 +18,7 @@ class Format(NamedTuple):
     includes: Sequence[ExportExtra] = ()
     takes: Callable[[Row], bool] | None = None
     limit: str = ""
+    needs_files: bool = False  # each row then has its file's `path` and `file_seconds`
 
 
 _JSON = "application/json"
@@ -27,7 +28,13 @@ FORMATS = {
     "parquet": Format(".parquet", "application/vnd.apache.parquet", parquet.write),
     "coco": Format(".json", _JSON, coco.write, ["regions"], coco.takes, coco.LIMIT),
     "raven": Format(
-        ".txt", "text/plain; charset=utf-8", raven.write, ["ends"], raven.takes, raven.LIMIT
+        ".txt",
+        "text/plain; charset=utf-8",
+        raven.write,
+        ["ends"],
+        raven.takes,
+        raven.LIMIT,
+        needs_files=True,
     ),
     "label_studio": Format(
         ".json",

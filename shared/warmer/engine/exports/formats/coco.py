@@ -12,7 +12,7 @@ LIMIT = (
     "and no video, sound, skipped item or negative region"
 )
 _WHOLE = (0, 0, 1, 1)
-_KEPT = ("confirmed", "weight", "disputed", "author", "labelled_at")
+_KEPT = ("confirmed", "predicted", "weight", "disputed", "author", "labelled_at")
 
 
 def takes(row: Row) -> bool:
@@ -20,6 +20,10 @@ def takes(row: Row) -> bool:
     is_picture = row.get("time") is None and row["metadata"].get("kind") != "video"
     is_judged = is_match(row) or (row["class"] and tuple(row.get("region") or _WHOLE) == _WHOLE)
     return bool(is_picture and is_judged and number_in(row, "width") and number_in(row, "height"))
+
+
+def _is_doubted(row: Row) -> bool:
+    return bool(row.get("disputed") or row.get("weight", 1) < 1)
 
 
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
@@ -30,7 +34,9 @@ def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
     for number, (file_id, parts) in enumerate(by_file(rows).items(), 1):
         width, height = (round(parts[0]["metadata"][side]) for side in ("width", "height"))
         link = {"coco_url": parts[0].get("media_url")} if "media_url" in columns else {}
-        images.append({"id": number, "file_name": file_id, "width": width, "height": height} | link)
+        more = link | ({"split": parts[0]["split"]} if "split" in columns else {})
+        more |= {} if any(map(is_match, parts)) else {"negative": not _is_doubted(parts[0])}
+        images.append({"id": number, "file_name": file_id, "width": width, "height": height} | more)
         for row in filter(is_match, parts):
             x, y, w, h = row.get("region") or _WHOLE
             shares = x * width, y * height, min(w, 1 - x) * width, min(h, 1 - y) * height

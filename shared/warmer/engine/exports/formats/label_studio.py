@@ -14,7 +14,8 @@ import orjson
 from warmer.engine.exports.formats.rows import Columns, Row, by_file, number_in
 
 LIMIT = "a Label Studio task needs a media_url, or a files_url for the ids; skips are left out"
-_KINDS = ("image", "audio", "video")
+# A video's stretches are marked on its sound track, which plays along with it.
+_FIELDS = {"image": ["image"], "audio": ["audio"], "video": ["video", "audio"]}
 
 
 def takes(row: Row) -> bool:
@@ -24,20 +25,26 @@ def takes(row: Row) -> bool:
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
     """What a person has judged is an annotation, and the rest a prediction."""
     tasks, remarks = [], [name for name in ("weight", "disputed") if name in columns]
-    for file_id, parts in by_file(rows).items():
-        kind = _kind(file_id, parts[0])
+    files = by_file(rows)
+    kinds = {file_id: _kind(file_id, parts[0]) for file_id, parts in files.items()}
+    # Every task must have each field that the interface shows.
+    blanks = {field: "" for kind in kinds.values() for field in _FIELDS[kind]}
+    has_pictures = "image" in blanks
+    for file_id, parts in files.items():
+        kind = kinds[file_id]
         # Only a picture that browsers cannot show, such as a raw file, has a preview.
         link = (kind == "image" and parts[0].get("preview_url")) or parts[0]["media_url"]
-        # A video's stretches are marked on its sound track, which plays along with it.
-        links = dict.fromkeys([kind, "audio"] if kind == "video" else [kind], link)
+        links = blanks | dict.fromkeys(_FIELDS[kind], link)
         task: dict[str, Any] = {
             "data": {**links, "file": file_id, "metadata": parts[0]["metadata"]}
         }
         if judged := [row for row in parts if row.get("confirmed", True)]:
-            results = [_result(row, kind) | _meta(row, remarks) for row in judged]
+            results = [_result(row, kind, has_pictures) | _meta(row, remarks) for row in judged]
             task["annotations"] = [{"result": results}]
         if found := [row for row in parts if not row.get("confirmed", True)]:
-            results = [_result(row, kind) | {"score": row["probability"]} for row in found]
+            results = [
+                _result(row, kind, has_pictures) | {"score": row["probability"]} for row in found
+            ]
             best = max(row["probability"] for row in found)
             task["predictions"] = [{"model_version": "warmer", "score": best, "result": results}]
         tasks.append(task)
@@ -53,11 +60,12 @@ def _kind(file_id: str, row: Row) -> str:
     guesses = (mimetypes.guess_type(name)[0] for name in (urlsplit(row["media_url"]).path, file_id))
     kinds = ((each or "").partition("/")[0] for each in (row.get("media_type"), *guesses))
     otherwise = "image" if row.get("time") is None else "audio"
-    return next((kind for kind in kinds if kind in _KINDS), otherwise)
+    return next((kind for kind in kinds if kind in _FIELDS), otherwise)
 
 
-def _result(row: Row, kind: str) -> dict[str, Any]:
-    target, classes = "image" if kind == "image" else "audio", [row["class"]]
+def _result(row: Row, kind: str, has_pictures: bool) -> dict[str, Any]:
+    """Among pictures, the tag of a stretch needs a name of its own."""
+    target, classes = "image" if has_pictures else "audio", [row["class"]]
     if kind == "image" and row.get("region"):
         percents = (round(100 * share, 4) for share in row["region"])
         box = dict(zip(("x", "y", "width", "height"), percents, strict=True))
@@ -70,6 +78,7 @@ def _result(row: Row, kind: str) -> dict[str, Any]:
         } | (size if all(size.values()) else {})
     if kind != "image" and row.get("time") is not None:
         value = {"start": row["time"], "end": row["end"], "labels": classes}
-        return {"from_name": "label", "to_name": target, "type": "labels", "value": value}
+        tag = "stretch" if has_pictures else "label"
+        return {"from_name": tag, "to_name": "audio", "type": "labels", "value": value}
     value = {"choices": classes}
     return {"from_name": "choice", "to_name": target, "type": "choices", "value": value}

@@ -1,4 +1,9 @@
-"""A selection table of Raven, the Cornell Lab of Ornithology's program for analysing sound."""
+"""A selection table of Raven, the Cornell Lab of Ornithology's program for analysing sound.
+
+Raven opens a table in two ways. As a sound selection table, it opens the files by `Begin Path` and
+places a selection by `File Offset`. Over files that are open already, it goes by `Begin Time`,
+which counts from the start of the first file.
+"""
 
 import re
 from collections.abc import Sequence
@@ -8,9 +13,10 @@ from warmer.engine.exports.formats.csv import as_cell
 from warmer.engine.exports.formats.rows import Columns, Row, by_file, number_in
 
 LIMIT = "a Raven table holds items with a time or a duration, and no skipped item"
-HIGHEST_HZ = 24_000  # Warmer finds times and no pitches, so a selection spans all that is audible
+USUAL_SAMPLE_RATE = 48_000
 _MORE = {
     "probability": "Probability",
+    "predicted": "Predicted",
     "weight": "Weight",
     "disputed": "Disputed",
     "author": "Author",
@@ -23,7 +29,7 @@ def takes(row: Row) -> bool:
 
 
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
-    """File by file, in the order of time. Times count from the start of each file."""
+    """File by file, in the order of time. Warmer finds no pitches, so selections span them all."""
     more = [name for name in _MORE if name in columns]
     lines: list[list[object]] = [
         [
@@ -32,17 +38,21 @@ def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
             *("Annotation", *map(_MORE.get, more)),
         ]
     ]
+    before = 0.0
     for file_id, parts in sorted(by_file(rows).items()):
+        highest = (number_in(parts[0], "sample_rate") or USUAL_SAMPLE_RATE) / 2
         for row in sorted(parts, key=lambda row: row.get("time") or 0):
             start = float(row.get("time") or 0)
             end = float(row["metadata"]["duration"] if row.get("time") is None else row["end"])
             lines.append(
                 [
-                    *(len(lines), "Spectrogram 1", 1, start, end, 0.0, float(HIGHEST_HZ)),
-                    *(file_id.rpartition("/")[2], file_id, start),
+                    *(len(lines), "Spectrogram 1", 1),
+                    *(round(before + start, 6), round(before + end, 6), 0.0, highest),
+                    *(file_id.rpartition("/")[2], row["path"], start),
                     *(row["class"], *map(row.get, more)),
                 ]
             )
+        before += parts[0]["file_seconds"]
     text = "".join("\t".join(map(_cell, line)) + "\n" for line in lines)
     path.write_text(text, "utf-8", newline="")
 
