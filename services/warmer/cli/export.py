@@ -1,7 +1,9 @@
 """`warmer export`: a session's matches or labels, as a table and as files."""
 
+import re
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any, Literal, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 from typer import Argument, Option
@@ -9,6 +11,31 @@ from typer import Argument, Option
 from warmer.cli.terminal import ApiKey, Cutoff, Precision, Recall, Url, counted, say
 from warmer.schemas.outcomes import DEFAULT_CLASS, ExportExtra, ExportFormat
 from warmer.schemas.problems import Invalid
+
+if TYPE_CHECKING:
+    from warmer.cli.collecting import Destination
+    from warmer.client import Warmer
+
+
+def shares_of(typed: str | None) -> dict[str, float] | None:
+    if typed is None:
+        return None
+    try:
+        shares = [float(each.strip().removesuffix("%")) for each in re.split("[,/:]", typed)]
+    except ValueError:
+        shares = []
+    if len(shares) not in (2, 3):
+        raise Invalid("--split takes two or three shares, as in 80,10,10")
+    return dict(zip(("train", "validation", "test"), shares, strict=False))
+
+
+SplitShares = Annotated[
+    str | None,
+    Option(metavar="80,10,10", help="Divide into train, validation and test, without leaks."),
+]
+Xmp = Annotated[
+    bool, Option("--xmp", help="Write the class as a keyword into sidecars beside --originals.")
+]
 
 
 def export(
@@ -57,20 +84,26 @@ def export(
     by_class: Annotated[
         bool, Option("--by-class", help="Put the files in a folder for each class.")
     ] = False,
+    split: SplitShares = None,
+    xmp: Xmp = False,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
-    """Write a session's matches or labels to a file, or gather the matching files in a folder."""
-    from warmer.cli.collecting import Destination, collect, exported_rows, warn_of_left_out
+    """Write a session's matches or labels to a file, or gather or tag the matching files."""
+    from warmer.cli.collecting import Destination, exported_rows, tell_of
     from warmer.client import Warmer
 
     folder = copy_to or link_to
-    if not (output or folder):
-        raise Invalid("name a file to write, such as matches.csv, or give --copy-to or --link-to")
+    if not (output or folder or xmp):
+        raise Invalid(
+            "name a file to write, such as matches.csv, or give --copy-to, --link-to or --xmp"
+        )
     if copy_to and link_to:
         raise Invalid("give either --copy-to or --link-to")
-    if link_to and not originals:
-        raise Invalid("--link-to needs --originals, the folder that was ingested")
+    if (link_to or xmp) and not originals:
+        raise Invalid(
+            f"{'--xmp' if xmp else '--link-to'} needs --originals, the folder that was ingested"
+        )
     if clips and not copy_to:
         raise Invalid("--clips needs --copy-to")
     if by_class and not folder:
@@ -81,12 +114,17 @@ def export(
         raise Invalid(f"there is no folder {str(output.parent)!r}")
     content: Literal["matches", "labels"] = "labels" if labels else "matches"
     merging: Any = {"merge": True, "merge_gap": merge_gap} if merge or merge_gap or clips else {}
-    options: Any = merging | {"class_name": class_name, "files_url": files_url}
+    splitting: Any = {"split": shares_of(split)}
+    options: Any = merging | splitting | {"class_name": class_name, "files_url": files_url}
+    options["files_folder"] = originals and str(originals.resolve())
     options["include"] = sorted(
         {name.strip() for each in include or () for name in each.split(",")}
     )
     with Warmer(url, api_key) as warmer:
         current = warmer.session(session)
+        info = current.info()
+        if xmp and not (class_name or info.name):
+            raise Invalid("the session has no name, so give the keyword with --class")
         if not labels:
             chosen = current.cutoff(cutoff, recall=recall, precision=precision)
             cutoff, expected = chosen.cutoff, chosen.expected
@@ -100,15 +138,37 @@ def export(
                 output, content, format=file_format, cutoff=cutoff, link_days=link_days, **options
             )
             say(f"Wrote {counted(result.rows, 'row')} to {output}.")
-            warn_of_left_out(result)
+            tell_of(result)
             if result.links_expire_at:
                 say(f"Its links work until {result.links_expire_at}; --link-days changes that.")
-        if folder:
-            info = current.info()
-            name = (class_name or info.name or DEFAULT_CLASS) if by_class else None
-            rows, result = exported_rows(current, content, cutoff, name, merging if clips else {})
-            if not output:
-                warn_of_left_out(result)
-            destination = Destination(folder, originals, link=bool(link_to), clips=clips)
-            if not collect(warmer, info.collection, rows, destination):
-                raise typer.Exit(1)
+        if not (folder or xmp):
+            return
+        name = class_name or info.name or DEFAULT_CLASS
+        asked = splitting | (merging if clips else {})
+        rows, result = exported_rows(current, content, cutoff, name, by_class, asked)
+        if not output:
+            tell_of(result)
+        owner = info.id if by_class or split else None
+        how = originals, bool(link_to), clips, by_class, owner
+        destination = Destination(folder, *how) if folder else None
+        deliver(warmer, info.collection, rows, destination, originals if xmp else None, info.id)
+
+
+def deliver(
+    warmer: "Warmer",
+    collection: str,
+    rows: Sequence[dict[str, Any]],
+    destination: "Destination | None",
+    sidecars_in: Path | None,
+    owner: str,
+) -> None:
+    """Gathers the rows' files, or gives them keywords, or both."""
+    from warmer.cli.collecting import collect, firm
+    from warmer.cli.keywords import write_keywords
+
+    rows = firm(rows)
+    done = [collect(warmer, collection, rows, destination)] if destination else []
+    if sidecars_in:
+        done.append(write_keywords(warmer.collection(collection), rows, sidecars_in, owner))
+    if not all(done):
+        raise typer.Exit(1)
