@@ -78,6 +78,9 @@ def test_only_what_an_export_added_is_taken_back(tag, tmp_path):
     session, export = tag("own.jpg", "wrong.jpg", "right.jpg")
     export()
     session.label(negative=["own.jpg", "wrong.jpg"])
+    (tmp_path / "right.jpg").rename(tmp_path / "away")
+    assert "Took back" not in export(code=1)
+    (tmp_path / "away").rename(tmp_path / "right.jpg")
     assert "keywords of 1 file" in export()
     found = [keywords(tmp_path / f"{name}.jpg.xmp")[:1] for name in ("own", "wrong", "right")]
     assert found == [[["R&B"]], [], [["R&B"]]]

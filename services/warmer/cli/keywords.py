@@ -224,7 +224,8 @@ def write_keywords(
                 seen.add(sidecar.resolve())
                 done[_update(sidecar, start, owner, sorted(names), photo)] += 1
     taken_back = 0
-    for sidecar in list(originals.resolve().rglob("*.[xX][mM][pP]")):
+    # After a failure, as with the wrong folder, a sidecar that was not seen may still be right.
+    for sidecar in [] if failed else list(originals.resolve().rglob("*.[xX][mM][pP]")):
         if sidecar.is_file() and sidecar.resolve() not in seen:
             with listing_failure(str(sidecar), failed):
                 if f">{owner} ".encode() in sidecar.read_bytes():
