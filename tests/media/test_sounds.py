@@ -50,7 +50,8 @@ def test_a_quieter_stereo_copy_at_another_rate_is_nearest_to_its_original(
     nearest = cdist(vectors(results), vectors(hear(*paths))).argmin(axis=1)
     assert nearest.tolist() == list(range(len(originals)))
     assert results[0].content_type == content_type
-    assert results[0].metadata == {"kind": "audio", "duration": pytest.approx(2, abs=0.1)}
+    facts = {"kind": "audio", "duration": pytest.approx(2, abs=0.1), "sample_rate": rate}
+    assert results[0].metadata == facts
     assert [part.time for part in results[0].parts] == [None]
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 from typer import Argument, Option
 
+from warmer.cli.export import SplitShares, Xmp, deliver, shares_of
 from warmer.cli.terminal import ApiKey, UndoRound, Url, counted, print_table, say
 from warmer.schemas.outcomes import ExportFormat
 from warmer.schemas.problems import Invalid, NotFound
@@ -246,41 +247,42 @@ def export(
     clips: Annotated[
         bool, Option("--clips", help="Copy each event as a clip, not its file.")
     ] = False,
+    split: SplitShares = None,
+    xmp: Xmp = False,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
     """Write each item's class and probability to a table, or sort the files into folders."""
-    from warmer.cli.collecting import Destination, collect, warn_of_left_out
+    from warmer.cli.collecting import Destination, tell_of
     from warmer.client import Warmer
 
-    if not (output or copy_to):
-        raise Invalid("name a file to write, such as classes.csv, or give --copy-to")
+    if not (output or copy_to or xmp):
+        raise Invalid("name a file to write, such as classes.csv, or give --copy-to or --xmp")
+    if xmp and not originals:
+        raise Invalid("--xmp needs --originals, the folder that was ingested")
     if output and not output.parent.is_dir():
         raise Invalid(f"there is no folder {str(output.parent)!r}")
     content: Literal["items", "labels"] = "labels" if labels else "items"
     extras: Any = sorted({name.strip() for each in include or () for name in each.split(",")})
+    options: Any = {"min_probability": min_probability, "split": shares_of(split)}
     with Warmer(url, api_key) as warmer, TemporaryDirectory() as scratch:
         current = find_project(warmer, collection, project)
         if output:
-            result = current.export(
-                output,
-                content,
-                format=file_format,
-                min_probability=min_probability,
-                include=extras,
-                merge=merge,
-            )
+            folder = str(originals.resolve()) if originals else None
+            more: Any = {"include": extras, "merge": merge, "files_folder": folder}
+            result = current.export(output, content, format=file_format, **more, **options)
             say(f"Wrote {counted(result.rows, 'row')} to {output}.")
-            warn_of_left_out(result)
-        if copy_to:
+            tell_of(result)
+        if copy_to or xmp:
             table = Path(scratch, "classes.jsonl")
-            result = current.export(table, content, min_probability=min_probability, merge=clips)
+            result = current.export(table, content, merge=clips, **options)
             if not output:
-                warn_of_left_out(result)
+                tell_of(result)
             with table.open("rb") as lines:
                 rows = [row for row in map(json.loads, lines) if row["class"] is not None]
-            if not collect(warmer, collection, rows, Destination(copy_to, originals, False, clips)):
-                raise typer.Exit(1)
+            how = originals, False, clips, True, current.id
+            destination = Destination(copy_to, *how) if copy_to else None
+            deliver(warmer, collection, rows, destination, originals if xmp else None, current.id)
 
 
 @app.command()

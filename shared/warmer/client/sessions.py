@@ -30,6 +30,8 @@ class ExportOptions(TypedDict, total=False):
     class_name: str | None
     base_url: str
     files_url: str | None
+    files_folder: str | None
+    split: Mapping[str, float] | None
     link_days: int
 
 
@@ -119,12 +121,23 @@ class Session:
         return page.results
 
     def import_labels(
-        self, path: FilePath, class_name: str | None = None, **options: Unpack[ReadOptions]
+        self,
+        path: FilePath,
+        class_name: str | None = None,
+        *,
+        positive: Ids = (),
+        negative: Ids = (),
+        **options: Unpack[ReadOptions],
     ) -> ImportedLabels:
-        """From a table, or a folder for each class, as one round. Unknown ids are listed."""
-        info = self.info()
-        collection, names = f"/collections/{segment(info.collection)}", (class_name, info.name)
-        found = read_for_session(self._connection, collection, Path(path), names, options)
+        """From a file, or a folder for each class, as one round. Unknown ids are listed.
+
+        `positive` and `negative` are labels in the file, such as near misses of the class's name.
+        """
+        info, stated = self.info(), (texts(positive), texts(negative))
+        collection = f"/collections/{segment(info.collection)}"
+        found = read_for_session(
+            self._connection, collection, Path(path), info, class_name, *stated, options
+        )
         self.label(found.positive, found.negative, skip=found.skip, weights=found.weights, limit=0)
         return found
 

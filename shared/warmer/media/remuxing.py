@@ -79,6 +79,13 @@ def copy_recording(file: BinaryIO, second: BinaryIO, target: Path) -> str:
     return _write(tracks, *last, target)
 
 
+def copy_as_flac(file: BinaryIO, target: Path) -> str:
+    """Returns the new file's suffix, which is that of WAV if FLAC cannot hold the samples."""
+    with open_container(file) as source:
+        container = _container_for_samples(main_stream(source, "audio").codec_context)
+    return _write({"audio": file}, FLAC if container is OGG else container, set(), target)
+
+
 def _plans(tracks: dict[Sense, BinaryIO]) -> Iterator[tuple[Container, set[Sense]]]:
     """Containers, with the tracks to copy into them, the best first. The last copies none."""
     names: dict[Sense, str] = {}

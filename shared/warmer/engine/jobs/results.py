@@ -47,6 +47,8 @@ class StoredExport(BaseModel):
     left_out: int = 0
     note: str | None = None
     links_expire_at: str | None = None
+    splits: dict[str, int] = {}
+    warnings: list[str] = []
 
 
 class StoredImport(ImportResult):

@@ -34,6 +34,7 @@ def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
     info, step = describe(file, "audio"), sampling.step or window / 2
     with open_container(file) as container:
         codec = main_stream(container, "audio").codec_context
+        info.metadata["sample_rate"] = codec.sample_rate
         per_second = max(USUAL_RATE, codec.sample_rate * codec.channels)
     steps = min(stretches.STEPS_PER_STRETCH, int(HELD_SECONDS / window))
     whole = stretches.outline(file, "audio", steps * step)
