@@ -62,11 +62,9 @@ JSON = st.recursive(
 
 
 @settings(derandomize=True, deadline=None, max_examples=100)
-@given(st.lists(JSON, max_size=4), st.integers(1, 9))
-def test_values_are_counted_whatever_the_strings_hold(value, piece_bytes):
+@given(st.lists(JSON, max_size=4))
+def test_values_are_counted_whatever_the_strings_hold(value):
     text, count = json.dumps(value, ensure_ascii=False).encode(), count_values(value)
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(bodies, "PIECE_BYTES", piece_bytes)
-        assert bodies.parse_body(text, bodies.PLAIN._replace(most=count)) == value
-        with pytest.raises(HTTPException):
-            bodies.parse_body(text, bodies.PLAIN._replace(most=count - 1))
+    assert bodies.parse_body(text, bodies.PLAIN._replace(most=count)) == value
+    with pytest.raises(HTTPException):
+        bodies.parse_body(text, bodies.PLAIN._replace(most=count - 1))

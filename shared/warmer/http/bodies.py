@@ -20,7 +20,6 @@ from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 
 SMALL_BYTES = 16 * 2**10  # checked in less time than it takes to reach a thread
-PIECE_BYTES = 2**18
 
 LONGEST_LIST_BYTES = 64 * limits.DIMENSIONS
 MOST_LISTS = limits.ITEMS_PER_WRITE * limits.FEATURES
@@ -44,27 +43,17 @@ VECTORS = Allowance(b":[{", limits.BODY_VALUES, "fields, lists and objects")
 ITEMS = Allowance(b"[{", limits.WRITE_CONTAINERS, "lists and objects")
 
 
-def _exceeds(text: bytes, allowance: Allowance) -> bool:
-    if len(text) <= allowance.most:
-        return False
-    count, in_string, escape = 0, False, b""
-    for start in range(0, len(text), PIECE_BYTES):
-        piece = escape + text[start : start + PIECE_BYTES]
-        if b"\\" in piece:
-            piece = piece.replace(b"\\\\", b"").replace(b'\\"', b"")
-        escape = b"\\" if piece.endswith(b"\\") else b""
-        codes = np.frombuffer(piece, np.uint8)
-        quotes = np.flatnonzero(codes == ord('"'))
-        marks = np.flatnonzero(np.logical_or.reduce([codes == mark for mark in allowance.marks]))
-        count += int(np.count_nonzero(np.searchsorted(quotes, marks) % 2 == in_string))
-        in_string ^= len(quotes) % 2 == 1
-        if count > allowance.most:
-            return True
-    return False
+def _outside_strings(text: bytes) -> bytes:
+    unescaped = text.replace(b"\\\\", b"").replace(b'\\"', b"")
+    codes = np.frombuffer(unescaped, np.uint8)
+    return codes[~np.logical_xor.accumulate(codes == ord('"'))].tobytes()
 
 
 def _check(text: bytes, allowance: Allowance, name: str) -> None:
-    if _exceeds(text, allowance):
+    def has_too_many(part: bytes) -> bool:
+        return sum(map(part.count, allowance.marks)) > allowance.most
+
+    if has_too_many(text) and has_too_many(_outside_strings(text)):
         # 413 tells a client that a smaller write would do.
         status = 413 if allowance is ITEMS else 422
         raise HTTPException(status, f"{name} may hold at most {allowance.most} {allowance.what}")
