@@ -10,23 +10,23 @@ import pytest
 
 from warmer.engine.jobs.attempts import Handler
 from warmer.engine.jobs.inputs import JobInput, Queue
+from warmer.engine.use_cases import Engine
 from warmer.schemas.collections import NewCollection
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy
-from warmer.server import assembly
 from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs
 from warmer.storage.catalog import collection_table
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.feature_cache import MemoryCache
+from warmer.storage.indexes.faiss import FaissIndex
 
 
 class Worker:
-    def __init__(self, engine, settings):
+    def __init__(self, engine, name):
         self.engine, self.started, self.ends = engine, queue.Queue(), defaultdict(threading.Event)
-        (self.queue,) = settings.queues
+        self.queue = name
         self.input = type("Input", (JobInput,), {"kind": "test", "queue": self.queue})
-        self.runner = assembly.runner_of(engine, settings)
+        self.runner = engine.new_runner([name])
         self.runner.handlers["test"] = Handler(self.input, self.run)
 
     def run(self, attempt, _):
@@ -61,15 +61,14 @@ def worker(request, tmp_path):
         catalog = Catalog(request.getfixturevalue("postgres").new_database())
     catalog.migrate()
     settings = Settings(scratch=tmp_path, threads=1, max_queued_jobs=6)
-    parts = catalog, FolderBlobs(tmp_path), lambda _: MemoryCache(), lambda *_: None
-    made = []
+    engine, made = Engine(settings, catalog, FolderBlobs(tmp_path), FaissIndex()), []
 
     def start(name):
-        made.append(Worker(engine, settings.model_copy(update={"queues": [name]})))
+        made.append(Worker(engine, name))
         made[-1].runner.start()
         return made[-1]
 
-    with closing(catalog), assembly.assembled(settings, *parts) as engine:
+    with closing(catalog), closing(engine):
         yield start
         engine.stopping.set()
         for each in made:

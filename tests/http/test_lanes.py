@@ -53,12 +53,12 @@ def test_a_key_that_fills_every_thread_holds_up_no_other(tmp_path, monkeypatch, 
         assert all(reply.is_success for reply in await asyncio.gather(*heavy))
 
     monkeypatch.setattr(rankers, "fit", fit)
-    with Engine(tmp_path) as engine:
+    with Engine(tmp_path, threads=2) as engine:
         for tenant in "ab":
             caller = Caller(tenant=tenant)
             engine.collections.create(caller, NewCollection(name="c", features={"v": {"dim": 2}}))
             engine.items.upsert(caller, "c", Upsert(items=[item(i, [1, i]) for i in range(9)]))
-        transport = httpx.ASGITransport(Observed(Guarded(create_app(engine, 2), "secret")))
+        transport = httpx.ASGITransport(Observed(Guarded(create_app(engine), "secret")))
         asyncio.run(scenario(httpx.AsyncClient(transport=transport, base_url="http://query")))
 
 

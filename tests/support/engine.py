@@ -8,7 +8,7 @@ from warmer.schemas.collections import NewCollection
 from warmer.schemas.items import Deletion, Upsert
 from warmer.schemas.keys import Caller
 from warmer.schemas.sessions import NewSession, PageOptions
-from warmer.server import assembly, wiring
+from warmer.server import wiring
 from warmer.server.settings import Settings
 from warmer.storage.catalog import job_table
 
@@ -36,7 +36,6 @@ class Engine(ExitStack):
         """Forget all that the process holds in memory."""
         self.close()
         self._engine = self.enter_context(wiring.embedded_engine(self.settings))
-        self.runner = assembly.runner_of(self._engine, self.settings)
         # The child process that builds segments takes seconds to start.
         self.indexer.builder.run = lambda seconds, function, *arguments: function(*arguments)
 

@@ -12,8 +12,8 @@ from warmer.schemas import encoding
 ROUTES = [*collections.ROUTES, *items.ROUTES, *imports.ROUTES, *media.ROUTES]
 
 
-def create_app(engine: Engine, threads: int) -> FastAPI:
-    app = inner_app(engine, ROUTES, threads)
+def create_app(engine: Engine) -> FastAPI:
+    app = inner_app(engine, ROUTES)
     lanes: Lanes = app.state.lanes
 
     @app.post(encoding.PATH)

@@ -17,5 +17,5 @@ ROUTES = [
 ]
 
 
-def create_app(engine: Engine, threads: int) -> FastAPI:
-    return inner_app(engine, ROUTES, threads)
+def create_app(engine: Engine) -> FastAPI:
+    return inner_app(engine, ROUTES)

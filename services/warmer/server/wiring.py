@@ -6,7 +6,7 @@ import shutil
 import sys
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager
 from dataclasses import dataclass, fields
 from functools import partial
 
@@ -22,7 +22,6 @@ from threadpoolctl import threadpool_limits
 
 from warmer.engine.access import keys
 from warmer.engine.access.signing import Signer
-from warmer.engine.jobs.runner import Runner
 from warmer.engine.periodic import guarded, repeat
 from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.views import Views
@@ -41,12 +40,11 @@ from warmer.query.encoding import RemoteEncoder
 from warmer.schemas.encoding import Encoded, Encoding
 from warmer.schemas.problems import Invalid, Unavailable
 from warmer.server import owner_key, stores
-from warmer.server.assembly import assembled, runner_of, running
 from warmer.server.owner_key import OwnerKey
 from warmer.server.settings import Settings, required
 from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.feature_cache import MemoryCache, RedisCache
+from warmer.storage.feature_cache import RedisCache
 from warmer.storage.job_signals import CeleryTransport
 from warmer.worker import tasks
 
@@ -90,8 +88,8 @@ def _ranking_child(settings: Settings, is_embedded: bool) -> Iterator[tuple[Sign
     else:
         catalog = Catalog.on_postgresql(required(settings, "database_url"), CHILD_CONNECTIONS)
         blobs = stores.shared_blobs(settings)
-    parts = catalog, blobs, lambda _: MemoryCache(), lambda queue, job_id: None
-    with assembled(settings, *parts, _no_encoder) as engine:
+    index = stores.candidate_index(settings)
+    with closing(Engine(settings, catalog, blobs, index, remote_encoder=_no_encoder)) as engine:
         repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
         gc.freeze()
         yield engine.rounds.signer, engine.rounds.views
@@ -123,19 +121,13 @@ def embedded_engine(settings: Settings) -> Iterator[Engine]:
     # It is emptied below, and `data` may be a home with a `scratch` of the user's own.
     settings = settings.model_copy(update={"scratch": settings.data.resolve() / "warmer-scratch"})
     _share_cores()
-
-    def wake(queue: str, job_id: str) -> None:
-        runner.wake(queue, job_id)
-
     with stores.folder(settings.data) as (catalog, blobs):
         shutil.rmtree(settings.scratch, ignore_errors=True)
         child = partial(_ranking_child, settings, is_embedded=True)
-        with assembled(
-            settings, catalog, blobs, lambda _: MemoryCache(), wake, None, child
-        ) as engine:
-            runner: Runner = runner_of(engine, settings)
-            with running(runner, engine, settings):
-                yield engine
+        index = stores.candidate_index(settings)
+        engine = Engine(settings, catalog, blobs, index, child_opener=child)
+        with closing(engine), engine.running_jobs():
+            yield engine
 
 
 @contextmanager
@@ -146,7 +138,7 @@ def embedded(settings: Settings) -> Iterator[Process]:
             log.warning("--no-keys has no effect, since a key has been made in %s", settings.data)
         owner = None if is_open else owner_key.ensure(engine.catalog, settings.data)
         _prepare_to_rank(settings, engine)
-        inner = (each.create_app(engine, settings.threads) for each in (ingest_app, query_app))
+        inner = (each.create_app(engine) for each in (ingest_app, query_app))
         app = _gateway(settings, engine.catalog, *inner)
         yield Process(app, engine.stopping, settings.request_timeout_seconds, owner)
 
@@ -175,9 +167,9 @@ def _cluster_engine(
     )
     _share_cores()
     catalog, transport = _cluster_catalog(settings), CeleryTransport(redis_url)
-    blobs = stores.blobs_of_service(settings, catalog)
+    blobs, index = stores.blobs_of_service(settings, catalog), stores.candidate_index(settings)
     child = partial(_ranking_child, settings, is_embedded=False)
-    return assembled(settings, catalog, blobs, cache, transport, remote_encoder, child)
+    return closing(Engine(settings, catalog, blobs, index, cache, transport, remote_encoder, child))
 
 
 @contextmanager
@@ -195,7 +187,7 @@ def gateway(settings: Settings) -> Iterator[Process]:
 def ingest(settings: Settings) -> Iterator[Process]:
     secret = required(settings, "cluster_secret")
     with _cluster_engine(settings) as engine:
-        app = ingest_app.create_app(engine, settings.threads)
+        app = ingest_app.create_app(engine)
         yield Process(Guarded(app, secret), engine.stopping)
 
 
@@ -207,14 +199,13 @@ def query(settings: Settings) -> Iterator[Process]:
         listen = engine.jobs.endings.listen
         threading.Thread(target=listen, args=[engine.stopping], daemon=True).start()
         _prepare_to_rank(settings, engine)
-        app = query_app.create_app(engine, settings.threads)
+        app = query_app.create_app(engine)
         yield Process(Guarded(app, secret), engine.stopping)
 
 
 @contextmanager
 def worker(settings: Settings) -> Iterator[Process]:
     with _cluster_engine(settings) as engine:
-        runner = runner_of(engine, settings)
-        tasks.consume(required(settings, "redis_url"), runner, settings.queues)
-        with running(runner, engine, settings):
-            yield Process(inner_app(engine, [], settings.threads), engine.stopping)
+        tasks.consume(required(settings, "redis_url"), engine.runner, settings.queues)
+        with engine.running_jobs():
+            yield Process(inner_app(engine, []), engine.stopping)

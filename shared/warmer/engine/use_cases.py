@@ -1,10 +1,16 @@
-"""Every use case, for the routes and the job runner to choose from."""
+"""Builds every use case, with the stores and the settings that it needs."""
 
 import threading
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
+from warmer.engine.access.roots import Roots, own_places
+from warmer.engine.access.signing import Signer
+from warmer.engine.collections import encoding
 from warmer.engine.collections.browsing import Browsing
+from warmer.engine.collections.definitions import FeatureDefiner
 from warmer.engine.collections.features import PendingFeatures
 from warmer.engine.collections.grants import Grants
 from warmer.engine.collections.items import Items
@@ -16,20 +22,26 @@ from warmer.engine.exports.sessions import ExportInput, Exports
 from warmer.engine.files.downloads import Downloads
 from warmer.engine.files.filling import FillInput, Fills
 from warmer.engine.files.media_jobs import MediaJobs
+from warmer.engine.files.originals import Originals
+from warmer.engine.files.previews import Previews
 from warmer.engine.files.renaming import Renaming
 from warmer.engine.files.uploads import MediaInput, Uploads
 from warmer.engine.index.building import Indexer
+from warmer.engine.index.opening import SegmentOpener
 from warmer.engine.index.replica import Replica
+from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.attempts import Handler
 from warmer.engine.jobs.inputs import (
     DropFeatureInput,
     IndexInput,
     PurgeInput,
+    Queue,
     SpaceInput,
     SweepInput,
     SwitchInput,
 )
 from warmer.engine.jobs.queue import JobQueue
+from warmer.engine.jobs.runner import Runner
 from warmer.engine.loading.inputs import ImportInput, ShardInput
 from warmer.engine.loading.shard_jobs import ShardJobs
 from warmer.engine.loading.vector_imports import VectorImports
@@ -42,74 +54,150 @@ from warmer.engine.outcomes.concepts import Concepts
 from warmer.engine.outcomes.finishing import Finishing
 from warmer.engine.outcomes.match_facets import MatchFacets
 from warmer.engine.outcomes.tuning import TuneInput, Tuner
+from warmer.engine.periodic import repeat
 from warmer.engine.projects.answers import ProjectAnswers
 from warmer.engine.projects.batches import ProjectBatches, ProjectBatchInput
 from warmer.engine.projects.exports import ProjectExportInput, ProjectExports
 from warmer.engine.projects.lifecycle import Projects
 from warmer.engine.projects.progress import ProjectAssessor
-from warmer.engine.ranking.queries import Encode
+from warmer.engine.ranking.processes import Opener, RankingProcesses
+from warmer.engine.ranking.queries import Encode, QueryEncoder
+from warmer.engine.ranking.recipes import Fitter
+from warmer.engine.ranking.views import Views
+from warmer.engine.result_cache import ResultCache
 from warmer.engine.sessions.batches import Batches, BatchInput
 from warmer.engine.sessions.doubts import Doubts
 from warmer.engine.sessions.labelled import LabelledItems
 from warmer.engine.sessions.lifecycle import Sessions
 from warmer.engine.sessions.listing import SessionList
+from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.rounds import Rounds
 from warmer.engine.sessions.second_opinions import SecondOpinions
-from warmer.scheduling.turns import RecentAccounts
+from warmer.engine.settings import EngineSettings
+from warmer.media.child_process import ChildPool
+from warmer.media.pool import MediaPool
+from warmer.scheduling.turns import Capacity, RecentAccounts, Turns
+from warmer.storage.blobs import Blobs
+from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.job_endings import JobEndings
+from warmer.storage.feature_cache import FeatureCache, MemoryCache
+from warmer.storage.indexes.interface import CandidateIndex
+from warmer.storage.job_signals import Transport
+
+# A tenant gets none of a single spare slot, so a worker does its upkeep one job at a time.
+UPKEEP = Capacity(1, spare=1)
+IMPORTS = Capacity(2, spare=2)
 
 
-@dataclass(frozen=True)
 class Engine:
-    """No use case is given this. `stopping` is set once the process has been asked to end."""
+    """For the routes to choose from. No use case is given this.
 
-    catalog: Catalog
-    stopping: threading.Event
-    recent_accounts: RecentAccounts
-    encode: Encode
-    jobs: JobQueue
-    indexer: Indexer
-    replica: Replica
-    space_learner: SpaceLearner
-    collections: Collections
-    features: PendingFeatures
-    switches: FeatureSwitches
-    items: Items
-    renaming: Renaming
-    labelled: LabelledItems
-    browsing: Browsing
-    grants: Grants
-    sessions: Sessions
-    session_list: SessionList
-    rounds: Rounds
-    second_opinions: SecondOpinions
-    batches: Batches
-    doubts: Doubts
-    finishing: Finishing
-    match_facets: MatchFacets
-    audits: Audits
-    exports: Exports
-    concepts: Concepts
-    concept_scoring: ConceptScoring
-    projects: Projects
-    project_answers: ProjectAnswers
-    project_batches: ProjectBatches
-    project_assessor: ProjectAssessor
-    project_exports: ProjectExports
-    tuner: Tuner
-    uploads: Uploads
-    media_jobs: MediaJobs
-    vector_imports: VectorImports
-    shard_jobs: ShardJobs
-    fills: Fills
-    downloads: Downloads
-    purging: Purging
-    upkeep: Upkeep
-    checker: Checker
+    By default all stays in this process: the cache of vectors, the waking of workers, the encoding
+    of queries and the ranking. `cache_for` takes the installation's id. `stopping` is set once the
+    process has been asked to end.
+    """
 
-    def job_handlers(self) -> list[Handler[Any]]:
-        """Which use case does each kind of job."""
-        return [
+    def __init__(
+        self,
+        settings: EngineSettings,
+        catalog: Catalog,
+        blobs: Blobs,
+        index: CandidateIndex,
+        cache_for: Callable[[str], FeatureCache] = lambda _: MemoryCache(),
+        transport: Transport | None = None,
+        remote_encoder: Encode | None = None,
+        child_opener: Opener | None = None,
+    ) -> None:
+        self.settings, self.catalog = settings, catalog
+        self.stopping, self.recent_accounts = threading.Event(), RecentAccounts()
+        with catalog.read() as connection:
+            installation = installation_table.read(connection)
+        signer = Signer(bytes.fromhex(installation.signing_secret))
+        feature_cache, results = cache_for(installation.id), ResultCache()
+        scratch, threads = settings.scratch, settings.threads
+        self.jobs = jobs = JobQueue(
+            catalog, signer, transport or self._wake, JobEndings(catalog), settings.max_queued_jobs
+        )
+
+        sizes = IndexSizes(settings.exact_items, settings.segment_items, settings.tail_bytes)
+        self.indexer = Indexer(catalog, blobs, index, jobs, sizes, ChildPool(UPKEEP), scratch)
+        opener = SegmentOpener(catalog, blobs, index, jobs, scratch, feature_cache)
+        self.replica = replica = Replica(catalog, opener, jobs, sizes)
+
+        seconds, memory_bytes = settings.seconds_per_file, settings.decoder_memory_bytes
+        self._media = MediaPool(threads, seconds, memory_bytes, settings.device)
+        definer = FeatureDefiner(self._media, Roots(settings.model_roots), settings.photos_model)
+        self.collections = Collections(catalog, jobs, definer, replica, sizes)
+        self.features = PendingFeatures(catalog, jobs, definer, self.collections)
+        self.switches = FeatureSwitches(catalog, jobs, self.indexer, sizes)
+        self.space_learner = SpaceLearner(catalog, jobs, self.indexer.builder)
+        self.items = Items(catalog, jobs, sizes)
+        self.browsing = Browsing(catalog, signer, replica)
+        self.grants = Grants(catalog, signer, replica)
+
+        roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch))
+        originals = Originals(blobs, self._media, roots, scratch)
+        cutters = ChildPool(Capacity(max(1, threads // 2)), memory_bytes)
+        self._previews = Previews(blobs, cutters, scratch, seconds, settings.preview_bytes)
+        self.uploads = Uploads(catalog, blobs, jobs, roots)
+        self.media_jobs = MediaJobs(catalog, blobs, jobs, sizes, originals)
+        self.fills = Fills(catalog, jobs, originals)
+        self.renaming = Renaming(catalog, self.items)
+        self.downloads = Downloads(catalog, blobs, signer, roots, self._previews)
+        self.encode: Encode = remote_encoder or partial(
+            encoding.encode, self._media, partial(originals.fetched, catalog)
+        )
+
+        # A shard that waits for its turn keeps its child, so every running job must find one.
+        self._readers = ChildPool(Capacity(IMPORTS.total + 1))
+        repeat(settings.upkeep_seconds, self._readers.stop_idle, self.stopping)
+        self.vector_imports = VectorImports(catalog, jobs, roots, blobs, self._readers, scratch)
+        self.shard_jobs = ShardJobs(catalog, jobs, sizes, roots, blobs, self._readers, scratch)
+
+        large_fits = Turns(Capacity(max(1, threads // 2), spare=2))
+        fitter = Fitter(catalog, feature_cache, results, large_fits)
+        views = Views(catalog, replica, QueryEncoder(self.encode, results), fitter, results)
+        idle = settings.session_idle_seconds, settings.labelled_session_idle_seconds
+        log = SessionLog(catalog, views, results, min(filter(None, idle)))
+        processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)
+        self.sessions = Sessions(catalog, signer, views, log)
+        self.rounds = Rounds(catalog, signer, views, log, processes)
+        self.session_list = SessionList(catalog, signer, log)
+        self.labelled = LabelledItems(catalog)
+        self.second_opinions = SecondOpinions(signer, log)
+        self.batches = Batches(catalog, jobs, log, fitter)
+        self.doubts = Doubts(signer, log)
+
+        self.finishing = Finishing(signer, log)
+        self.match_facets = MatchFacets(log)
+        self.audits = Audits(catalog, signer, log)
+        self.exports = Exports(catalog, blobs, jobs, log, fitter, scratch, signer)
+        self.concepts = Concepts(catalog, log)
+        self.concept_scoring = ConceptScoring(catalog, signer, replica, self.encode, results)
+        self.tuner = Tuner(catalog, jobs, fitter)
+
+        self.projects = Projects(catalog, views, log)
+        self.project_answers = ProjectAnswers(catalog, signer, log)
+        self.project_batches = ProjectBatches(catalog, jobs, log, fitter)
+        self.project_assessor = ProjectAssessor(log)
+        self.project_exports = ProjectExports(catalog, blobs, jobs, log, fitter, scratch, signer)
+
+        self.purging = Purging(catalog, blobs, jobs, self.indexer)
+        retention = settings.job_retention_seconds
+        self.upkeep = Upkeep(catalog, blobs, jobs, self.indexer, retention, *idle, self.stopping)
+        self.checker = Checker(catalog, blobs, jobs, opener, sizes)
+        self.runner = self.new_runner(settings.queues)
+
+    def new_runner(self, queues: list[Queue]) -> Runner:
+        settings = self.settings
+        capacities: dict[Queue, Capacity] = {
+            "batches": Capacity(settings.threads, spare=2, contended=max(1, settings.threads - 1)),
+            "imports": IMPORTS,
+            "exports": Capacity(1, spare=2),
+            "upkeep": UPKEEP,
+        }
+        handlers: list[Handler[Any]] = [
             Handler(BatchInput, self.batches.run),
             Handler(ProjectBatchInput, self.project_batches.run),
             Handler(ProjectExportInput, self.project_exports.run),
@@ -127,3 +215,34 @@ class Engine:
             Handler(DropFeatureInput, self.purging.drop_features),
             Handler(SweepInput, self.purging.sweep_media),
         ]
+        return Runner(
+            self.jobs,
+            handlers,
+            {queue: capacities[queue] for queue in queues},
+            self.recent_accounts,
+            settings.lease_seconds,
+            settings.job_attempts,
+            self.stopping,
+        )
+
+    def _wake(self, queue: str, job_id: str) -> None:
+        self.runner.wake(queue, job_id)
+
+    @contextmanager
+    def running_jobs(self) -> Iterator[None]:
+        self.runner.start()
+        if "upkeep" in self.settings.queues:
+            repeat(self.settings.upkeep_seconds, self.upkeep.run, self.stopping)
+        try:
+            yield
+        finally:
+            self.stopping.set()
+            # Ending the child processes interrupts the jobs that wait for them.
+            for children in (self._media, self.indexer.builder, self._readers):
+                children.close()
+            self.runner.join(self.settings.shutdown_seconds)
+
+    def close(self) -> None:
+        for children in (self._readers, self.rounds.processes, self._previews, self._media):
+            children.close()
+        self.replica.close()

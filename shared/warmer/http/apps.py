@@ -43,10 +43,11 @@ def make_app(
     return app
 
 
-def inner_app(engine: Engine, routes: Iterable[BaseRoute], threads: int) -> FastAPI:
+def inner_app(engine: Engine, routes: Iterable[BaseRoute]) -> FastAPI:
     """A service behind the gateway. It expects the caller in the request's state."""
     app = make_app(engine.catalog, routes, FastAPI, openapi_url=None)
-    app.state.engine, app.state.lanes = engine, Lanes(threads, engine.recent_accounts)
+    app.state.engine = engine
+    app.state.lanes = Lanes(engine.settings.threads, engine.recent_accounts)
     registry = metrics_of(engine.catalog)
 
     @app.get("/metrics")
