@@ -14,6 +14,8 @@ from warmer.readers.vector_files import open_vectors
 IDS = ["007", "7", "1e3", "a/ü b", "NA"]
 VECTORS = np.arange(15, dtype=np.float32).reshape(5, 3) / 4 - 1
 MINUS = "\N{MINUS SIGN}"
+LONG = [at / 2 for at in range(17)]
+NUMBERED, VALUES = ",".join(f"d{at}" for at in range(17)), ",".join(map(str, LONG))
 YEARS = [2020, 2021, 2022, 2023, 2024]
 ROWS = list(zip(IDS, VECTORS.tolist(), YEARS, strict=True))
 
@@ -167,9 +169,9 @@ def test_a_vector_as_programs_print_it(tmp_path, cell):
 @pytest.mark.parametrize(
     ("header", "row", "taken", "rival"),
     [
-        ("label1,label2,image_embedding", '1,5,"[0.5, 1, 2]"', [0.5, 1, 2], "'label1' to 'label2'"),
-        ("label1,label2,clip", '1,5,"[0.5, 1, 2]"', [0.5, 1, 2], "'label1' to 'label2'"),
-        ("score1,score2,d1,d2,d3", "0.1,0.2,0.5,1,2", [0.5, 1, 2], "'score1' to 'score2'"),
+        ("label1,label2,clip", f'1,5,"{LONG}"', LONG, "'label1' to 'label2'"),
+        (f"score1,score2,{NUMBERED}", f"0.1,0.2,{VALUES}", LONG, "'score1' to 'score2'"),
+        (f"position,{NUMBERED}", f'"[0.1, 0.2]",{VALUES}', LONG, "'position'"),
         ("bbox,v0,v1", '"[1.5, 2, 3, 4]",0.5,1', [0.5, 1], "'bbox'"),
         ("tags,clip", '"[1, 2, 3]","[0.5, 1]"', [0.5, 1], "'tags'"),
         ("embedding,vector", '"[7.5, 2]","[0.5, 1]"', [0.5, 1], "'embedding'"),
@@ -186,6 +188,8 @@ def test_a_rival_of_the_vector_is_named(tmp_path, header, row, taken, rival):
     ("header", "row", "name", "taken"),
     [
         ("a1,a2,b1,b2", "0.5,1,0.25,2", "b*", [0.25, 2]),
+        (f"{NUMBERED},v0,v1", "1," * 17 + "0.25,2", "v", [0.25, 2]),
+        (f"{NUMBERED},clip", f'{VALUES},"{LONG[::-1]}"', "clip", LONG[::-1]),
         ("s1,s2,s3,text_embedding", '0.5,1,2,"[0.25, 2]"', "s", [0.5, 1, 2]),
     ],
 )

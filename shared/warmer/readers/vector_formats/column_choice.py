@@ -1,6 +1,5 @@
 """Which columns of a file hold its ids, its vectors and its metadata."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -18,7 +17,6 @@ BOX_COLUMNS = ("box", "bbox")
 SINGLE_FEATURE = "default"
 NAMED_FEATURE = "vectors."  # before a feature's name, as exports write it
 LONGEST_METADATA_LIST = 16  # a longer list of fractions is an embedding, not a box or a position
-_LIKE_A_VECTOR = re.compile(r"emb|vec|feat|^dim|^v?[_ .]?\*$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -35,17 +33,13 @@ class Candidate:
     def columns(self) -> Sequence[str]:
         return self.run or [self.name]
 
+    @property
+    def is_embedding(self) -> bool:
+        return self.has_fractions and self.dim > LONGEST_METADATA_LIST
+
     def __str__(self) -> str:
         name = f"{self.run[0]!r} to {self.run[-1]!r}" if self.run else repr(self.name)
         return f"{name} of length {self.dim}"
-
-    def outdoes(self, other: "Candidate") -> bool:
-        """By at least one of the signs of a vector, while it falls short by none."""
-        mine, theirs = (
-            (bool(_LIKE_A_VECTOR.search(each.name)), each.has_fractions, each.dim)
-            for each in (self, other)
-        )
-        return mine != theirs and all(a >= b for a, b in zip(mine, theirs, strict=True))
 
 
 @dataclass(frozen=True)
@@ -90,8 +84,8 @@ class ColumnChoice:
         candidates = [*self._lists(table, usable), *_runs(table, usable)]
         features = self.features_among(candidates, names)
         taken = {name for each in features.values() for name in each.columns}
-        long = (c for c in candidates if c.has_fractions and c.dim > LONGEST_METADATA_LIST)
-        left_out = {*unusable, *(each.name for each in long if not each.run)} - taken
+        long = (each.name for each in candidates if each.is_embedding and not each.run)
+        left_out = {*unusable, *long} - taken
         others = [name for name in names if name not in taken and name not in left_out]
         return Layout(id_name, features, others, [name for name in names if name in left_out])
 
@@ -148,20 +142,17 @@ class ColumnChoice:
         pool = _preferring(pool, lambda each: each.name.startswith(NAMED_FEATURE))
         pool = _preferring(pool, lambda each: each.name == named)
         pool = _preferring(pool, lambda each: not find_column([each.name], BOX_COLUMNS))
-        lists, runs = [each for each in pool if not each.run], [each for each in pool if each.run]
-        if not any(each.name.startswith(NAMED_FEATURE) for each in lists):
-            lists = _preferring(lists, lambda each: not each.is_text)
-            lists = _preferring(lists, lambda each: each.has_fractions)
-        for run in runs:
-            if all(run.outdoes(other) for other in [*lists, *runs] if other is not run):
-                return [run]
-        if any(all(each.outdoes(run) for run in runs) for each in lists):
-            return lists
-        rivals = [*lists, *runs]
-        raise MediaError(
-            f"{self.path.name}: the vectors could be {' or '.join(map(str, rivals))}. "
-            f"Choose, as in --vector-column {rivals[0].name!r}."
-        )
+        if any(each.run for each in pool):
+            pool = _preferring(pool, lambda each: each.is_embedding)
+        if len(pool) > 1 and any(each.run for each in pool):
+            raise MediaError(
+                f"{self.path.name}: the vectors could be {' or '.join(map(str, pool))}. "
+                f"Choose, as in --vector-column {pool[0].name!r}."
+            )
+        if pool[0].name.startswith(NAMED_FEATURE):
+            return pool
+        pool = _preferring(pool, lambda each: not each.is_text)
+        return _preferring(pool, lambda each: each.has_fractions)
 
 
 def _preferring(pool: list[Candidate], test: Callable[[Candidate], bool]) -> list[Candidate]:
