@@ -11,6 +11,7 @@ from warmer.storage.catalog.event_table import Event, Label, LabelChanges, State
 from warmer.storage.catalog.project_table import ClassRecord
 
 BYTES_PER_ITEM = 1000
+_NO_ANSWERS = {exclusive: ItemAnswers(exclusive) for exclusive in (False, True)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,19 +60,23 @@ class ProjectState:
 
     def answers(self, key: int) -> ItemAnswers:
         steps = self.history.get(key)
-        return next(reversed(steps.values())) if steps else ItemAnswers(self.exclusive)
+        return next(reversed(steps.values())) if steps else _NO_ANSWERS[self.exclusive]
+
+    def answers_after(self, event: Event) -> dict[int, ItemAnswers]:
+        """Of the items that the event answers. Unlike `then`, it copies nothing of the others."""
+        given, apply = _round(self.version + 1, event, self.newest), cache(ProjectRound.applied)
+        return {key: apply(given, x, self.answers(key)) for key, x in given.statements.items()}
 
     def after(self, events: Iterable[tuple[int, Event]]) -> "ProjectState":
         """Each event comes with its version."""
         if not (events := list(events)):
             return self
         rounds, history, newest = self.rounds.copy(), self.history.copy(), self.newest
-        nothing = ItemAnswers(self.exclusive)
         apply = cache(ProjectRound.applied)
 
         def step(key: int, given: ProjectRound) -> None:
             steps = history.get(key, {})
-            before = next(reversed(steps.values()), nothing)
+            before = next(reversed(steps.values()), _NO_ANSWERS[self.exclusive])
             history[key] = steps | {given.version: apply(given, given.statements[key], before)}
 
         for version, event in events:

@@ -102,8 +102,8 @@ class ProjectAnswers:
             unsettled = "opinion" if project.record.settings.shared else "replace"
             effect, state = "settle" if request.settle else unsettled, project.state
             event = signed(caller, ids.values(), answers=said, effect=effect, gone=project.gone)
-            tried = state.then(event)
-            news = [k for k in said if _is_news(state.answers(k), tried.answers(k), caller, effect)]
+            tried = state.answers_after(event)
+            news = [k for k in said if _is_news(state.answers(k), tried[k], caller, effect)]
             if news:
                 event.answers, event.ids = {k: said[k] for k in news}, [ids[k] for k in news]
                 self.log.write_project(tx, caller, log, project, event)
