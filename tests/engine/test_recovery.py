@@ -158,7 +158,7 @@ def switch_to_another_feature(engine):
     engine.features.add(ADMIN, "c", NewFeature(name="w", dim=16))
     rows = [{"id": str(i), "vector": v.tolist()} for i, v in enumerate(clusters(80))]
     engine.features.put_vectors(ADMIN, "c", "w", FeatureVectors(items=rows))
-    engine.switches.request(ADMIN, "c", FeatureSwitch(activate=["w"], drop=["v"]))
+    engine.features.request_switch(ADMIN, "c", FeatureSwitch(activate=["w"], drop=["v"]))
 
 
 def test_heavy_metadata_is_indexed_after_a_switch_of_features(engine, monkeypatch):

@@ -267,7 +267,7 @@ def test_a_switch_of_features_stops_the_import(engine, folder):
     numbered(folder, 1, 1)
     job = planned(engine, folder)
     engine.features.add(ADMIN, "c", NewFeature(name="other", dim=3))
-    engine.switches.request(ADMIN, "c", FeatureSwitch(activate=["other"], drop=["v"]))
+    engine.features.request_switch(ADMIN, "c", FeatureSwitch(activate=["other"], drop=["v"]))
     engine.work("upkeep")
     assert "features have changed" in finish(engine, job).error and not stored(engine)
 

@@ -5,11 +5,11 @@ from fastapi import FastAPI
 from warmer.engine.use_cases import Engine
 from warmer.http.apps import inner_app
 from warmer.http.lanes import Lanes
-from warmer.ingest import collections, imports, items, media
+from warmer.ingest import collections, items, media
 from warmer.scheduling.accounts import Account
 from warmer.schemas import encoding
 
-ROUTES = [*collections.ROUTES, *items.ROUTES, *imports.ROUTES, *media.ROUTES]
+ROUTES = [*collections.ROUTES, *items.ROUTES, *media.ROUTES]
 
 
 def create_app(engine: Engine) -> FastAPI:

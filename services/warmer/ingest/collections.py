@@ -58,7 +58,7 @@ async def add_feature(call: Call, collection: str, body: NewFeature) -> Collecti
     "/collections/{collection}/features/switch", status_code=202, response_model=SwitchJob
 )
 async def switch_features(call: Call, collection: str, body: FeatureSwitch) -> Job:
-    return await call("writes", call.engine.switches.request, collection, body)
+    return await call("writes", call.engine.features.request_switch, collection, body)
 
 
 @featuring.delete("/collections/{collection}/features/{feature}", status_code=204)

@@ -1,4 +1,4 @@
-"""Routes that write items."""
+"""Routes that write items, also from files of vectors that the server reads where they lie."""
 
 from typing import Annotated
 
@@ -7,6 +7,7 @@ from fastapi import Query
 from warmer.http.calls import Call
 from warmer.http.routing import router, routes_of
 from warmer.schemas.base import Id
+from warmer.schemas.imports import NewImport, VectorFiles, VectorLayout
 from warmer.schemas.items import (
     Deletion,
     ItemIds,
@@ -16,6 +17,7 @@ from warmer.schemas.items import (
     Upsert,
     Written,
 )
+from warmer.schemas.jobs import ImportJob, Job
 
 writes = router("Items", "write")
 
@@ -60,6 +62,18 @@ async def delete_item_by_query(
 @writes.delete("/collections/{collection}/items/{item_id:path}", status_code=204)
 async def delete_item(call: Call, collection: str, item_id: Id) -> None:
     await call("writes", call.engine.items.delete_one, collection, item_id)
+
+
+@writes.post("/collections/{collection}/imports", status_code=202, response_model=ImportJob)
+async def import_vectors(call: Call, collection: str, body: NewImport) -> Job:
+    """Rows are written in the files' order. If one is refused, the job fails there."""
+    return await call("slow", call.engine.vector_imports.accept, collection, body)
+
+
+@writes.post("/imports/inspect")
+async def inspect_vectors(call: Call, body: VectorFiles) -> VectorLayout:
+    """The features that a collection needs for these files. Of a folder, one shard is opened."""
+    return await call("slow", call.engine.vector_imports.inspect, body)
 
 
 ROUTES = routes_of(writes)

@@ -4,7 +4,7 @@ from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
 from warmer.http.apps import inner_app
-from warmer.query import collections, fields, jobs, outcomes, projects, sessions, tokens
+from warmer.query import collections, jobs, outcomes, projects, sessions
 
 ROUTES = [
     *sessions.ROUTES,
@@ -12,8 +12,6 @@ ROUTES = [
     *collections.ROUTES,
     *outcomes.ROUTES,
     *projects.ROUTES,
-    *fields.ROUTES,
-    *tokens.ROUTES,
 ]
 
 

@@ -11,13 +11,12 @@ from warmer.engine.access.signing import Signer
 from warmer.engine.collections import encoding
 from warmer.engine.collections.browsing import Browsing
 from warmer.engine.collections.definitions import FeatureDefiner
-from warmer.engine.collections.features import PendingFeatures
+from warmer.engine.collections.features import Features
 from warmer.engine.collections.grants import Grants
 from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import SpaceLearner
-from warmer.engine.collections.switching import FeatureSwitches
 from warmer.engine.exports.sessions import ExportInput, Exports
 from warmer.engine.files.downloads import Downloads
 from warmer.engine.files.filling import FillInput, Fills
@@ -129,8 +128,7 @@ class Engine:
         self._media = MediaPool(threads, seconds, memory_bytes, settings.device)
         definer = FeatureDefiner(self._media, Roots(settings.model_roots), settings.photos_model)
         self.collections = Collections(catalog, jobs, definer, replica, sizes)
-        self.features = PendingFeatures(catalog, jobs, definer, self.collections)
-        self.switches = FeatureSwitches(catalog, jobs, self.indexer, sizes)
+        self.features = Features(catalog, jobs, definer, self.collections, self.indexer, sizes)
         self.space_learner = SpaceLearner(catalog, jobs, self.indexer.builder)
         self.items = Items(catalog, jobs, sizes)
         self.browsing = Browsing(catalog, signer, replica)
@@ -206,7 +204,7 @@ class Engine:
             Handler(ShardInput, self.shard_jobs.run),
             Handler(FillInput, self.fills.run),
             Handler(ExportInput, self.exports.run),
-            Handler(SwitchInput, self.switches.run),
+            Handler(SwitchInput, self.features.switch),
             Handler(IndexInput, self.indexer.run),
             Handler(SpaceInput, self.space_learner.run),
             Handler(TuneInput, self.tuner.run),

@@ -1,22 +1,33 @@
-"""Adding a feature to a live collection: it is pending until it is filled and switched on."""
+"""Changing a live collection's features.
+
+A new one is pending until it is filled. A switch then turns it on and drops others, in one step.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from warmer.engine.access.lookup import find_collection, read_collection
+from warmer.engine import documents
+from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
 from warmer.engine.collections.definitions import FeatureDefiner, check_one_sense
 from warmer.engine.collections.items import check_distinct
 from warmer.engine.collections.lifecycle import Collections
-from warmer.engine.jobs.inputs import DropFeatureInput, SwitchInput
+from warmer.engine.collections.profiles import with_new_profile
+from warmer.engine.collections.spaces import learn_space_later
+from warmer.engine.index.building import Indexer
+from warmer.engine.index.layouts import indexed_through, swap_segments
+from warmer.engine.index.sizes import IndexSizes
+from warmer.engine.jobs.attempts import Attempt
+from warmer.engine.jobs.inputs import DropFeatureInput, IndexInput, SwitchInput
 from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.schemas import collections as schemas
 from warmer.schemas import limits
 from warmer.schemas.items import Written
+from warmer.schemas.jobs import Job, SwitchResult
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Conflict, Invalid, NotFound
-from warmer.storage.catalog import collection_table, item_table, vector_table
+from warmer.storage.catalog import collection_table, item_table, segment_table, vector_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.features import Feature
@@ -33,12 +44,12 @@ def pending(collection: Collection, name: str) -> Feature:
     raise NotFound(f"there is no feature {name!r}")
 
 
-def check_not_switching(tx: Connection, collection: Collection) -> None:
+def _check_not_switching(tx: Connection, collection: Collection) -> None:
     if active_jobs(tx, collection.id, SwitchInput):
         raise Conflict("the collection's features are being switched; wait for that job")
 
 
-def drop_vectors_later(
+def _drop_vectors_later(
     tx: Connection, jobs: JobQueue, collection: Collection, dropped: Sequence[Feature]
 ) -> None:
     if dropped:
@@ -46,12 +57,43 @@ def drop_vectors_later(
         jobs.enqueue(tx, collection.id, work, delay_seconds=DROP_DELAY_SECONDS)
 
 
+def _switched(collection: Collection, work: SwitchInput) -> Collection:
+    """The collection with its features as they will be."""
+    check_distinct([*work.activate, *work.drop])
+    for name in work.activate:
+        pending(collection, name)
+    if unknown := set(work.drop) - {feature.name for feature in collection.all_features}:
+        raise NotFound(f"there is no feature {min(unknown)!r}")
+    features = [
+        replace(feature, active=feature.active or feature.name in work.activate)
+        for feature in collection.all_features
+        if feature.name not in work.drop
+    ]
+    if not any(feature.active for feature in features):
+        raise Invalid("a collection needs at least one active feature")
+    return replace(collection, all_features=features)
+
+
+def _check_filled(
+    connection: Connection, collection: Collection, work: SwitchInput, after: int
+) -> None:
+    for name in work.activate:
+        feature = pending(collection, name)
+        if lacking := list(
+            item_table.lacking_feature(connection, collection.id, feature, after, 1)
+        ):
+            item_id = documents.item_id(lacking[0].document)
+            raise Conflict(f"item {item_id!r} has no vector of feature {name!r} yet; fill it first")
+
+
 @dataclass(frozen=True)
-class PendingFeatures:
+class Features:
     catalog: Catalog
     jobs: JobQueue
     definer: FeatureDefiner
     collections: Collections
+    indexer: Indexer
+    sizes: IndexSizes
 
     def add(self, caller: Caller, name: str, request: schemas.NewFeature) -> schemas.Collection:
         regions = read_collection(self.catalog, caller, name).has_regions
@@ -78,10 +120,10 @@ class PendingFeatures:
         with self.catalog.write() as tx:
             collection = find_collection(tx, caller, name, lock=True)
             feature = pending(collection, feature_name)
-            check_not_switching(tx, collection)
+            _check_not_switching(tx, collection)
             others = [each for each in collection.all_features if each != feature]
             collection_table.save(tx, replace(collection, all_features=others))
-            drop_vectors_later(tx, self.jobs, collection, [feature])
+            _drop_vectors_later(tx, self.jobs, collection, [feature])
 
     def put_vectors(
         self, caller: Caller, name: str, feature_name: str, request: schemas.FeatureVectors
@@ -93,7 +135,7 @@ class PendingFeatures:
         def put() -> dict[str, int]:
             collection = find_collection(tx, caller, name, lock=True)
             feature = pending(collection, feature_name)
-            check_not_switching(tx, collection)
+            _check_not_switching(tx, collection)
             sent = [item.vector for item in request.items]
             array = vectors.parse(feature, sent, lambda index: f"item {ids[index]!r}")
             rows = {item.address: item.row for item in item_table.by_ids(tx, collection, ids)}
@@ -107,3 +149,47 @@ class PendingFeatures:
 
         with self.catalog.write() as tx:
             return Written(**once(tx, caller, put))
+
+    def request_switch(self, caller: Caller, name: str, request: schemas.FeatureSwitch) -> Job:
+        work = SwitchInput(activate=request.activate, drop=request.drop)
+
+        def accept() -> str:
+            collection = find_collection(tx, caller, name, lock=True)
+            if not (work.activate or work.drop):
+                raise Invalid("name a feature to activate or to drop")
+            _check_not_switching(tx, collection)
+            _switched(collection, work)
+            return self.jobs.enqueue(tx, collection.id, work, caller=caller)
+
+        with self.catalog.write() as tx:
+            job_id = once(tx, caller, accept)
+        return self.jobs.get(caller, job_id)
+
+    def switch(self, attempt: Attempt, work: SwitchInput) -> None:
+        """Index the new features while the old ones still answer, then change in one commit."""
+        with self.catalog.write() as tx:
+            before = lock_collection(tx, attempt.job.collection_id)
+        with self.catalog.read() as connection:
+            _check_filled(connection, before, work, 0)
+        future, built, high = _switched(before, work), [], 0
+        if before.item_count >= self.sizes.build_threshold(future):
+            while high < before.revision:
+                low, high = high, self.indexer.segment_end(before, high)
+                built.append(self.indexer.build(future, low, high))
+                attempt.report(high / before.revision)
+
+        with self.catalog.write() as tx:
+            now = lock_collection(tx, before.id)
+            _check_filled(tx, now, work, before.revision)
+            now = indexed_through(tx, _switched(now, work), high)
+            attempt.succeed(tx, SwitchResult(features=[feature.name for feature in now.features]))
+            now = replace(now, generation=now.generation + 1, revision=now.revision + 1)
+            # The old profile may name deleted items, which the new features were never filled for.
+            now = swap_segments(
+                tx, with_new_profile(tx, now), segment_table.live(tx, now.id), built
+            )
+            dropped = [feature for feature in before.all_features if feature.name in work.drop]
+            _drop_vectors_later(tx, self.jobs, now, dropped)
+            learn_space_later(tx, self.jobs, now)
+            if self.sizes.is_build_due(now):
+                self.jobs.ensure(tx, now.id, IndexInput())

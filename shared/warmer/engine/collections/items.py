@@ -18,7 +18,6 @@ from warmer.engine.collections.absent_fields import absence
 from warmer.engine.collections.file_metadata import document_of, with_edit
 from warmer.engine.collections.missing_files import files_passing
 from warmer.engine.collections.naming import in_catalog
-from warmer.engine.collections.numbered_rows import check_no_clash
 from warmer.engine.collections.writes import Entry, Write, check_room, files_of
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
@@ -26,8 +25,15 @@ from warmer.engine.spellings import Spellings, look_alikes, unicode_forms
 from warmer.schemas.filters import named_fields
 from warmer.schemas.items import Deletion, ItemIds, MetadataChanges, Upsert, Written
 from warmer.schemas.keys import Caller
-from warmer.schemas.problems import Invalid, NotFound, Unavailable
-from warmer.storage.catalog import claim_table, missing_item_table, source_table, tombstone_table
+from warmer.schemas.problems import Conflict, Invalid, NotFound, Unavailable
+from warmer.storage.catalog import (
+    claim_table,
+    item_table,
+    missing_item_table,
+    source_table,
+    tombstone_table,
+    vector_table,
+)
 from warmer.storage.catalog.claim_table import MetadataEdit
 from warmer.storage.catalog.collection_table import Collection, id_at
 from warmer.storage.catalog.database import Catalog, Connection
@@ -42,6 +48,30 @@ def check_distinct(ids: Iterable[str]) -> None:
     for item_id, times in Counter(ids).most_common(1):
         if times > 1:
             raise Invalid(f"the id {item_id!r} appears {times} times in this request")
+
+
+def check_no_clash(
+    connection: Connection, collection: Collection, entries: Sequence[Entry]
+) -> None:
+    """For rows whose ids are only their numbers, which every such file has.
+
+    A number may name an item only if that has the row's vectors, and so is that row. A file can
+    then be loaded again, mended or extended, while no label passes to a stranger.
+    """
+    ids = [entry.id for entry in entries]
+    rows = {item.address: item.row for item in item_table.by_ids(connection, collection, ids)}
+    taken = [(e, rows[at]) for e in entries if (at := collection.address(e.id)) in rows]
+    clashing = {source.id for source in source_table.by_ids(connection, collection.id, ids)}
+    for feature in collection.features:
+        stored = vector_table.of_rows(connection, feature.id, list(rows.values()))
+        clashing.update(e.id for e, row in taken if stored.get(row) != e.vectors[feature.id])
+    if clashing:
+        raise Conflict(
+            f"the id {next(filter(clashing.__contains__, ids))!r} belongs to an item with other "
+            "vectors, which a row that has only a number may not replace. To add these rows, give "
+            "them a new --id-prefix (`id_prefix` in an import); to replace items, load a file "
+            "that has ids of its own"
+        )
 
 
 class _Scan(NamedTuple):

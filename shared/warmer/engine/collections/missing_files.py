@@ -13,8 +13,6 @@ from warmer.storage.catalog.database import Connection
 from warmer.storage.catalog.missing_item_table import MissingItem
 from warmer.storage.catalog.source_table import SourceRecord
 
-FILES_PER_READ = 200
-
 
 def missing_items(connection: Connection, sources: Sequence[SourceRecord]) -> list[MissingItem]:
     """Of one collection, as they would return, in the order of their files and times."""
@@ -34,9 +32,7 @@ def files_passing(
     connection: Connection, collection_id: int, clause: Mapping[str, Any]
 ) -> Iterator[tuple[list[MissingItem], list[MissingItem]]]:
     """For a few missing files at a time: their items that pass a filter, and those that do not."""
-    after = ""
-    while page := source_table.page(connection, collection_id, after, FILES_PER_READ, missing=True):
+    for page in source_table.pages(connection, collection_id, missing=True):
         items = missing_items(connection, page)
         passes = documents.passing([item.document for item in items], clause)
         yield list(compress(items, passes)), list(compress(items, ~passes))
-        after = page[-1].id

@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from warmer.engine.access.lookup import living_collection, lock_collection
 from warmer.engine.access.roots import Roots
-from warmer.engine.collections.numbered_rows import check_no_clash
+from warmer.engine.collections.items import check_no_clash
 from warmer.engine.collections.spaces import learn_space_now
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.index.sizes import IndexSizes

@@ -8,7 +8,7 @@ from pathlib import Path, PurePosixPath
 from warmer.engine.access.lookup import living_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.roots import Roots
-from warmer.engine.collections.numbered_rows import check_no_clash
+from warmer.engine.collections.items import check_no_clash
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredImport

@@ -26,6 +26,7 @@ from warmer.storage.catalog import (
     installation_table,
     item_table,
     segment_table,
+    source_table,
     sqlite_file,
 )
 from warmer.storage.catalog.collection_table import Collection
@@ -127,8 +128,9 @@ class Checker:
         """The catalog is read before the blobs are listed, since a blob is stored first."""
         with self.catalog.frozen() as connection:
             blobs = list(named_blobs.media(connection, collection))
-            sources = (s for s in named_blobs.sources(connection, collection.id) if not s.missing)
-            moved = [each.id for each in sources if each.path and not Path(each.path).is_file()]
+            pages = source_table.pages(connection, collection.id, missing=False)
+            in_place = ((each.id, each.path) for page in pages for each in page if each.path)
+            moved = [file_id for file_id, path in in_place if not Path(path).is_file()]
         stored = {key for key, _ in self.blobs.list(media_prefix(collection.id))}
         if lost := {file_id for key, file_id in blobs if key not in stored}:
             yield Finding(

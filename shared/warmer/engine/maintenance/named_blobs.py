@@ -15,17 +15,7 @@ from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import collection_table, job_table, missing_item_table, source_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
-from warmer.storage.catalog.source_table import SourceRecord
 from warmer.storage.segments.blocks import read_blocks
-
-SOURCES_PER_READ = 5000
-
-
-def sources(connection: Connection, collection_id: int) -> Iterator[SourceRecord]:
-    after = ""
-    while page := source_table.page(connection, collection_id, after, SOURCES_PER_READ):
-        yield from page
-        after = page[-1].id
 
 
 def thumbnails(
@@ -39,7 +29,8 @@ def thumbnails(
 
 def media(connection: Connection, collection: Collection) -> Iterator[tuple[str, str]]:
     """The key of each file, thumbnail and upload that still waits, with the id of its file."""
-    yield from ((each.blob, each.id) for each in sources(connection, collection.id) if each.blob)
+    for page in source_table.pages(connection, collection.id):
+        yield from ((each.blob, each.id) for each in page if each.blob)
     yield from thumbnails(connection, collection.id, collection.revision)
     for job_id in active_jobs(connection, collection.id, MediaInput):
         waiting = MediaInput.model_validate(job_table.input_of(connection, job_id)).files

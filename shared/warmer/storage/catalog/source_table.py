@@ -1,6 +1,6 @@
 """Sources: the media files that have been ingested."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import sqlalchemy as sa
@@ -12,6 +12,8 @@ from warmer.storage.catalog.statements import (
     replace_rows,
     required,
 )
+
+SOURCES_PER_READ = 200
 
 TABLE = sa.Table(
     "sources",
@@ -104,6 +106,16 @@ def page(
         statement = statement.where(text.contains(f'"{having}":', autoescape=True))
     rows = connection.execute(statement.order_by(TABLE.c.id).limit(limit))
     return [SourceRecord(*row) for row in rows]
+
+
+def pages(
+    connection: sa.Connection, collection_id: int, missing: bool | None = None
+) -> Iterator[list[SourceRecord]]:
+    """All of them, a few at a time. The caller may delete those that it has been given."""
+    after = ""
+    while found := page(connection, collection_id, after, SOURCES_PER_READ, missing=missing):
+        yield found
+        after = found[-1].id
 
 
 def count_missing(connection: sa.Connection, collection_ids: Sequence[int]) -> dict[int, int]:
