@@ -45,16 +45,20 @@ class History:
         self.model, self.paths, self.rounds = Model(), {}, {}
         self.vectors = random.Random(0)
         api.collection(dim=4)
-        self.apis = {}
-        for name, caller in CALLERS.items():
-            limits = {"filter": {"public": True}} if caller.public_only else {}
-            if caller.token:
-                self.apis[name] = api.visitor(name, **limits)
-            else:
-                scope = {"admin": "admin", "writer": "write", "kiosk": "search"}[name]
-                key = api.post("/keys", name=name, scope=scope, **limits)["key"]
-                self.apis[name] = copy(api)
-                self.apis[name].http = api.deployment.http(key)
+        self.api, self.apis = api, {}
+        for name in CALLERS:
+            self.admit(name)
+
+    def admit(self, name):
+        api, caller = self.api, CALLERS[name]
+        limits = {"filter": {"public": True}} if caller.public_only else {}
+        if caller.token:
+            self.apis[name] = api.visitor(name, **limits)
+        else:
+            scope = {"admin": "admin", "writer": "write", "kiosk": "search"}[name]
+            key = api.post("/keys", name=name, scope=scope, **limits)["key"]
+            self.apis[name] = copy(api)
+            self.apis[name].http = api.deployment.http(key)
 
     def take(self, who, action, *arguments):
         """What came of the step."""
@@ -76,8 +80,12 @@ class History:
         elif action in ("label", "answer", "clear_ignored"):
             assert (reply["round"] is not None) == expected
             self.rounds[arguments[1]] = reply["round"]
-        elif action in ("delete", "erase"):
-            assert reply["count" if action == "delete" else "sessions"] == expected
+        elif action == "delete":
+            assert reply["count"] == expected
+        elif action == "erase":
+            assert reply["sessions"] == expected
+            self.apis[arguments[0]].refused(401, "GET", "/whoami")
+            self.admit(arguments[0])
         return "unchanged" if expected in (False, 0) else "done"
 
     def path(self, name):

@@ -166,7 +166,7 @@ def test_a_team_answers_a_shared_project_without_repeats(api, small):
     assert "5" in labels(api, project)["zero"][0]
 
     api.call("PATCH", project, {"second_opinions": 1})
-    assert len(batch(ann, project, size=100)) == 83
+    assert len(batch(api.visitor("ann"), project, size=100)) == 83
 
 
 def test_a_tied_answer_is_not_confirmed_and_the_export_of_labels_counts_it(api, small):

@@ -158,16 +158,20 @@ def test_erasing_a_user_leaves_all_others(api, shop):
 
     def left():
         pairs = zip(callers, sessions, strict=True)
-        return [each.request("GET", session).is_success for each, session in pairs]
+        return [each.request("GET", session).status_code for each, session in pairs]
 
     assert api.colleague("search").call("DELETE", "/users?id=ann%2Fé")["sessions"] == 0
-    assert left() == [True, True, True, True]
+    assert left() == [200, 200, 200, 200]
     assert api.call("DELETE", "/users?id=ann%2Fé")["sessions"] == 2
-    assert left() == [False, False, True, True]
+    assert left() == [401, 401, 200, 200]
+    callers[:2] = (maker.visitor("ann/é") for maker in (api, public))
+    assert left() == [404, 404, 200, 200]
     api.refused(404, "GET", f"/jobs/{job['id']}")
     public.visitor("bob").session(shop)
     assert public.call("DELETE", "/users?id=bob")["sessions"] == 1
-    assert left()[-1]
+    assert left()[-1] == 200
+    api.call("DELETE", "/users?id=ann%2Fé")
+    assert "erased" in callers[0].refused(401, "GET", "/whoami")
 
 
 def test_a_visitor_is_not_told_of_a_teams_work_and_joins_it_by_its_id(api, shop):

@@ -5,11 +5,14 @@ import pytest
 
 from tests.support.api import clusters, names
 from tests.support.engine import ADMIN, Engine, later
+from warmer.engine.access import tokens
 from warmer.schemas import limits
 from warmer.schemas.outcomes import NewConcept, NewExport
-from warmer.schemas.problems import Busy, Conflict, Forbidden, NotFound
+from warmer.schemas.problems import Busy, Conflict, Forbidden, NotFound, Unauthorized
 from warmer.schemas.sessions import NewBatch
+from warmer.schemas.tokens import NewToken
 from warmer.storage.catalog import (
+    erasure_table,
     example_table,
     job_table,
     profile_table,
@@ -53,6 +56,23 @@ def test_a_build_that_is_due_counts_as_indexing_until_it_fails(engine):
     with engine.catalog.write() as tx:
         assert tx.execute(job_table.TABLE.update().values(status="failed")).rowcount == 1
     assert not engine.collections.get(ADMIN, "c").indexing
+
+
+def test_an_erasure_is_kept_for_as_long_as_an_earlier_token_could_last(engine, monkeypatch):
+    def user_of(token):
+        return tokens.identify(engine.catalog, engine.grants.signer, token.token).user
+
+    grant = NewToken(user="ann", collections="*", fields="*", expires_in=limits.TOKEN_SECONDS)
+    old = engine.grants.create_token(ADMIN, grant)
+    tokens.erase_user(engine.catalog, ADMIN, "ann")
+    later(monkeypatch, limits.TOKEN_SECONDS - 600)
+    engine.upkeep.run()
+    with pytest.raises(Unauthorized, match="erased"):
+        user_of(old)
+    new = engine.grants.create_token(ADMIN, grant)
+    later(monkeypatch, 601)
+    engine.upkeep.run()
+    assert (engine.rows(erasure_table.TABLE), user_of(new)) == ([], "ann")
 
 
 def test_the_queue_of_jobs_is_bounded(engine):

@@ -38,7 +38,7 @@ def revoke_key(request: Request, key_id: str) -> None:
 
 @anyone.delete("/users")
 def erase_user(request: Request, user: Annotated[ShortText, Query(alias="id")]) -> ErasedUser:
-    """Delete the sessions, labels and jobs that were made with this user's tokens."""
+    """End this user's tokens, and delete the sessions, labels and jobs that they have made."""
     return tokens.erase_user(request.app.state.catalog, request.state.caller, user)
 
 

@@ -14,6 +14,7 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid, Unauthorized
 from warmer.schemas.tokens import ErasedUser, NewToken, Token
 from warmer.storage.catalog import (
+    erasure_table,
     event_table,
     job_table,
     key_table,
@@ -28,16 +29,37 @@ _PURPOSE = "token"
 
 
 class _Claims(BaseModel):
-    """`key_id` is empty if a server without keys made the token."""
+    """`key_id` is empty if a server without keys made the token.
+
+    `erased_at` names the user's last erasure before it, so no two machines' clocks are compared.
+    """
 
     key_id: str
     expires_at: float
     grant: NewToken
+    erased_at: float | None = None
 
 
-def create(signer: Signer, caller: Caller, request: NewToken) -> Token:
-    expires_at = time.time() + request.expires_in
-    claims = _Claims(key_id=caller.key_id, expires_at=expires_at, grant=request)
+def _as_caller(maker: Caller, grant: NewToken) -> Caller:
+    clauses = [clause for clause in (maker.filter, grant.filter) if clause]
+    return Caller(
+        tenant=maker.tenant,
+        scope="search",
+        key_id=maker.key_id,
+        filter={"$and": clauses} if clauses else None,
+        user=grant.user,
+        user_of=maker.owner or "",
+        collections=None if grant.collections == "*" else grant.collections,
+        fields=None if grant.fields == "*" else grant.fields,
+        originals=grant.originals,
+    )
+
+
+def create(catalog: Catalog, signer: Signer, caller: Caller, grant: NewToken) -> Token:
+    expires_at = time.time() + grant.expires_in
+    with catalog.read() as connection:
+        erased_at = erasure_table.latest(connection, _as_caller(caller, grant).account)
+    claims = _Claims(key_id=caller.key_id, expires_at=expires_at, grant=grant, erased_at=erased_at)
     token = PREFIX + signer.encrypt(_PURPOSE, claims.model_dump_json().encode())
     if len(token) > limits.TOKEN_CHARACTERS:
         raise Invalid(
@@ -56,31 +78,24 @@ def identify(catalog: Catalog, signer: Signer, token: str) -> Caller:
     with catalog.read() as connection:
         key = key_table.by_id(connection, claims.key_id)
         ended = key.revoked_at is not None if key else key_table.has_any(connection)
+        caller = _as_caller(key.as_caller() if key else Caller(), claims.grant)
+        erased_at = erasure_table.latest(connection, caller.account)
     if ended:
         raise Unauthorized("the key that made this token has been revoked, or there was none")
-    maker, grant = key.as_caller() if key else Caller(), claims.grant
-    clauses = [clause for clause in (maker.filter, grant.filter) if clause]
-    return Caller(
-        tenant=maker.tenant,
-        scope="search",
-        key_id=maker.key_id,
-        filter={"$and": clauses} if clauses else None,
-        user=grant.user,
-        user_of=maker.owner or "",
-        collections=None if grant.collections == "*" else grant.collections,
-        fields=None if grant.fields == "*" else grant.fields,
-        originals=grant.originals,
-    )
+    if erased_at not in (None, claims.erased_at):
+        raise Unauthorized("this token's user has been erased since it was made; ask for a new one")
+    return caller
 
 
 def erase_user(catalog: Catalog, caller: Caller, user: str) -> ErasedUser:
-    """Delete a user's sessions, labels, jobs and reservations, if the caller may see them."""
+    """End the tokens of a user whom the caller may see, and delete all that they have stored."""
     with catalog.write() as tx:
         makers = [caller.key_id]
         if caller.owner is None:
             makers = ["", *(key.id for key in key_table.of_tenant(tx, caller.tenant))]
         users = [Caller(tenant=caller.tenant, user=user, user_of=maker) for maker in makers]
         owners, accounts = [x.principal for x in users], [x.account or "" for x in users]
+        erasure_table.put(tx, accounts)
         labelled = event_table.sessions_of_guests(tx, owners)
         reserved = reservation_table.scopes_of(tx, accounts)
         locked = session_table.lock_of_users(tx, caller.tenant, owners, [*labelled, *reserved])

@@ -23,7 +23,7 @@ class Grants:
     def create_token(self, caller: Caller, request: NewToken) -> Token:
         if needed := list(premises(request.filter)):
             check_all_met(self._unmet(caller, request, needed), "shown")
-        return tokens.create(self.signer, caller, request)
+        return tokens.create(self.catalog, self.signer, caller, request)
 
     def _unmet(self, caller: Caller, request: NewToken, unmet: list[Premise]) -> list[Premise]:
         """A product asks for the same filter again and again.

@@ -25,11 +25,13 @@ from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.engine.maintenance.purging import REWRITTEN_BYTES
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.engine.ranking.cursors import HISTORY_SECONDS
+from warmer.schemas import limits
 from warmer.schemas.problems import NotFound
 from warmer.storage.blob_keys import COPIES, exports_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import (
     collection_table,
+    erasure_table,
     event_table,
     example_table,
     job_table,
@@ -109,6 +111,7 @@ class Upkeep:
                 session_table.delete_unnamed(tx, now - self.labelled_session_idle_seconds)
             space_table.delete_replaced_before(tx, now - HISTORY_SECONDS)
             receipt_table.delete_before(tx, now - RECEIPT_SECONDS)
+            erasure_table.delete_before(tx, now - limits.TOKEN_SECONDS)
             event_table.delete_expired(tx, now)
             example_table.delete_unused(tx)
             reservation_table.delete_expired(tx, now)

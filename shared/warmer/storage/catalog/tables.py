@@ -5,6 +5,7 @@ from warmer.storage.catalog import (
     claim_table,
     collection_table,
     concept_table,
+    erasure_table,
     event_table,
     example_table,
     installation_table,
@@ -28,6 +29,7 @@ from warmer.storage.catalog import (
 TABLES = [
     installation_table.TABLE,
     key_table.TABLE,
+    erasure_table.TABLE,
     collection_table.TABLE,
     item_table.TABLE,
     vector_table.TABLE,
