@@ -93,7 +93,7 @@ def main() -> None:
         # Files get their times from the real clock, so those of a running job would look old.
         mock.patch("warmer.engine.workspaces.remove_abandoned"),
         # At their usual sizes the caches take days to fill, which would hide a leak.
-        mock.patch.object(wiring, "MemoryCache", lambda: MemoryCache(2**20)),
+        mock.patch("warmer.engine.use_cases.MemoryCache", lambda: MemoryCache(2**20)),
         mock.patch("warmer.engine.result_cache.CAPACITY_BYTES", 3 * 2**20),
     ):
         settings = Settings(

@@ -41,6 +41,18 @@ def test_guests_label_in_a_shared_session_but_do_not_manage_it(api, small, share
     guest.refused(404, "GET", shared)
 
 
+def test_a_search_keys_users_join_only_what_it_or_they_have_shared(api, small, shared):
+    key = api.colleague("search")
+    ann, bob = key.visitor("ann"), key.visitor("bob")
+    project = api.post(f"{small}/projects", name="p", classes={"a": {}}, shared=True)["id"]
+    ann.refused(404, "POST", f"{shared}/labels", {"negative": ["0"]})
+    ann.refused(404, "POST", f"/projects/{project}/labels", {"answers": {"0": "a"}})
+    for maker in (key, bob):
+        session = maker.session(small, shared=True)
+        ann.post(f"{session}/labels", positive=["5"])
+        assert maker.get(session)["positive"] == ["5"]
+
+
 def test_a_session_that_a_token_shares_opens_by_its_id_alone(api, small):
     session, bob = api.visitor("ann").session(small, shared=True), api.visitor("bob")
     bob.post(f"{session}/labels", positive=["1"])

@@ -130,7 +130,9 @@ def find_session(
 
 def may_open(caller: Caller, collection: Collection, owner: str, shared: bool) -> bool:
     living = collection.name is not None and caller.may_use(collection.name)
-    is_guest = shared and collection.tenant == caller.tenant
+    # A search key can make up users, who would outvote a team. So they join only its own work.
+    may_join = not caller.user_of or caller.user_of == owner.partition("/")[0]
+    is_guest = shared and may_join and collection.tenant == caller.tenant
     return living and (is_guest or owns(caller, collection.tenant, owner))
 
 
