@@ -1,8 +1,9 @@
 """Collections and their features."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import Id, Name, Reply, Request, ShortText, Title, Vector

@@ -1,8 +1,9 @@
 """Files of vectors that the server reads where they lie."""
 
-from typing import Annotated, Self
+from typing import Annotated
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import Reply, Request, ShortText, check_id, check_text

@@ -1,9 +1,10 @@
 """Items, and the media files that they come from."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import (

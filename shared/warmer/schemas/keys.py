@@ -1,10 +1,11 @@
 """API keys, and the caller that a key stands for."""
 
 from hashlib import sha256
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 from pydantic import BaseModel, model_validator
 from pydantic_core import to_json
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import Reply, Request, ShortText

@@ -1,8 +1,9 @@
 """What a user takes from a session: progress, the cut-off, audits, exports and concepts."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import Finite, Reply, Request, ShortText, Title, Vector

@@ -1,8 +1,9 @@
 """Searches, sessions, labels and pages."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Discriminator, Field, Tag, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import (
