@@ -14,6 +14,7 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import CoreSchema, to_json
+from pydantic_core.core_schema import DictSchema
 
 from warmer.schemas import limits
 
@@ -46,14 +47,16 @@ class Request(BaseModel):
         cls, source: type[BaseModel], handler: GetCoreSchemaHandler
     ) -> CoreSchema:
         schema = handler(source)
-        _stop_at_first_errors(handler.resolve_ref_schema(schema))
+        # The client checks no requests, and may have a pydantic that is too old for this.
+        if "fail_fast" in DictSchema.__annotations__:
+            _stop_at_first_errors(handler.resolve_ref_schema(schema))
         return schema
 
     @model_validator(mode="before")
     @classmethod
     def _keep_few_unknown_fields(cls, given: Any) -> Any:
         """Those that are kept get the request refused."""
-        known = cls.__pydantic_fields__
+        known = cls.model_fields
         if not isinstance(given, dict) or len(given) <= len(known) + UNKNOWN_FIELDS_NAMED:
             return given
         unknown = islice((name for name in given if name not in known), UNKNOWN_FIELDS_NAMED)
