@@ -27,6 +27,31 @@ def warmer(embedded, key):
         yield client
 
 
+@pytest.fixture(scope="module")
+def engine_folder(tmp_path_factory):
+    """Its engine runs in this process, for as long as the module's tests do."""
+    with Warmer(path=(folder := tmp_path_factory.mktemp("engine"))):
+        yield folder
+
+
+@pytest.fixture
+def in_process(engine_folder):
+    with Warmer(path=engine_folder) as client:
+        yield client
+        for each in client.collections():
+            client.collection(each.name).delete()
+
+
+@pytest.fixture(params=["server", "in_process"])
+def either(request):
+    if request.param == "in_process":
+        yield request.getfixturevalue("in_process")
+    else:
+        url, key = request.getfixturevalue("embedded").url, request.getfixturevalue("key")
+        with Warmer(url, key) as client:
+            yield client
+
+
 @pytest.fixture
 def relay(embedded):
     with closing(Relay(embedded.url)) as relay:

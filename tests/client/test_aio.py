@@ -44,6 +44,10 @@ def test_a_whole_session_with_a_retry_pages_jobs_and_files(relay, key, tmp_path)
             assert job.ended
             await session.export(tmp_path / "labels.jsonl", "labels")
             assert (await points.fields(names="n")).fields["n"].max == 29
+            concept = await session.save_concept("first")
+            assert await concept.matches().revision == (await points.info()).revision
+            assert len(await points.items(page_size=7).to_pandas()) == 30
+            assert len((await session.widget(3)).view["batch"]) == 3
             with pytest.warns(ServerWarning, match="no item has the field 'm'"):
                 await session.change(filter={"m": 1})
             with pytest.raises(NotFound):

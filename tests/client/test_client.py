@@ -1,4 +1,4 @@
-"""The client against a real server."""
+"""The client against a real server, and against an engine in this process."""
 
 import csv
 import subprocess
@@ -21,6 +21,11 @@ from warmer.client import (
 )
 
 AWKWARD = ["a/b.jpg", "..", ".", "007", " x y ", "写真?#&=+%2F", "line\nbreak", "delete"]
+
+
+@pytest.fixture
+def warmer(either):
+    return either
 
 
 @pytest.fixture
@@ -158,6 +163,8 @@ def test_files_go_in_and_come_out(warmer, folder, tmp_path):
     red, blue = paint(tmp_path / 'r"é\n.png', "red"), paint(folder / "b.png", "blue")
     assert pictures.upload([red], {red.name: {"metadata": {"n": 1}}}).wait().ingested == 1
     assert pictures.index_in_place({"sky/b": blue}).wait().ingested == 1
+    pictures.index_in_place({7: blue}, {7: {"metadata": {"n": 7}}}).wait()
+    assert pictures.item(7).metadata["n"] == 7 and pictures.delete_items(7).count == 1
     assert {source.id for source in pictures.sources()} == {red.name, "sky/b"}
     best = next(pictures.search(file=red))
     assert (best.id, best.metadata["n"]) == (red.name, 1)
@@ -206,6 +213,7 @@ def test_a_name_never_reaches_another_route(warmer, name):
         warmer.collection(name).delete()
 
 
+@pytest.mark.parametrize("either", ["server"], indirect=True)
 def test_keys_and_refusals(embedded, warmer, points, monkeypatch):
     created = warmer.create_key("search", filter={"cluster": 2})
     monkeypatch.setenv("WARMER_URL", embedded.url + "/")
@@ -224,7 +232,10 @@ def test_keys_and_refusals(embedded, warmer, points, monkeypatch):
 
 @pytest.mark.parametrize(
     ("module", "unwanted"),
-    [("warmer.client", "sqlalchemy PIL pyarrow scipy fastapi"), ("warmer.cli.main", "numpy httpx")],
+    [
+        ("warmer.client", "sqlalchemy PIL pyarrow numpy pandas fastapi"),
+        ("warmer.cli.main", "numpy httpx"),
+    ],
 )
 def test_imports_stay_light(module, unwanted):
     code = f"import sys, {module}; print(*sys.modules)"

@@ -9,33 +9,39 @@ A new public method of the client needs a line here, or a test fails.
 import asyncio
 import math
 from collections.abc import AsyncIterator, Callable, Coroutine, Iterator
-from functools import partial, wraps
+from functools import cache, partial, wraps
 from typing import (
     Any,
     Concatenate,
     Generic,
     ParamSpec,
     Protocol,
-    Self,
     TypeAlias,
     TypeVar,
+    cast,
     overload,
 )
 
 import httpx
 from greenback import await_, with_portal_run_sync
+from typing_extensions import Self
 
 from warmer.client.collections import Collection
 from warmer.client.concepts import Concept
 from warmer.client.connection import Connection
 from warmer.client.jobs import Job
+from warmer.client.packing import FilePath
 from warmer.client.projects import Project
+from warmer.client.results import Listing, Matches, Results
 from warmer.client.server import Warmer
 from warmer.client.sessions import Session
 from warmer.schemas import jobs
+from warmer.schemas.items import Item
+from warmer.schemas.sessions import Hit
 
 P = ParamSpec("P")
 T = TypeVar("T")
+ItemT = TypeVar("ItemT", bound=Item)
 T_co = TypeVar("T_co", covariant=True)
 _Call: TypeAlias = Callable[Concatenate[Any, P], T]
 _Later: TypeAlias = Coroutine[Any, Any, T]
@@ -70,9 +76,26 @@ class _Transport(httpx.BaseTransport):
 
 
 class _LoopConnection(Connection):
-    def _open(self, trust_env: bool, **options: Any) -> httpx.Client:
-        transport = _Transport(httpx.AsyncClient(trust_env=trust_env))
-        return httpx.Client(transport=transport, trust_env=False, **options)
+    _twin: Connection | None = None
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self._open_twin = partial(Connection, *arguments, **options)
+
+    def _open(self, **options: Any) -> httpx.Client:
+        http = httpx.AsyncClient(trust_env=options["trust_env"], transport=options["transport"])
+        options.update(transport=_Transport(http), trust_env=False)
+        return httpx.Client(**options)
+
+    @property
+    def blocking(self) -> Connection:
+        self._twin = self._twin or self._open_twin()
+        return self._twin
+
+    def close(self) -> None:
+        super().close()
+        if self._twin:
+            self._twin.close()
 
     def sleep(self, seconds: float) -> None:
         await_(asyncio.sleep(seconds))
@@ -127,6 +150,42 @@ def _iterated(method: _Method[P, Iterator[T]]) -> _Call[P, AsyncIterator[T]]:
     return call
 
 
+class AsyncResults(AsyncIterator[ItemT]):
+    def __init__(self, start: Callable[[], Results[ItemT]]) -> None:
+        self._started = cache(start)  # starting may ask the server, so it waits for the first use
+
+    async def __anext__(self) -> ItemT:
+        if (item := await with_portal_run_sync(lambda: next(self._started(), None))) is None:
+            raise StopAsyncIteration
+        return item
+
+    async def head(self, count: int | None = 20) -> Listing[ItemT]:
+        return await with_portal_run_sync(lambda: self._started().head(count))
+
+    async def to_pandas(self, limit: int | None = None) -> Any:
+        return (await self.head(limit)).to_pandas()
+
+
+class AsyncMatches(AsyncResults[Hit]):
+    @property
+    async def revision(self) -> int:
+        return await with_portal_run_sync(lambda: cast(Matches, self._started()).revision)
+
+
+@overload
+def _paged(method: _Method[P, Matches]) -> _Call[P, AsyncMatches]: ...
+@overload
+def _paged(method: _Method[P, Results[ItemT]]) -> _Call[P, AsyncResults[ItemT]]: ...
+def _paged(method: Callable[..., Any]) -> Callable[..., Any]:
+    face = AsyncMatches if method is Concept.matches else AsyncResults
+
+    @wraps(method)
+    def call(self: _Wrapper[Any], /, *args: Any, **options: Any) -> Any:
+        return face(partial(method, self._blocking, *args, **options))
+
+    return call
+
+
 class AsyncJob(_Wrapper[Job[T]]):
     @property
     def id(self) -> str:
@@ -157,8 +216,9 @@ class AsyncConcept(_Wrapper[Concept]):
     delete = _awaited(Concept.delete)
     score = _awaited(Concept.score)
     score_file = _awaited(Concept.score_file)
-    matches = _iterated(Concept.matches)
+    matches = _paged(Concept.matches)
     save_onnx = _awaited(Concept.save_onnx)
+    to_sklearn = _awaited(Concept.to_sklearn)
 
 
 class AsyncSession(_Wrapper[Session]):
@@ -179,9 +239,10 @@ class AsyncSession(_Wrapper[Session]):
     labelled = _awaited(Session.labelled)
     doubts = _awaited(Session.doubts)
     disagreements = _awaited(Session.disagreements)
-    ranking = _iterated(Session.ranking)
+    ranking = _paged(Session.ranking)
     request_batch = _awaited(Session.request_batch)
     batch = _awaited(Session.batch)
+    widget = _awaited(Session.widget)
     release = _awaited(Session.release)
     fields = _awaited(Session.fields)
     progress = _awaited(Session.progress)
@@ -232,6 +293,7 @@ class AsyncCollection(_Wrapper[Collection]):
     change = _awaited(Collection.change)
     undo_tuning = _awaited(Collection.undo_tuning)
     upsert = _awaited(Collection.upsert)
+    upsert_table = _awaited(Collection.upsert_table)
     upsert_stream = _iterated(Collection.upsert_stream)
     import_vectors = _awaited(Collection.import_vectors)
     change_metadata = _awaited(Collection.change_metadata)
@@ -241,9 +303,10 @@ class AsyncCollection(_Wrapper[Collection]):
     delete_matching = _awaited(Collection.delete_matching)
     item = _awaited(Collection.item)
     lookup = _awaited(Collection.lookup)
-    items = _iterated(Collection.items)
+    items = _paged(Collection.items)
     fields = _awaited(Collection.fields)
     upload = _awaited(Collection.upload)
+    upload_table = _awaited(Collection.upload_table)
     index_in_place = _awaited(Collection.index_in_place)
     sources = _iterated(Collection.sources)
     mark_missing = _awaited(Collection.mark_missing)
@@ -253,7 +316,7 @@ class AsyncCollection(_Wrapper[Collection]):
     fill_feature = _awaited(Collection.fill_feature)
     switch_features = _awaited(Collection.switch_features)
     abandon_feature = _awaited(Collection.abandon_feature)
-    search = _iterated(Collection.search)
+    search = _paged(Collection.search)
     start = _awaited(Collection.start)
     reopen = _awaited(Collection.reopen)
     sessions = _iterated(Collection.sessions)
@@ -271,9 +334,14 @@ class AsyncWarmer(_Wrapper[Warmer]):
     """Takes the arguments of `Warmer`. The tasks of one event loop may share it."""
 
     def __init__(
-        self, url: str | None = None, api_key: str | None = None, **seconds: float
+        self,
+        url: str | None = None,
+        api_key: str | None = None,
+        *,
+        path: FilePath | None = None,
+        **seconds: float,
     ) -> None:
-        super().__init__(_WarmerOnLoop(url, api_key, **seconds))
+        super().__init__(_WarmerOnLoop(url, api_key, path=path, **seconds))
         self.url = self._blocking.url
 
     def __repr__(self) -> str:

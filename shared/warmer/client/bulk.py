@@ -8,6 +8,7 @@ from typing import Any, TypeVar
 
 from warmer.client.connection import Connection
 from warmer.client.packing import dumps
+from warmer.client.progress import progress
 from warmer.schemas import limits
 from warmer.schemas.items import Written
 from warmer.schemas.problems import TooLarge
@@ -62,8 +63,12 @@ def write(
         yield from send(*request)
 
 
-def total(replies: Iterable[tuple[int, Written]]) -> Written:
-    written = [reply for _, reply in replies]
+def total(replies: Iterable[tuple[int, Written]], entries: int) -> Written:
+    written, done = [], 0
+    with progress("Writing", entries) as show:
+        for count, reply in replies:
+            written.append(reply)
+            show(done := done + count)
     warnings = [warning for each in written for warning in each.warnings]
     count = sum(each.count for each in written)
     return Written(count=count, revision=written[-1].revision, warnings=warnings)

@@ -5,29 +5,40 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from os import PathLike
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any
 
-from numpy.typing import ArrayLike, NDArray
+from typing_extensions import Unpack
 
 from warmer.client import bulk
 from warmer.client.concepts import Concept
-from warmer.client.connection import Connection, follow, segment
+from warmer.client.connection import Connection, segment
+from warmer.client.extras import require_readers
 from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedAnswers, ReadOptions, look_up, read_for_project
 from warmer.client.packing import (
+    Array,
+    File,
     FilePath,
     Filter,
     Ids,
     Vectors,
     check_lengths,
+    content_of,
     dumps,
+    is_table,
     pack_rows,
+    text,
     texts,
 )
+from warmer.client.progress import progress
 from warmer.client.projects import Classes, Project, ProjectSettings, classes_body, send_answers
 from warmer.client.queries import Settings, by_feature, settings_body, weights_body
+from warmer.client.results import Results
 from warmer.client.sessions import Session
+from warmer.client.tables import Table, cells_of, columns_of, metadata_of, take
+from warmer.client.uploads import upload_all
 from warmer.client.vector_imports import VectorOptions, files_body
 from warmer.schemas import collections, limits, outcomes, projects, sessions
 from warmer.schemas.collections import DistanceName
@@ -43,14 +54,27 @@ Files = Iterable[FilePath] | Mapping[str, FilePath]
 """Paths, whose names become the ids; or paths by id."""
 
 
-def _by_id(files: Files) -> dict[str, Path]:
+def _distinct(ids: Ids) -> list[str]:
+    names = texts(ids)
+    if len(set(names)) < len(names):
+        raise Invalid(f"the id {Counter(names).most_common(1)[0][0]!r} is given twice")
+    return names
+
+
+def _by_id(files: Files) -> dict[str, Any]:
     if isinstance(files, Mapping):
-        return {name: Path(path) for name, path in files.items()}
-    paths = [Path(path) for path in ([files] if isinstance(files, str) else files)]
+        return dict(zip(_distinct(files), files.values(), strict=True))
+    if is_table(files):
+        raise Invalid("give a table to `upload_table`")
+    paths = [Path(path) for path in ([files] if isinstance(files, str | PathLike) else files)]
     named = {path.name: path for path in paths}
     if len(named) < len(paths):
         raise Invalid("two files have one name; give the paths in a dict by id")
     return named
+
+
+def _details(details: Mapping[Any, Metadata] | None) -> dict[str, Metadata]:
+    return {text(name): each for name, each in (details or {}).items()}
 
 
 class Collection:
@@ -80,10 +104,12 @@ class Collection:
     def wait_until_indexed(self, timeout_seconds: float = math.inf) -> collections.Collection:
         """Items can be found as soon as they are written; from here on, at full speed."""
         deadline = time.monotonic() + timeout_seconds
-        while (info := self.info()).indexing:
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"{self.name!r} is still being indexed")
-            self._connection.sleep(INDEX_POLL_SECONDS)
+        with progress("Indexing") as show:
+            while (info := self.info()).indexing:
+                if time.monotonic() > deadline:
+                    raise TimeoutError(f"{self.name!r} is still being indexed")
+                show(info.items)
+                self._connection.sleep(INDEX_POLL_SECONDS)
         return info
 
     def tune(self) -> Job[TuneResult]:
@@ -99,23 +125,48 @@ class Collection:
         self,
         ids: Ids,
         vectors: Vectors,
-        metadata: Sequence[Metadata | None] | None = None,
-        **columns: Sequence[str | float | Sequence[float] | None] | NDArray[Any],
+        metadata: Sequence[Metadata | None] | Table | None = None,
+        **columns: Array,
     ) -> Written:
         """Row i is item ids[i].
 
         `columns` may be media_url, thumbnail_url, parent, time, end and region.
         """
-        names = texts(ids)
-        if len(set(names)) < len(names):
-            raise Invalid(f"the id {Counter(names).most_common(1)[0][0]!r} is given twice")
-        fields: dict[str, Any] = {"id": names, **columns}
-        if metadata is not None:
-            fields["metadata"] = metadata
+        names = _distinct(ids)
+        fields: dict[str, Any] = {name: cells_of(name, each) for name, each in columns.items()}
+        fields["id"] = names
+        if "parent" in fields:
+            fields["parent"] = [None if each is None else text(each) for each in fields["parent"]]
+        if is_table(metadata) or isinstance(metadata, Mapping):
+            fields["metadata"] = metadata_of(columns_of(metadata), len(names))
+        elif metadata is not None:
+            fields["metadata"] = cells_of("metadata", metadata)
         check_lengths(len(names), fields)
         fields["vectors"] = pack_rows(by_feature(vectors, self._features), len(names))
         rows = zip(*fields.values(), strict=True)
-        return bulk.total(self.upsert_stream(dict(zip(fields, row, strict=True)) for row in rows))
+        items = (dict(zip(fields, row, strict=True)) for row in rows)
+        return bulk.total(self.upsert_stream(items), len(names))
+
+    def upsert_table(
+        self,
+        table: Table,
+        *,
+        ids: str | Ids = "id",
+        vectors: str | Vectors | None = None,
+        **columns: str | Array,
+    ) -> Written:
+        """As `upsert`, but a text names a column. The columns that are not named become metadata.
+
+        By default the vectors are in the columns that are called as the features.
+        """
+        rest = columns_of(table)
+        names = take(rest, ids, "ids")
+        if vectors is None:
+            vectors = {feature: feature for feature in self._features()}
+        given = by_feature(vectors, self._features)
+        arrays = {feature: take(rest, each, "vectors") for feature, each in given.items()}
+        own = {field: take(rest, each, field) for field, each in columns.items()}
+        return self.upsert(names, arrays, rest, **own)
 
     def upsert_stream(
         self, items: Iterable[dict[str, Any]], *, numbered: bool = False, dry_run: bool = False
@@ -140,16 +191,17 @@ class Collection:
 
     def change_metadata(self, changes: Mapping[str, Metadata], *, replace: bool = False) -> Written:
         """By id. Fields are merged in, and None removes one."""
-        items = ({"id": str(name), "metadata": fields} for name, fields in changes.items())
-        return bulk.total(
-            bulk.write(self._connection, "PATCH", self._items, "items", items, replace=replace)
-        )
+        items = ({"id": text(name), "metadata": fields} for name, fields in changes.items())
+        sent = bulk.write(self._connection, "PATCH", self._items, "items", items, replace=replace)
+        return bulk.total(sent, len(changes))
 
     def rename_items(
         self, names: Mapping[str, str], notes: Mapping[str, Metadata] | None = None
     ) -> Written:
         """New ids by old ones, all in one request. `notes` has files' `stamp` and `origin`."""
-        items = [{"id": str(k), "to": str(v), **(notes or {}).get(k, {})} for k, v in names.items()]
+        items = [
+            {"id": text(k), "to": text(v), **(notes or {}).get(k, {})} for k, v in names.items()
+        ]
         return self._connection.call(Written, "POST", f"{self._items}/rename", {"items": items})
 
     def labelled(self, ids: Ids) -> list[str]:
@@ -158,16 +210,19 @@ class Collection:
         replies = (self._connection.call(LabelledIds, "POST", path, {"ids": g}) for g in groups)
         return [each for reply in replies for each in reply.ids]
 
+    def _write_ids(self, path: str, ids: Ids) -> Written:
+        names = texts(ids)
+        return bulk.total(bulk.write(self._connection, "POST", path, "ids", names), len(names))
+
     def delete_items(self, ids: Ids) -> Written:
         """A file's id takes its parts with it. Unknown ids are passed over."""
-        path = f"{self._items}/delete"
-        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+        return self._write_ids(f"{self._items}/delete", ids)
 
     def delete_matching(self, filter: Filter) -> Written:
         return self._connection.call(Written, "POST", f"{self._items}/delete", {"filter": filter})
 
     def item(self, item_id: str | int) -> ItemWithVectors:
-        return self._connection.get(ItemWithVectors, self._items, id=str(item_id))
+        return self._connection.get(ItemWithVectors, self._items, id=text(item_id))
 
     def lookup(self, ids: Ids) -> dict[str, str]:
         """The stored id for each of these that names an item or a file."""
@@ -175,10 +230,10 @@ class Collection:
 
     def items(
         self, filter: Filter | None = None, parent: str | None = None, page_size: int = limits.PAGE
-    ) -> Iterator[Item]:
+    ) -> Results[Item]:
         query = {"filter": dumps(filter or {}).decode(), "parent": parent, "limit": page_size}
-        for page in self._connection.pages(Items, self._items, query):
-            yield from page.items
+        fetch = self._connection.pager(Items, self._items, **query)
+        return Results(self._connection, Item, fetch, "items")
 
     def fields(self, filter: Filter | None = None, *, names: Ids = (), limit: int = 10) -> Fields:
         """Each field's types, range and `limit` commonest values, among the items that pass."""
@@ -188,20 +243,39 @@ class Collection:
     # Media files. `details` holds, by id, a file's `metadata`, `step`, `stamp` and `origin`.
 
     def upload(
-        self, files: Files, details: Mapping[str, Metadata] | None = None
+        self, files: Files | Mapping[str, File], details: Mapping[str, Metadata] | None = None
     ) -> Job[MediaResult]:
         named = _by_id(files)
-        form = {"ids": dumps(list(named)), "details": dumps(details or {})}
+        form = {"ids": dumps(list(named)), "details": dumps(_details(details))}
         with ExitStack() as stack:
-            parts = [("files", ("file", stack.enter_context(p.open("rb")))) for p in named.values()]
+
+            def opened(file: File) -> Any:
+                is_path = isinstance(file, str | PathLike)
+                return stack.enter_context(Path(file).open("rb")) if is_path else content_of(file)
+
+            parts = [("files", ("file", opened(file))) for file in named.values()]
             return Job.start(self._connection, f"{self._path}/media", data=form, files=parts)
+
+    def upload_table(
+        self, table: Table, *, files: str | Array, ids: str | Ids = "id"
+    ) -> MediaResult:
+        """Any number of files, in the column `files`. The other columns become their metadata.
+
+        It waits until all are in. A file that cannot be read is listed in `failed`.
+        """
+        rest = columns_of(table)
+        names, contents = _distinct(take(rest, ids, "ids")), take(rest, files, "files")
+        check_lengths(len(names), {"files": contents})
+        rows = zip(names, contents, metadata_of(rest, len(names)), strict=True)
+        return upload_all(self.upload, rows, len(names))
 
     def index_in_place(
         self, files: Files, details: Mapping[str, Metadata] | None = None
     ) -> Job[MediaResult]:
         """The paths must lie under one of the tenant's media roots."""
+        known = _details(details)
         entries = [
-            {"id": name, "path": str(path.absolute()), **(details or {}).get(name, {})}
+            {"id": name, "path": str(Path(path).absolute()), **known.get(name, {})}
             for name, path in _by_id(files).items()
         ]
         return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
@@ -214,13 +288,11 @@ class Collection:
 
     def mark_missing(self, ids: Ids) -> Written:
         """The files leave rankings, and return with their labels and edits when sent again."""
-        path = f"{self._path}/sources/missing"
-        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+        return self._write_ids(f"{self._path}/sources/missing", ids)
 
     def delete_missing(self, ids: Ids) -> Written:
         """For good. Ids that name no missing file are passed over."""
-        path = f"{self._path}/sources/missing/delete"
-        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+        return self._write_ids(f"{self._path}/sources/missing/delete", ids)
 
     # Features
 
@@ -246,12 +318,12 @@ class Collection:
     def _feature(self, name: str) -> str:
         return f"{self._path}/features/{segment(name)}"
 
-    def put_feature_vectors(self, feature: str, ids: Ids, vectors: ArrayLike) -> Written:
+    def put_feature_vectors(self, feature: str, ids: Ids, vectors: Array) -> Written:
         names = texts(ids)
         rows = zip(names, pack_rows({feature: vectors}, len(names)), strict=True)
         items = ({"id": name, "vector": row[feature]} for name, row in rows)
         path = f"{self._feature(feature)}/vectors"
-        return bulk.total(bulk.write(self._connection, "POST", path, "items", items))
+        return bulk.total(bulk.write(self._connection, "POST", path, "items", items), len(names))
 
     def fill_feature(self, feature: str) -> Job[MediaResult]:
         """From the stored media."""
@@ -282,13 +354,17 @@ class Collection:
         exact: bool = False,
         explain: bool = False,
         **settings: Unpack[Settings],
-    ) -> Iterator[Hit]:
+    ) -> Results[Hit]:
         """Every other item, best first. The server stores nothing."""
         body = self._request(positive, negative, weights, settings)
         body |= {"limit": page_size, "exact": exact, "explain": explain}
-        path = f"{self._path}/search"
-        pages = follow(lambda at: self._connection.call(Page, "POST", path, body | {"cursor": at}))
-        return (hit for page in pages for hit in page.results)
+
+        def fetch(at: str | None) -> Page:
+            return self._connection.call(
+                Page, "POST", f"{self._path}/search", body | {"cursor": at}
+            )
+
+        return Results(self._connection, Hit, fetch, "results")
 
     def start(
         self,
@@ -339,6 +415,7 @@ class Collection:
         self, name: str, path: FilePath, **options: Unpack[ReadOptions]
     ) -> ImportedAnswers:
         """A new project with the classes and answers of a table, or of a folder for each class."""
+        require_readers()
         found = read_for_project(self._connection, self._path, Path(path), (), options)
         classes = sorted({each for names in found.answers.values() for each in names})
         if not classes:

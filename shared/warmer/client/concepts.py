@@ -1,16 +1,21 @@
 """A saved concept: a session's model, frozen under a name."""
 
-from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from warmer.client.bulk import groups
 from warmer.client.connection import Connection, segment
-from warmer.client.packing import FilePath, Vectors, content_of, pack_rows
+from warmer.client.extras import require
+from warmer.client.packing import File, FilePath, Vectors, content_of, pack_rows
+from warmer.client.progress import progress
 from warmer.client.queries import by_feature
+from warmer.client.results import Matches
 from warmer.schemas import limits, outcomes
-from warmer.schemas.outcomes import Matches, Score, Scores
+from warmer.schemas.outcomes import Score, Scores
 from warmer.schemas.sessions import Hit
+
+if TYPE_CHECKING:
+    from warmer.client.classifier import ConceptClassifier
 
 
 class Concept:
@@ -41,14 +46,16 @@ class Concept:
         """One score for each row. Nothing is added to the collection."""
         rows = pack_rows(by_feature(vectors, lambda: self.info().features))
         scores: list[Score] = []
-        for group in groups(rows, limits.PAGE):
-            body = {"vectors": group}
-            scores += self._connection.call(
-                Scores, "POST", f"{self._path}/score", body, params=self._query
-            ).scores
+        with progress("Scoring") as show:
+            for group in groups(rows, limits.PAGE):
+                body = {"vectors": group}
+                scores += self._connection.call(
+                    Scores, "POST", f"{self._path}/score", body, params=self._query
+                ).scores
+                show(len(scores))
         return scores
 
-    def score_file(self, file: FilePath | bytes) -> Score:
+    def score_file(self, file: File) -> Score:
         files = {"files": ("file", content_of(file))}
         reply = self._connection.call(
             Scores, "POST", f"{self._path}/score/upload", files=files, params=self._query
@@ -57,17 +64,28 @@ class Concept:
 
     def matches(
         self, since: int = 0, page_size: int = 100, collection: str | None = None
-    ) -> Iterator[Hit]:
+    ) -> Matches:
         """Among the items added or replaced after the collection's revision `since`.
 
         `collection` names another one to look in, which has the same features.
         """
         query = {"since": since, "limit": page_size} | self._query
         query |= {"within": collection} if collection else {}
-        for page in self._connection.pages(Matches, f"{self._path}/matches", query):
-            yield from page.results
+        fetch = self._connection.pager(outcomes.Matches, f"{self._path}/matches", **query)
+        return Matches(self._connection, Hit, fetch, "results")
 
     def save_onnx(self, path: FilePath) -> None:
         Path(path).write_bytes(
             self._connection.send("GET", f"{self._path}/onnx", params=self._query)
+        )
+
+    def to_sklearn(self) -> "ConceptClassifier":
+        """A fitted classifier of vectors, which needs no server and can be pickled."""
+        require("`to_sklearn`", "scikit-learn and onnxruntime", "sklearn", "onnxruntime")
+        from warmer.client.classifier import ConceptClassifier
+
+        info = self.info()
+        version = {"version": info.version}  # another may be saved meanwhile
+        return ConceptClassifier(
+            info, self._connection.send("GET", f"{self._path}/onnx", params=version)
         )

@@ -16,6 +16,7 @@ from tenacity import RetryCallState, Retrying, retry_if_exception, wait_exponent
 
 from warmer.client.local_servers import with_local_key
 from warmer.client.packing import dumps
+from warmer.client.progress import progress
 from warmer.schemas import problems
 from warmer.schemas.problems import Busy, Invalid, NotFound, Problem, Unavailable
 
@@ -77,7 +78,9 @@ class Connection:
         timeout_seconds: float,
         retry_seconds: float,
         busy_seconds: float,
+        engine: httpx.BaseTransport | None = None,
     ) -> None:
+        """With an `engine` in this process, requests go to that, and `url` is never called."""
         if not re.match(r"https?://[^/]", url, re.IGNORECASE):
             raise Invalid(f"the server's address must begin with http:// or https://, not {url!r}")
         if key and not re.fullmatch(r"[!-~]+", key):
@@ -85,6 +88,7 @@ class Connection:
         try:
             self._http = self._open(
                 base_url=url,
+                transport=engine,
                 headers={"Authorization": f"Bearer {key}"} if key else {},
                 auth=None if key is not None or httpx.URL(url).userinfo else with_local_key,
                 timeout=httpx.Timeout(timeout_seconds, connect=5),
@@ -93,12 +97,17 @@ class Connection:
             )
         except httpx.InvalidURL as error:
             raise Invalid(f"{url!r} is not an address: {error}") from None
-        self.url = url.rstrip("/")
+        self.url, self.is_in_process = url.rstrip("/"), engine is not None
         self._retry_seconds, self._busy_seconds = retry_seconds, busy_seconds
         self._has_answered = False
 
-    def _open(self, trust_env: bool, **options: Any) -> httpx.Client:
-        return httpx.Client(trust_env=trust_env, **options)
+    def _open(self, **options: Any) -> httpx.Client:
+        return httpx.Client(**options)
+
+    @property
+    def blocking(self) -> "Connection":
+        """For what a notebook calls, which awaits nothing."""
+        return self
 
     def sleep(self, seconds: float) -> None:
         """All waiting is done here or in HTTP, so that the asyncio form can take it over."""
@@ -182,7 +191,24 @@ class Connection:
         return self.call(reply, "GET", path, params=given)
 
     def pages(self, reply: type[R], path: str, query: Mapping[str, Any]) -> Iterator[R]:
-        return follow(lambda cursor: self.get(reply, path, cursor=cursor, **query))
+        """Each in turn, fetched only when it is asked for."""
+        fetch = self.pager(reply, path, **query)
+        page: Any = fetch(None)
+        yield page
+        while page.next_cursor:
+            yield (page := fetch(page.next_cursor))
+
+    def pager(self, reply: type[R], path: str, **query: Any) -> Callable[[str | None], R]:
+        """Gives the page for a cursor."""
+        return lambda cursor: self.get(reply, path, cursor=cursor, **query)
+
+    def read(self, link: str) -> tuple[str, bytes]:
+        """The media type and the content of one of the server's own links."""
+
+        def whole(response: httpx.Response) -> tuple[str, bytes]:
+            return response.headers["content-type"], response.read()
+
+        return self._retrying(lambda: self._exchange(whole, "GET", link))
 
     def download(self, link: str, path: Path) -> None:
         """Only the server's own links, so that the key goes nowhere else."""
@@ -191,19 +217,14 @@ class Connection:
         partial = path.with_name(f".{uuid.uuid4().hex}.part")
 
         def save(response: httpx.Response) -> None:
-            with partial.open("wb") as file:
-                file.writelines(response.iter_bytes())
+            size = int(response.headers.get("content-length", 0))
+            with partial.open("wb") as file, progress("Downloading", size) as show:
+                for piece in response.iter_bytes():
+                    file.write(piece)
+                    show(response.num_bytes_downloaded)
 
         try:
             self._retrying(lambda: self._exchange(save, "GET", link))
             partial.replace(path)
         finally:
             partial.unlink(missing_ok=True)
-
-
-def follow(fetch: Callable[[str | None], R]) -> Iterator[R]:
-    """Each page in turn, fetched only when it is asked for."""
-    page: Any = fetch(None)
-    yield page
-    while page.next_cursor:
-        yield (page := fetch(page.next_cursor))

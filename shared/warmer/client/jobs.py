@@ -2,14 +2,18 @@
 
 import math
 import time
-from typing import Any, Generic, Self, TypeVar, cast
+from typing import Any, Generic, TypeVar, cast
+
+from typing_extensions import Self
 
 from warmer.client.connection import Connection, segment
+from warmer.client.progress import is_watched, progress
 from warmer.schemas import jobs
 from warmer.schemas.problems import Problem
 
 T = TypeVar("T")
 POLL_SECONDS = 20.0
+WATCHED_POLL_SECONDS = 1.0
 
 
 class JobFailed(Problem):
@@ -44,10 +48,12 @@ class Job(Generic[T]):
     def wait(self, timeout_seconds: float = math.inf) -> T:
         """The result. Raises JobFailed, or TimeoutError while the job goes on."""
         deadline = time.monotonic() + timeout_seconds
-        while not self.ended:
-            if (left := deadline - time.monotonic()) <= 0:
-                raise TimeoutError(f"job {self.id} is still {self.state.status}")
-            self.refresh(round(min(left, POLL_SECONDS), 3))
+        poll_seconds = WATCHED_POLL_SECONDS if is_watched() else POLL_SECONDS
+        with progress(f"The {self.state.kind} job", 1) as show:
+            while not self.ended:
+                if (left := deadline - time.monotonic()) <= 0:
+                    raise TimeoutError(f"job {self.id} is still {self.state.status}")
+                show(self.refresh(round(min(left, poll_seconds), 3)).progress)
         if self.state.status != "succeeded":
             raise JobFailed(self.state)
         return cast(T, self.state.result)

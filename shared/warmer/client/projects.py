@@ -2,12 +2,16 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypedDict
+
+from typing_extensions import Unpack
 
 from warmer.client.connection import Connection, segment
+from warmer.client.extras import require_readers
 from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedAnswers, ReadOptions, read_for_project
-from warmer.client.packing import FilePath, Filter, Ids, texts
+from warmer.client.packing import FilePath, Filter, Ids, text, texts
+from warmer.client.results import Listing
 from warmer.client.rounds import OwnRounds
 from warmer.client.sessions import ExportOptions, Session, run_export
 from warmer.schemas import jobs, limits, projects
@@ -76,13 +80,13 @@ class Project:
 
     def batch(
         self, size: int = 10, exclude: Ids = (), *, reserve_seconds: int = 0
-    ) -> list[jobs.ClassedHit]:
+    ) -> Listing[jobs.ClassedHit]:
         """The items whose answers would teach the classes most, each with its likely classes."""
         body = {"size": size, "exclude": texts(exclude), "reserve_seconds": reserve_seconds}
         job: Job[jobs.ProjectBatchResult] = Job.start(
             self._connection, f"{self._path}/batches", body
         )
-        return job.wait().items
+        return Listing(self._connection, jobs.ClassedHit, job.wait().items)
 
     def release(self) -> None:
         """Give back the items that your batches have reserved."""
@@ -97,7 +101,7 @@ class Project:
         settle: bool = False,
     ) -> int:
         """By item id, a class, several, or None for none. Returns how many items changed."""
-        body: dict[str, Any] = {"answers": dict(zip(texts(answers), answers.values(), strict=True))}
+        body: dict[str, Any] = {"answers": {text(key): value for key, value in answers.items()}}
         body |= {"skip": texts(skip), "clear": texts(clear), "settle": settle}
         answered = self._connection.call(Answered, "POST", f"{self._path}/labels", body)
         self._rounds.add(answered.round)
@@ -105,6 +109,7 @@ class Project:
 
     def import_answers(self, path: FilePath, **options: Unpack[ReadOptions]) -> ImportedAnswers:
         """From a table, or a folder for each class. Unknown ids are listed."""
+        require_readers()
         info = self.info()
         collection = f"/collections/{segment(info.collection)}"
         found = read_for_project(self._connection, collection, Path(path), info.sessions, options)

@@ -3,7 +3,17 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Literal, TypedDict
 
-from warmer.client.packing import FilePath, Filter, Ids, Vectors, as_array, content_of, pack, texts
+from warmer.client.packing import (
+    File,
+    Filter,
+    Ids,
+    Vectors,
+    content_of,
+    pack,
+    pack_vector,
+    text,
+    texts,
+)
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import RankerName
 
@@ -18,7 +28,7 @@ class Settings(TypedDict, total=False):
     shared: bool
     second_opinions: float
     text: str | None
-    file: FilePath | bytes | None
+    file: File | None
     vector: Vectors | None
     modality: Literal["item", "text"]
     item: str | int | None
@@ -47,11 +57,11 @@ def by_feature(vectors: Vectors, features: Features) -> Mapping[str, Any]:
 
 
 def numbers_by_id(numbers: Mapping[Any, float]) -> dict[str, float]:
-    return dict(zip(texts(numbers), map(float, numbers.values()), strict=True))
+    return {text(item_id): float(number) for item_id, number in numbers.items()}
 
 
 def weights_body(weights: Mapping[Any, float] | None) -> dict[str, Any]:
-    return {"weights": numbers_by_id(weights)} if weights else {}
+    return {"weights": numbers_by_id(weights)} if weights is not None and len(weights) else {}
 
 
 def settings_body(settings: Settings, features: Features) -> dict[str, Any]:
@@ -65,11 +75,11 @@ def settings_body(settings: Settings, features: Features) -> dict[str, Any]:
         if "file" in query:
             query["file"] = pack(content_of(query["file"]))
         if "item" in query:
-            query["item"] = str(query["item"])
+            query["item"] = text(query["item"])
         if "without" in query:
             query["without"] = texts(query["without"])
         if "vector" in query:
             vectors = by_feature(query.pop("vector"), features)
-            query["vectors"] = {name: pack(as_array(each, 1)) for name, each in vectors.items()}
+            query["vectors"] = {name: pack_vector(each) for name, each in vectors.items()}
         body["query"] = query or None
     return body

@@ -1,27 +1,32 @@
-"""Where a program starts: one server, its collections and its keys."""
+"""Where a program starts: a server or an engine in this process, its collections and its keys."""
 
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, Self, Unpack
+from typing import Any, Literal
+
+from typing_extensions import Self, Unpack
 
 from warmer.client.collections import Collection
 from warmer.client.connection import Connection, segment
+from warmer.client.extras import WHOLE, collecting_rarely, require
 from warmer.client.jobs import Job
 from warmer.client.packing import FilePath, Filter, Ids, texts
 from warmer.client.projects import Project
+from warmer.client.results import with_listings
 from warmer.client.sessions import Session
 from warmer.client.vector_imports import VectorOptions, files_body
 from warmer.schemas import collections, jobs
 from warmer.schemas.collections import DistanceName, NumberType, PresetName
 from warmer.schemas.imports import VectorLayout
-from warmer.schemas.items import Formats
+from warmer.schemas.items import Formats, Item
 from warmer.schemas.keys import CreatedKey, Identity, Key, Keys, Scope
 from warmer.schemas.outcomes import Audit
 from warmer.schemas.problems import Invalid
 from warmer.schemas.tokens import ErasedUser, Token
 
 DEFAULT_URL = "http://127.0.0.1:8000"
+MEMORY = ":memory:"
 SINGLE_FEATURE = "default"
 
 
@@ -31,6 +36,8 @@ class Warmer:
     Without either key, it uses that of a server which the same user runs on this machine.
     A request is sent again for up to `retry_seconds` while the server is down or answers 503,
     and for up to `busy_seconds` while it answers 429.
+
+    With ":memory:" as `url`, or with the `path` of a data folder, Warmer runs in this process.
     """
 
     _connect = Connection
@@ -40,19 +47,25 @@ class Warmer:
         url: str | None = None,
         api_key: str | None = None,
         *,
+        path: FilePath | None = None,
         timeout_seconds: float = 600,
         retry_seconds: float = 60,
         busy_seconds: float = 3600,
     ) -> None:
-        key = (os.environ.get("WARMER_API_KEY") or None) if api_key is None else api_key
-        self._connection = self._connect(
-            url or os.environ.get("WARMER_URL") or DEFAULT_URL,
-            key and key.strip(),
-            timeout_seconds,
-            retry_seconds,
-            busy_seconds,
-        )
-        self.url = self._connection.url
+        if url and path is not None:
+            raise Invalid("give a url or a path, not both")
+        engine, own_key = None, os.environ.get("WARMER_API_KEY") or None
+        address = url or os.environ.get("WARMER_URL") or DEFAULT_URL
+        if url == MEMORY or path is not None:
+            require("running Warmer in this process", WHOLE, "warmer.server")
+            with collecting_rarely():
+                from warmer.server import in_process
+            engine = in_process.Transport(None if path is None else Path(path))
+            address, own_key = in_process.URL, engine.key
+        key = own_key if api_key is None else api_key
+        seconds = timeout_seconds, retry_seconds, busy_seconds
+        self._connection = self._connect(address, key and key.strip(), *seconds, engine)
+        self.url = str(url or path) if engine else self._connection.url
 
     def close(self) -> None:
         self._connection.close()
@@ -114,11 +127,13 @@ class Warmer:
         return Job(self._connection, found.root)
 
     def audit(self, audit_id: str) -> Audit:
-        return self._connection.get(Audit, f"/audits/{segment(audit_id)}")
+        audit = self._connection.get(Audit, f"/audits/{segment(audit_id)}")
+        return with_listings(self._connection, audit, Item, "items")
 
     def answer_audit(self, audit_id: str, positive: Ids = (), negative: Ids = ()) -> Audit:
         body = {"positive": texts(positive), "negative": texts(negative)}
-        return self._connection.call(Audit, "POST", f"/audits/{segment(audit_id)}/labels", body)
+        audit = self._connection.call(Audit, "POST", f"/audits/{segment(audit_id)}/labels", body)
+        return with_listings(self._connection, audit, Item, "items")
 
     def download(self, link: str, path: FilePath) -> None:
         """Save an item's link, such as its `media_url`. A failure leaves no partial file."""

@@ -3,20 +3,29 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
+
+from typing_extensions import Unpack
 
 from warmer.client.concepts import Concept
 from warmer.client.connection import Connection, segment
+from warmer.client.display import Picture
+from warmer.client.extras import require, require_readers
 from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedLabels, ReadOptions, read_for_session
 from warmer.client.packing import FilePath, Ids, texts
 from warmer.client.queries import Settings, settings_body, weights_body
+from warmer.client.results import Listing, Results, with_listings
 from warmer.client.rounds import OwnRounds
 from warmer.schemas import collections, jobs, outcomes, sessions
 from warmer.schemas.fields import Fields
+from warmer.schemas.items import Item
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Cutoff, ExportFormat, Progress
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Doubt, Doubts, Hit, LabelledItems, Page, StrategyName
+
+if TYPE_CHECKING:
+    from warmer.client.widget import Labeller
 
 FORMATS: dict[str, ExportFormat] = {".csv": "csv", ".jsonl": "jsonl", ".parquet": "parquet"}
 
@@ -57,6 +66,8 @@ def run_export(
         )
     body = body | {"format": format}
     if format == "label_studio" or "links" in options.get("include", ()):
+        if connection.is_in_process and not (options.get("base_url") or options.get("files_url")):
+            raise Invalid("links need a server; give its address as `base_url`, or `files_url`")
         body["base_url"] = re.sub(r"//[^/]*@", "//", connection.url)  # with no password
     job: Job[jobs.ExportResult] = Job.start(connection, f"{source}/exports", {**body, **options})
     result = job.wait()
@@ -105,7 +116,7 @@ class Session:
         limit: int = 20,
         explain: bool = False,
         settle: bool = False,
-    ) -> list[Hit]:
+    ) -> Listing[Hit]:
         """One round. Returns the best results as they now stand; a `limit` of 0 only stores.
 
         In a shared session the labels are your opinion, unless `settle` replaces everyone's.
@@ -116,12 +127,13 @@ class Session:
         body |= {"settle": True} if settle else {}
         page = self._connection.call(sessions.LabelledPage, "POST", f"{self._path}/labels", body)
         self._rounds.add(page.round)
-        return page.results
+        return Listing(self._connection, Hit, page.results)
 
     def import_labels(
         self, path: FilePath, class_name: str | None = None, **options: Unpack[ReadOptions]
     ) -> ImportedLabels:
         """From a table, or a folder for each class, as one round. Unknown ids are listed."""
+        require_readers()
         info = self.info()
         collection, names = f"/collections/{segment(info.collection)}", (class_name, info.name)
         found = read_for_session(self._connection, collection, Path(path), names, options)
@@ -130,21 +142,23 @@ class Session:
 
     def undo(
         self, round: int | None = None, *, limit: int = 20, explain: bool = False
-    ) -> list[Hit]:
+    ) -> Listing[Hit]:
         """By default this object's latest round, or the session's if it has never labelled."""
 
         def send(number: int | None) -> list[Hit]:
             body = {"round": number, "limit": limit, "explain": explain}
             return self._connection.call(Page, "POST", f"{self._path}/undo", body).results
 
-        return self._rounds.undo(round, send)
+        return Listing(self._connection, Hit, self._rounds.undo(round, send))
 
     def labelled(self, limit: int = 100) -> LabelledItems:
-        return self._connection.get(LabelledItems, f"{self._path}/labels", limit=limit)
+        found = self._connection.get(LabelledItems, f"{self._path}/labels", limit=limit)
+        return with_listings(self._connection, found, sessions.LabelledItem, "positive", "negative")
 
-    def doubts(self, limit: int = 20) -> list[Doubt]:
+    def doubts(self, limit: int = 20) -> Listing[Doubt]:
         """The labelled items that are most likely to be marked wrongly, worst first."""
-        return self._connection.get(Doubts, f"{self._path}/doubts", limit=limit).results
+        found = self._connection.get(Doubts, f"{self._path}/doubts", limit=limit)
+        return Listing(self._connection, Doubt, found.results)
 
     def disagreements(self, limit: int = 100) -> sessions.Disagreements:
         return self._connection.get(
@@ -153,11 +167,11 @@ class Session:
 
     def ranking(
         self, *, page_size: int = 100, exact: bool = False, explain: bool = False
-    ) -> Iterator[Hit]:
+    ) -> Results[Hit]:
         """Every unlabelled item, best first."""
         query = {"limit": page_size, "exact": exact, "explain": explain}
-        for page in self._connection.pages(Page, f"{self._path}/ranking", query):
-            yield from page.results
+        fetch = self._connection.pager(Page, f"{self._path}/ranking", **query)
+        return Results(self._connection, Hit, fetch, "results")
 
     def request_batch(
         self,
@@ -182,12 +196,20 @@ class Session:
         *,
         reserve_seconds: int = 0,
         **parameters: float,
-    ) -> list[Hit]:
+    ) -> Listing[Hit]:
         """The items whose labels would teach the session most."""
         job = self.request_batch(
             size, strategy, exclude, reserve_seconds=reserve_seconds, **parameters
         )
-        return job.wait().items
+        return Listing(self._connection, Hit, job.wait().items)
+
+    def widget(self, size: int = 12, picture: Picture | None = None) -> "Labeller":
+        """For a notebook: batches of `size` to label in place, with the advice and the results."""
+        require("the widget", "anywidget", "anywidget")
+        from warmer.client.widget import Labeller
+
+        connection = self._connection.blocking
+        return Labeller(connection, Session(connection, self.id), size, picture)
 
     def release(self) -> None:
         """Give back the items that your batches have reserved."""
@@ -216,7 +238,8 @@ class Session:
     ) -> Cutoff:
         """The default cut-off, or the one asked for, with `around` items from each side of it."""
         asked = _cutoff_body(cutoff, recall, precision)
-        return self._connection.get(Cutoff, f"{self._path}/cutoff", around=around, **asked)
+        found = self._connection.get(Cutoff, f"{self._path}/cutoff", around=around, **asked)
+        return with_listings(self._connection, found, Hit, "above", "below")
 
     def audit(
         self,
@@ -229,7 +252,8 @@ class Session:
     ) -> Audit:
         """A sample to judge; give the answers to `Warmer.answer_audit`."""
         body = {"size": size, "confidence": confidence} | _cutoff_body(cutoff, recall, precision)
-        return self._connection.call(Audit, "POST", f"{self._path}/audits", body)
+        audit = self._connection.call(Audit, "POST", f"{self._path}/audits", body)
+        return with_listings(self._connection, audit, Item, "items")
 
     def audits(self) -> Iterator[AuditSummary]:
         """Newest first. `Warmer.audit` gives the items that one of them still lacks answers for."""
