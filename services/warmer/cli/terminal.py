@@ -30,6 +30,7 @@ Recall = Annotated[
 Precision = Annotated[
     float | None, Option(help="Cut off where this share of the result is expected to be right.")
 ]
+AsJson = Annotated[bool, Option("--json", help="Print every field, as JSON.")]
 
 LOG_SECONDS = 10
 # Control characters, those that reorder text, and the bytes of a name that is not UTF-8.
@@ -73,6 +74,11 @@ def print_table(*tables: Mapping[str, Sequence[object]]) -> None:
     for row in zip(*texts, strict=True):
         padded = (cell + " " * (n - cell_len(cell)) for cell, n in zip(row, widths, strict=True))
         typer.echo("  ".join(padded).rstrip())
+
+
+def print_json(value: Any) -> None:
+    """It may hold replies of the API."""
+    typer.echo(json.dumps(value, default=lambda reply: reply.model_dump()))
 
 
 def parse_json(text: str | None, option: str, example: Any) -> Any:
