@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 from warmer.cli import (
     backups,
     check,
+    collections,
     concepts,
     cutoff,
     demo,
@@ -22,6 +23,8 @@ from warmer.cli import (
     import_labels,
     import_vectors,
     ingest,
+    items,
+    job,
     keys,
     missing,
     projects,
@@ -89,6 +92,7 @@ def _options(
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export, tune.tune):
     app.command()(everyday)
 app.command("import")(import_vectors.import_vectors)
+app.command()(job.job)
 app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
@@ -96,6 +100,8 @@ app.command()(fields.fields)
 app.command()(cutoff.cutoff)
 app.command()(timeline.timeline)
 app.command("eval")(evaluate.evaluate)
+app.add_typer(collections.app, name="collections")
+app.add_typer(items.app, name="items")
 app.add_typer(projects.app, name="projects")
 app.add_typer(concepts.app, name="concepts")
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")

@@ -215,7 +215,7 @@ def search(
             columns |= {"label": [each.label for each in found.results]}
             columns |= _opinion_column(found.results)
         elif batch:
-            listed = hits = current.batch(count, strategy, reserve_seconds=reserve)
+            listed = hits = [*current.batch(count, strategy, reserve_seconds=reserve)]
             columns = _hit_columns(hits)
         else:
             ranking = current.ranking(page_size=min(count, limits.PAGE), explain=explain)

@@ -6,12 +6,14 @@ import os
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable
 from concurrent.futures import CancelledError, Future
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, TypeVar
 
+from joblib.externals.loky.backend import get_context
 from pebble import ProcessExpired, ProcessPool
 
 from warmer.media.errors import PoolClosedError
@@ -89,7 +91,8 @@ class ChildProcess:
             if self._closed:
                 raise PoolClosedError
             if self._pool is None:
-                spawn: Any = multiprocessing.get_context("spawn")
+                # Unlike Python's own, loky's children do not run the program's main script again.
+                spawn = get_context("loky")
                 self._pool = ProcessPool(
                     1, initializer=_set_up_child, initargs=[self._memory_bytes], context=spawn
                 )
@@ -119,7 +122,7 @@ def _set_up_child(memory_bytes: int | None) -> None:
 
         # OpenBLAS reserves memory for every core when it is imported, and exits if it cannot.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
-        # The limit is added to what importing the parent's main module has already reserved.
+        # The limit is added to what imports have already reserved.
         reserved = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize()
         _, ceiling = resource.getrlimit(resource.RLIMIT_DATA)
         if ceiling == resource.RLIM_INFINITY or reserved + memory_bytes < ceiling:
@@ -129,7 +132,8 @@ def _set_up_child(memory_bytes: int | None) -> None:
 def exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
-    parent.join()
+    while os.getppid() == parent.pid:
+        time.sleep(0.2)
     os._exit(1)
 
 

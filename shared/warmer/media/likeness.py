@@ -9,10 +9,10 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
+import scipy  # it loads `signal` on first use, which would add a quarter to every start
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
-from scipy.signal import correlate
 
 Plane = NDArray[np.float64]
 
@@ -49,8 +49,8 @@ def _evened(details: Plane) -> Plane:
 
 def _correlation(whole: Plane, piece: Plane) -> float:
     """At the place in the whole where the piece fits best."""
-    products = correlate(whole, piece, "valid")
-    energies = correlate(whole**2, np.ones_like(piece), "valid") * (piece**2).sum()
+    products = scipy.signal.correlate(whole, piece, "valid")
+    energies = scipy.signal.correlate(whole**2, np.ones_like(piece), "valid") * (piece**2).sum()
     return float((products / np.sqrt(np.maximum(energies, 1e-6))).max())
 
 
