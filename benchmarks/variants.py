@@ -29,7 +29,9 @@ def collection(data: LabelledData, has_texts: bool, rng: Rng) -> LabelledData:
     if rng.random() < (0.35 if has_texts else 0.1):
         shares *= min(_log_uniform(10, TINY, rng) / np.isin(data.classes, names).sum(), 1)
     members = (rng.permutation(np.flatnonzero(data.classes == name)) for name in names)
-    rows = np.concatenate([m[: round(s * len(m)) + 2] for m, s in zip(members, shares, strict=True)])
+    rows = np.concatenate(
+        [m[: round(s * len(m)) + 2] for m, s in zip(members, shares, strict=True)]
+    )
     x, change = x[rows].astype(np.float32), 1 if has_texts else rng.random()
     if change < 0.25:  # the first principal components
         axes = np.linalg.eigh(np.cov(x.T)).eigenvectors[:, -round(_log_uniform(4, 100, rng)) :]
@@ -95,12 +97,16 @@ def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
     seed, wrong_rate = int(rng.integers(2**63)), rng.choice([0, 0.02], p=[0.95, 0.05])
     if texts:
         absent = np.setdiff1d(np.arange(len(texts[feature])), data.classes)
-        name = rng.choice(absent if len(absent) and rng.random() < 0.25 else np.unique(data.classes))
+        name = rng.choice(
+            absent if len(absent) and rng.random() < 0.25 else np.unique(data.classes)
+        )
         # Some models put every sentence near every item.
         mean = x.mean(axis=0)
         text = texts[feature][name] + rng.choice([0, rng.uniform(0, 0.3)]) * mean / (mean @ mean)
         nothing = Answers(np.arange(0), np.arange(0))
-        return SimulatedUser(data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)})
+        return SimulatedUser(
+            data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)}
+        )
     relevant = rng.choice(list(CONCEPTS), p=list(CONCEPTS.values()))(x, data.classes, rng)
     return SimulatedUser(relevant, _examples(relevant, rng), seed, wrong_rate)
 

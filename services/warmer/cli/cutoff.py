@@ -41,7 +41,9 @@ def cutoff(
 
     with Warmer(url, api_key) as warmer:
         current = find_session(warmer, collection, session)
-        reply = current.cutoff(score, recall=recall, precision=precision, around=around, audit_size=audit_size)
+        reply = current.cutoff(
+            score, recall=recall, precision=precision, around=around, audit_size=audit_size
+        )
     if as_json:
         typer.echo(reply.model_dump_json())
         return
@@ -50,7 +52,9 @@ def cutoff(
         f"positive and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
     )
     say(reply.expected.in_words())
-    say(f"An audit of {audit_size:,} items could prove a recall of {reply.provable_recall:.0%} at most.")
+    say(
+        f"An audit of {audit_size:,} items could prove a recall of {reply.provable_recall:.0%} at most."
+    )
     if hits := reply.above + reply.below:
         print_table(
             {

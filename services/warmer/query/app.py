@@ -4,7 +4,7 @@ from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
 from warmer.http.apps import inner_app
-from warmer.query import collections, fields, jobs, outcomes, projects, sessions, tokens
+from warmer.query import collections, jobs, outcomes, projects, sessions
 
 ROUTES = [
     *sessions.ROUTES,
@@ -12,10 +12,8 @@ ROUTES = [
     *collections.ROUTES,
     *outcomes.ROUTES,
     *projects.ROUTES,
-    *fields.ROUTES,
-    *tokens.ROUTES,
 ]
 
 
-def create_app(engine: Engine, threads: int) -> FastAPI:
-    return inner_app(engine, ROUTES, threads)
+def create_app(engine: Engine) -> FastAPI:
+    return inner_app(engine, ROUTES)

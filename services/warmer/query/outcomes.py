@@ -14,10 +14,10 @@ from warmer.schemas.base import Id, Name
 from warmer.schemas.jobs import ExportJob, Job
 from warmer.schemas.outcomes import (
     AUDIT_SIZE,
-    AuditSize,
     ONE_CUTOFF,
     Audit,
     AuditList,
+    AuditSize,
     Concept,
     Concepts,
     Cutoff,
@@ -82,7 +82,9 @@ async def count_matches(
         asked = WithCutoff(cutoff=cutoff, recall=recall, precision=precision)
     except ValidationError:
         raise Invalid(ONE_CUTOFF) from None
-    return await call("slow", call.engine.finishing.count_matches, session, asked, around, audit_size)
+    return await call(
+        "slow", call.engine.finishing.count_matches, session, asked, around, audit_size
+    )
 
 
 @results.post("/sessions/{session}/audits", status_code=201)

@@ -74,7 +74,9 @@ def advise(view: View, decided: View) -> Progress:
     if view.is_taught:
         left = _left(view, firm_view(view))
         cutoff = Outlook.of(view.judged_belief(), *left).by_default(aim)
-        outlook = Outlook.of(view.ranking.belief, *(left if decided is view else _left(view, decided)))
+        outlook = Outlook.of(
+            view.ranking.belief, *(left if decided is view else _left(view, decided))
+        )
         reply.expected = Expected(**asdict(outlook.expected(cutoff)))
         if aim is not None:
             counts = recall_target.Counts(reply.positives + reply.negatives, reply.positives, room)

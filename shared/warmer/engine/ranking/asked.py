@@ -10,8 +10,8 @@ from warmer.backports import cached_property
 from warmer.engine.collections.naming import as_array
 from warmer.engine.ranking.examples import Labelled
 from warmer.engine.ranking.recipes import Fitted
-from warmer.learning.arrays import Floats
 from warmer.engine.result_cache import ResultCache
+from warmer.learning.arrays import Floats
 from warmer.learning.estimates.answers import Answer, Way
 from warmer.storage.catalog import asking_table, audit_table
 from warmer.storage.catalog.asking_table import Asking
@@ -68,7 +68,10 @@ class Asked:
         with self.catalog.read() as connection:
             if not (number := asking_table.latest(connection, session_id)):
                 return []
-            key, size_bytes = ("askings", session_id), min(number, asking_table.KEPT) * _ASKING_BYTES
+            key, size_bytes = (
+                ("askings", session_id),
+                min(number, asking_table.KEPT) * _ASKING_BYTES,
+            )
             known, askings = self.results.peek(key, (0, list[Asking]()))
             if known != number:
                 askings = asking_table.read(connection, session_id)

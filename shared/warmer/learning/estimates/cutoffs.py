@@ -76,7 +76,11 @@ class Outlook:
         depth = self.depth(cutoff)
         found, matches = self._truths(depth)
         values = self.precisions()[depth], self.recalls()[depth], self.found[-1]
-        draws = _share(found, np.full(len(found), self.returned[depth])), _share(found, matches), matches
+        draws = (
+            _share(found, np.full(len(found), self.returned[depth])),
+            _share(found, matches),
+            matches,
+        )
         ranges = (_range(value, each) for value, each in zip(values, draws, strict=True))
         return Expected(*map(float, values), Ranges(*ranges))
 

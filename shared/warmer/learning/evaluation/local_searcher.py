@@ -5,15 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.learning import rankers, strategies
 from warmer.learning.arrays import Floats, Ints, take
-from warmer.backports import cached_property
 from warmer.learning.estimates.answers import Answer, Exploration, Way
 from warmer.learning.estimates.evidence import Evidence, gather
-from warmer.learning.profile import Profile
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.simulation import Answers, Ranking
 from warmer.learning.models.model import HEAD, Feedback, Model, RankerParameters
+from warmer.learning.profile import Profile
 from warmer.learning.strategies import shortlist
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters
 

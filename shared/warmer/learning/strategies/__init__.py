@@ -50,7 +50,9 @@ def choose(name: str, request: BatchRequest) -> Batch:
     if len(rows) <= request.size:
         items = np.concatenate([rows, np.flatnonzero(~is_original)])[: request.size]
         return Batch(items, ["chosen" for _ in items])
-    far = rows[exploring.select(request.narrowed(rows, request.size))] if name == "auto" else rows[:0]
+    far = (
+        rows[exploring.select(request.narrowed(rows, request.size))] if name == "auto" else rows[:0]
+    )
     rows, size = np.setdiff1d(rows, far), request.size - len(far)
     near = rows[STRATEGIES[name](request.narrowed(rows, size))] if size else rows[:0]
     ways: list[Way] = ["drawn" if name == "random" else "chosen" for _ in near]

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import sqlalchemy as sa
 
-from warmer.storage.catalog.statements import Whole, keep_newest, metadata, required
+from warmer.storage.catalog.statements import Whole, metadata, required
 
 KEPT = 1000
 """How many of a session's latest askings are kept."""
@@ -52,5 +52,7 @@ def add(tx: sa.Connection, session_id: str, asking: Asking) -> None:
 def read(connection: sa.Connection, session_id: str) -> list[Asking]:
     """Oldest first."""
     columns = sa.select(*(TABLE.c[name] for name in Asking._fields))
-    rows = connection.execute(columns.where(_OF_SESSION).order_by(TABLE.c.number), {"session": session_id})
+    rows = connection.execute(
+        columns.where(_OF_SESSION).order_by(TABLE.c.number), {"session": session_id}
+    )
     return [Asking(*row) for row in rows]
