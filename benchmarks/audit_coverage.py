@@ -43,7 +43,7 @@ class Case:
     def of(cls, stage: Stage, target: float | None = None) -> "Case":
         state, outlook = stage.state, stage.outlook
         scores, relevant = (x[state.ranking.rows] for x in (state.ranking.scores, state.relevant))
-        probabilities = outlook.calibration.probabilities(scores)
+        probabilities = outlook.belief.calibration.probabilities(scores)
         confirmed = len(state.answers.positive)
         return cls(scores, probabilities, relevant, outlook.by_default(target), confirmed)
 

@@ -53,7 +53,7 @@ def _columns(cases: Sequence[Case]) -> list[Tensor]:
 
 
 def _measures(matches: Tensor, variances: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
-    """At each depth, the logs of the matches above, of those below and of their ratio, with noise."""
+    """By depth: the logs of the matches above, of those below and of their ratio, with noise."""
     above, noise_above = (x.cumsum(-1)[..., DEPTHS] for x in (matches, variances))
     below, noise_below = (
         x.sum(-1, keepdim=True) - x.cumsum(-1)[..., DEPTHS] for x in (matches, variances)

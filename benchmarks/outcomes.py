@@ -1,4 +1,4 @@
-"""How good the probabilities, the default cut-off and the advice under a recall target are.
+"""How good the counts and their ranges, the default cut-off and the advice under a target are.
 
 Each table is measured on what simulated users would export.
 """
@@ -8,37 +8,41 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from pathlib import Path
 
 import numpy as np
 
-from benchmarks import datasets
+from benchmarks import kinds
 from benchmarks.protocol import BATCH, DEPTH
 from benchmarks.tables import print_heading, print_row
-from warmer.learning.arrays import stack, take
-from warmer.learning.estimates import coverage, recall_target
+from warmer.backports import cached_property
+from warmer.learning.estimates import recall_target
 from warmer.learning.estimates.cutoffs import Outlook
-from warmer.learning.estimates.probabilities import calibrate
+from warmer.learning.estimates.probabilities import believe
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method, ScoredRanking
-from warmer.learning.evaluation.simulation import SearchState, SimulatedUser, draw_users, simulate
+from warmer.learning.evaluation.simulation import SearchState, SimulatedUser, simulate
 from warmer.learning.rankers import RANKERS
 from warmer.schemas import limits
 
-CUT_AT, BANDS_AT = (0, 10, 20, 50), 20  # labels
+CUT_AT, BANDS_AT, ESTIMATED_AT = (0, 10, 20, 50), 20, (20, 50, 100, 200)  # labels
 FEWEST_IN_BAND = 30
 MOST_LABELS = 1000
-SLACK = 0.05
+SLACK, OVERSTATED = 0.05, 0.2
 
 
 @dataclass(frozen=True, eq=False)
 class Stage:
     """A state of a search, with the estimates that the server would make of it."""
 
-    dataset: Dataset
+    ranker: str
     state: SearchState[ScoredRanking]
     labels: int
-    outlook: Outlook
+
+    @cached_property
+    def outlook(self) -> Outlook:
+        ranking = self.state.ranking
+        belief = believe(self.ranker, ranking.evidence, ranking.asked)
+        return Outlook.of(belief, len(self.state.answers.positive), ranking.scores[ranking.rows])
 
     def exported(self, cutoff: float) -> tuple[float, float]:
         """The true precision and recall."""
@@ -48,15 +52,10 @@ class Stage:
         return right.sum() / max(len(right), 1), right.sum() / state.relevant.sum()
 
     def target(self, recall: float) -> recall_target.Target:
-        ranking, dataset = self.state.ranking, self.dataset
-        drawn = np.random.default_rng(0).permutation(np.sort(ranking.rows))[: coverage.SAMPLE]
-        labelled = stack([ranking.feedback.positive, ranking.feedback.negative])
-        positives, boundary = len(self.state.answers.positive), ranking.model.boundary
-        extent = coverage.Extent.of(len(ranking.rows), positives, self.outlook.scores, boundary)
-        covered = coverage.measure(dataset.profile, labelled, take(dataset.vectors, drawn), extent)
-        labels = len(self.state.answers.rows)
-        room = limits.LABELS - labels
-        return recall_target.judge(recall, self.outlook, covered.share, labels, room)
+        answers, cutoff = self.state.answers, self.outlook.by_default(recall)
+        labels = len(answers.rows)
+        counts = recall_target.Counts(labels, len(answers.positive), limits.LABELS - labels)
+        return recall_target.judge(recall, self.outlook, cutoff, self.state.ranking.asked, counts)
 
 
 def stages(dataset: Dataset, user: SimulatedUser, method: Method) -> Iterator[Stage]:
@@ -64,10 +63,30 @@ def stages(dataset: Dataset, user: SimulatedUser, method: Method) -> Iterator[St
     states = simulate(user, LocalSearcher(dataset, method, user.searcher_rng()))
     most = min(MOST_LABELS, len(user.relevant) - BATCH)
     for labels, state in zip(range(0, most + 1, BATCH), states, strict=False):
-        ranking = state.ranking
-        calibration = calibrate(method.ranker, dataset.profile, ranking.feedback, ranking.model)
-        outlook = Outlook.of(calibration, len(state.answers.positive), ranking.scores[ranking.rows])
-        yield Stage(dataset, state, labels, outlook)
+        yield Stage(method.ranker, state, labels)
+
+
+def estimates(dataset: Dataset, users: list[SimulatedUser], method: Method) -> list[str]:
+    rows, method = [], replace(method, target_recall=None)
+    for user in users:
+        for stage in islice(stages(dataset, user, method), ESTIMATED_AT[-1] // BATCH + 1):
+            if stage.labels in ESTIMATED_AT:
+                expected = stage.outlook.expected(cutoff := stage.outlook.for_f1())
+                truths, ranges = (*stage.exported(cutoff), user.relevant.sum()), expected.range
+                bounds = zip(truths, (ranges.precision, ranges.recall, ranges.matches), strict=True)
+                held = [low <= truth <= high for truth, (low, high) in bounds]
+                errors = abs(np.log(expected.matches / truths[2])), expected.recall - truths[1]
+                rows.append((*errors, np.ptp(ranges.recall), *held))
+    off, excess, width, *held = np.transpose(rows)
+    shares = (f"{np.mean(each):.0%}" for each in (excess > OVERSTATED, *held))
+    return [f"{np.exp(np.median(off)):.2f}", *shares, f"{np.median(width):.2f}"]
+
+
+def first_answer(dataset: Dataset, users: list[SimulatedUser], method: Method) -> list[str]:
+    outlooks = [next(stages(dataset, user, method)).outlook for user in users]
+    sizes = np.array([each.returned[each.depth(each.for_f1())] for each in outlooks])
+    counts = [user.relevant.sum() for user in users], [each.found[-1] for each in outlooks], sizes
+    return [*(f"{np.median(each):.1f}" for each in counts), f"{np.mean(sizes == 0):.0%}"]
 
 
 def cutoffs(dataset: Dataset, users: list[SimulatedUser], method: Method) -> list[str]:
@@ -82,7 +101,7 @@ def cutoffs(dataset: Dataset, users: list[SimulatedUser], method: Method) -> lis
                 f1s.append((2 * precision * recall / (precision + recall or 1), best))
             if stage.labels == BANDS_AT:
                 head = ranking.rows[:DEPTH]
-                stated.append(stage.outlook.calibration.probabilities(ranking.scores[head]))
+                stated.append(stage.outlook.belief.calibration.probabilities(ranking.scores[head]))
                 truth.append(user.relevant[head])
         recalls.append(stage.outlook.expected(cutoff).recall - recall)
     stated, truth = np.concatenate(stated), np.concatenate(truth)
@@ -116,13 +135,6 @@ def target(dataset: Dataset, users: list[SimulatedUser], method: Method, most: i
     return [*cells, *shares, f"{np.median(precision):.2f}", f"{np.median(cost):.1f}"]
 
 
-def two_kinds(dataset: Dataset, users: list[SimulatedUser], method: Method, most: int) -> list[str]:
-    """Each user also wants the next user's class, and starts with no example of it."""
-    pairs = zip(users, [*users[1:], users[0]], strict=True)
-    wider = [replace(a, relevant=a.relevant | b.relevant) for a, b in pairs]
-    return target(dataset, wider, method, most)
-
-
 _TARGET_COLUMNS = (
     "Told to stop",
     "Ever told it is out of reach",
@@ -134,14 +146,18 @@ _TARGET_COLUMNS = (
 TABLES: dict[str, tuple[Callable[..., list[str]], tuple[str, ...]]] = {
     "cutoff": (cutoffs, (*(f"{n} labels" for n in CUT_AT), "Worst band", "Error of the recall")),
     "target": (target, _TARGET_COLUMNS),
-    "two-kinds": (two_kinds, _TARGET_COLUMNS),
+    "estimates": (
+        estimates,
+        ("Off by", "Overstated", "Precision held", "Recall held", "Matches held", "Width"),
+    ),
+    "first": (first_answer, ("True matches", "Expected", "Exported", "Empty exports")),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("table", choices=TABLES)
-    parser.add_argument("files", type=Path, nargs="+", help=datasets.PATH_HELP)
+    parser.add_argument("files", nargs="+", help=kinds.HELP)
     parser.add_argument("--ranker", choices=RANKERS, action="append")
     parser.add_argument("--target-recall", type=float, default=0.8)
     parser.add_argument("--most-labels", type=int, default=MOST_LABELS, help="under a target")
@@ -149,18 +165,16 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     measure, columns = TABLES[args.table]
-    if measure is not cutoffs:
+    if measure is target:
         measure = partial(measure, most=args.most_labels)
 
-    print_heading("Collection", "Ranker", *columns)
-    for path in args.files:
-        data = datasets.read(path)
-        dataset = Dataset.of(data.vectors, data.distances, args.seed)
-        texts = datasets.class_texts(path, data)
-        users = draw_users(data.classes, args.searches, args.seed, texts=texts)
+    print_heading("Search", "Ranker", *columns)
+    for named in args.files:
+        drawn = kinds.draw(named, args.searches, args.seed)
+        dataset, users = drawn.dataset(), drawn.users
         for ranker in args.ranker or ["auto"]:
             method = Method(ranker, "auto", BATCH, args.target_recall)
-            print_row(f"`{path.stem}`", f"`{ranker}`", *measure(dataset, users, method))
+            print_row(drawn.name, f"`{ranker}`", *measure(dataset, users, method))
 
 
 if __name__ == "__main__":

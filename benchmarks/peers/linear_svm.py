@@ -29,19 +29,18 @@ class LinearSvmSearcher(ExampleKeeper):
         positive, negative = self.examples()
         # A sentence lies apart from all pictures, so an SVM needs a picture to learn from.
         if len(self.answers.positive):
-            sample = self.vectors[np.setdiff1d(self._sample, self.answers.rows)]
-            x = np.vstack([positive, negative, sample])
-            weights = np.ones(len(x))
-            weights[: len(positive)], weights[len(x) - len(sample) :] = (
-                POSITIVE_WEIGHT,
-                SAMPLE_WEIGHT,
-            )
-            svm = SVC(kernel="linear").fit(x, np.arange(len(x)) < len(positive), weights)
+            svm = self._fitted(positive, negative)
             self.weights, self.bias = svm.coef_[0].astype(np.float32), float(svm.intercept_[0])
         else:
             self.weights, self.bias = positive.mean(axis=0), 0.0
         self._scores = self.vectors @ self.weights + self.bias
         return Ranking(self.best(self._depth))
+
+    def _fitted(self, positive: Floats, negative: Floats) -> SVC:
+        sample = self.vectors[np.setdiff1d(self._sample, self.answers.rows)]
+        sizes = [len(positive), len(negative), len(sample)]
+        x, weights = np.vstack([positive, negative, sample]), [POSITIVE_WEIGHT, 1, SAMPLE_WEIGHT]
+        return SVC(kernel="linear").fit(x, np.repeat([1, 0, 0], sizes), np.repeat(weights, sizes))
 
     def best(self, count: int) -> Ints:
         return best_first(self._scores, self.answers.rows)[:count]
@@ -50,3 +49,15 @@ class LinearSvmSearcher(ExampleKeeper):
         has_boundary = len(self.answers.positive) > 0
         merit = -np.abs(self._scores) if self._by_margin and has_boundary else self._scores
         return best_first(merit, self.answers.rows)[: self._batch_size]
+
+
+class BalancedSvmSearcher(LinearSvmSearcher):
+    """For common matches: once it has negatives, it takes no sample and weighs both sides alike."""
+
+    def _fitted(self, positive: Floats, negative: Floats) -> SVC:
+        if not len(negative):
+            return super()._fitted(positive, negative)
+        y = np.repeat([1, 0], [len(positive), len(negative)])
+        return SVC(kernel="linear", C=3, class_weight="balanced").fit(
+            np.vstack([positive, negative]), y
+        )

@@ -52,9 +52,7 @@ def cutoff(
         f"positive and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
     )
     say(reply.expected.in_words())
-    say(
-        f"An audit of {audit_size:,} items could prove a recall of {reply.provable_recall:.0%} at most."
-    )
+    say(f"An audit of {audit_size:,} items could prove at most {reply.provable_recall:.0%} recall.")
     if hits := reply.above + reply.below:
         print_table(
             {

@@ -82,10 +82,11 @@ class Outlook:
             matches,
         )
         ranges = (_range(value, each) for value, each in zip(values, draws, strict=True))
-        return Expected(*map(float, values), Ranges(*ranges))
+        precision, recall, total = map(float, values)
+        return Expected(precision, recall, total, Ranges(*ranges))
 
     def _possible(self, depth: int = 0) -> tuple[Ints, Floats]:
-        """Some rising depths, this one among them, and a possible truth for `found` by each curve."""
+        """Rising depths, this one among them, and by each curve a possible truth of `found`."""
         steps = np.geomspace(1, len(self.scores) + 1, _RUNS).round().astype(int) - 1
         depths = np.union1d(steps, [depth])
         items = np.diff(self.returned[depths])
@@ -134,7 +135,7 @@ class Outlook:
         if target_recall is None:
             return self.for_f1()
         columns, depths, _ = self._depths_for(target_recall)
-        ample = self._cutoff(int(depths[np.quantile(columns, AMPLE, method="higher")]))
+        ample = self._cutoff(int(depths[int(np.quantile(columns, AMPLE, method="higher"))]))
         return min(self.for_f1(), max(ample, self.for_precision(LEAST_PRECISION)))
 
     def chance_of(self, recall: float, cutoff: float) -> float:

@@ -1,6 +1,6 @@
 """What a batch strategy is given."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -40,7 +40,7 @@ class BatchRequest:
     size: int
     parameters: StrategyParameters
     rng: np.random.Generator
-    exploration: Exploration = Exploration()
+    exploration: Exploration = field(default_factory=Exploration)
     has_target: bool = False
 
     def narrowed(self, rows: Ints, size: int) -> "BatchRequest":
