@@ -1,6 +1,6 @@
 # Warmer as a cluster on one machine. See docs/deployment.md.
 #
-#   make .env                  writes the four secrets, once
+#   make .env                  writes the secrets, once
 #   docker compose up --build --wait
 #   docker compose exec gateway warmer keys create --scope admin
 #
@@ -22,7 +22,7 @@ x-service: &service
   depends_on:
     postgres: {condition: service_healthy}
     redis: {condition: service_healthy}
-    s3: {condition: service_healthy}
+    s3: {condition: service_healthy, required: false}
 
 x-address: &address
   WARMER_HOST: 0.0.0.0
@@ -53,7 +53,7 @@ services:
     command: [warmer, ingest-service]
     environment:
       <<: [*address, *trust]
-    volumes: ["models:/var/lib/warmer/models"]
+    volumes: ["files:/var/lib/warmer/files", "models:/var/lib/warmer/models"]
     deploy: {replicas: 2}
 
   query:
@@ -62,6 +62,7 @@ services:
     environment:
       <<: [*address, *trust]
       WARMER_INGEST_URLS: http://ingest:8000
+    volumes: ["files:/var/lib/warmer/files"]
     deploy: {replicas: 2}
 
   worker:
@@ -69,7 +70,7 @@ services:
     command: [warmer, worker]
     environment:
       <<: *address
-    volumes: ["models:/var/lib/warmer/models"]
+    volumes: ["files:/var/lib/warmer/files", "models:/var/lib/warmer/models"]
     deploy: {replicas: 2}
 
   postgres:
@@ -105,8 +106,10 @@ services:
       interval: 2s
       retries: 60
 
+  # Only for trying S3: it acknowledges writes before they are on disk.
   # Only its S3 port asks for a key, so the others stay on the container's loopback.
   s3:
+    profiles: [s3]
     image: chrislusf/seaweedfs:4.18
     restart: unless-stopped
     command:
@@ -137,5 +140,6 @@ services:
 
 volumes:
   catalog:
+  files:
   blobs:
   models:

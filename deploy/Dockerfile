@@ -17,6 +17,7 @@ RUN case "$EXTRAS" in *models*) \
 FROM $BASE
 RUN useradd --uid 10001 --user-group --home-dir /var/lib/warmer warmer \
     && install -d -o warmer -g warmer /var/lib/warmer /var/lib/warmer/models \
+        /var/lib/warmer/files /var/lib/warmer/files/blobs \
     && install -d -o warmer -g warmer -m 700 /var/lib/warmer/data
 COPY --from=build /opt/warmer /opt/warmer
 ENV PATH=/opt/warmer/bin:$PATH \

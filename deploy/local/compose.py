@@ -20,14 +20,14 @@ def _parse(text: str) -> dict[str, str]:
 
 
 def secrets_in(folder: Path) -> dict[str, str]:
-    """The secrets in the folder's `.env`, which is written on first use."""
+    """The secrets in the folder's `.env`, which is written on first use. Blobs go to SeaweedFS."""
     path = folder / ".env"
     if not path.exists():
         names = sorted(set(_SECRET.findall(FILE.read_text())))
         folder.mkdir(parents=True, exist_ok=True)
         path.touch(0o600)
         path.write_text("".join(f"{name}={secrets.token_hex(24)}\n" for name in names))
-    return _parse(path.read_text())
+    return {"BLOB_URL": "s3://warmer"} | _parse(path.read_text())
 
 
 def services(variables: Mapping[str, str]) -> dict[str, Service]:

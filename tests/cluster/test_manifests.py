@@ -12,6 +12,7 @@ import yaml
 from deploy.local import compose
 from deploy.local.backing import program
 from deploy.local.cluster import SERVICES
+from deploy.local.processes import temporary_folder
 from tests.support.cluster import skipping_if_missing
 from warmer.cli.main import app
 from warmer.server.settings import Settings
@@ -87,7 +88,12 @@ def test_compose_needs_secrets_and_reads_the_file_as_the_launcher_does(tmp_path,
     secrets = compose.secrets_in(tmp_path)
     assert len({secret for secret in secrets.values() if len(secret) == 48}) == 4
     assert (tmp_path / ".env").stat().st_mode & 0o077 == 0
-    done = run("docker-compose", "config", cwd=tmp_path)
+    default = yaml.safe_load(run("docker-compose", "config", cwd=tmp_path).stdout)["services"]
+    assert "s3" not in default  # which would acknowledge uploads before they are on disk
+    for name in ("ingest", "query", "worker"):
+        (files,) = (each for each in default[name]["volumes"] if each["source"] == "files")
+        assert default[name]["environment"]["WARMER_BLOB_URL"] == f"{files['target']}/blobs"
+    done = run("docker-compose", "--profile=s3", "config", cwd=tmp_path)
     assert (done.returncode, done.stderr) == (0, "")
     theirs, ours = yaml.safe_load(done.stdout)["services"], compose.services(secrets)
     assert theirs.keys() == ours.keys()
@@ -102,8 +108,20 @@ def test_compose_needs_secrets_and_reads_the_file_as_the_launcher_does(tmp_path,
     assert (ROOT / theirs["gateway"]["build"]["dockerfile"]).exists()
 
 
+def test_an_installation_with_blobs_in_seaweedfs_is_told_how_to_keep_them(tmp_path):
+    copy_compose_files(tmp_path)
+    compose.secrets_in(tmp_path)  # which writes only the secrets
+    advice = re.findall(r"\w+=\S+", run("docker-compose", "config", cwd=tmp_path).stderr)
+    with (tmp_path / ".env").open("a") as file:
+        file.write("\n".join(advice))
+    services = yaml.safe_load(run("docker-compose", "config", cwd=tmp_path).stdout)["services"]
+    assert services["worker"]["environment"]["WARMER_BLOB_URL"] == "s3://warmer"
+    assert services["s3"]["volumes"][0]["source"] == "blobs"
+
+
 def test_warmer_env_takes_the_place_of_every_store_setting(tmp_path):
     copy_compose_files(tmp_path)
+    run("make", ".env", cwd=tmp_path)
     defaults = compose.services(compose.secrets_in(tmp_path))["worker"]["environment"]
     own = dict.fromkeys(defaults.keys() - {"WARMER_HOST", "WARMER_PORT"}, "mine")
     own |= {"WARMER_S3_ENDPOINT": "", "WARMER_RATE_LIMIT": "5/second"}
@@ -175,6 +193,21 @@ def test_the_chart_takes_a_shared_volume_an_ingress_and_a_queue_target(tmp_path)
     _, queued = objects["HorizontalPodAutoscaler", "demo-batch-worker"]["spec"]["metrics"]
     assert queued["external"]["target"]["averageValue"] == "5"
     assert objects["Ingress", "demo-gateway"]["spec"]["rules"][0]["host"] == "search.example"
+
+
+def test_a_pod_that_cannot_write_to_a_shared_volume_says_so(tmp_path):
+    values = {"blobs.existingClaim": "shared", "podSecurityContext.supplementalGroups[0]": 7}
+    pod = deployments(rendered(tmp_path, **values))["demo-query"]["spec"]["template"]["spec"]
+    assert pod["securityContext"].items() >= {"runAsNonRoot": True, "fsGroup": 10001}.items()
+    assert pod["securityContext"]["supplementalGroups"] == [7]
+    (check,), user = pod["initContainers"], None if os.geteuid() else "nobody"
+    with temporary_folder() as volumes:
+        volumes.chmod(0o755)
+        (volumes / "blobs").mkdir(0o555)
+        refused = subprocess.run(check["command"], cwd=volumes, user=user, capture_output=True)
+        assert refused.returncode and b"cannot write to the blobs volume" in refused.stdout
+        (volumes / "blobs").chmod(0o777)
+        subprocess.run(check["command"], cwd=volumes, user=user, check=True)
 
 
 def test_every_pod_can_be_scraped_and_nothing_public_leads_to_its_metrics(tmp_path):

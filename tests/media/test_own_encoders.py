@@ -6,12 +6,17 @@ from contextlib import closing
 from pathlib import Path
 
 import numpy as np
+import onnx
+import psutil
 import pytest
 from onnx import TensorProto
 
 from tests.media.onnx_models import write_identity, write_tone_detector
 from tests.media.samples import UPRIGHT, beeps, quarters, write_sound
+from warmer.media.child_process import ChildProcess
+from warmer.media.encoders.neural.host import ModelHost
 from warmer.media.encoders.own import model as own
+from warmer.media.encoders.own import onnx_file
 from warmer.media.encoders.own.onnx_file import _DESCRIPTION
 from warmer.media.encoders.presets import preset_encoders
 from warmer.media.encoders.specs import ONNX, EncoderSpec
@@ -180,3 +185,48 @@ def test_a_changed_description_is_a_new_revision_but_its_layout_is_not(installed
     assert installed.describe(EncoderSpec(ONNX, str(path))).spec.revision != first
     with pytest.raises(MediaError, match="has changed"):
         ask(path, "describe", revision=first)
+
+
+def test_a_window_is_centred_and_scaled_to_its_peak(tmp_path):
+    path = write_identity(tmp_path / "a.onnx", [1, 400], SOUND | {"peak": 0.25})
+    wave = np.tile(np.float32([0.5, 0.1, 0.3, 0.3]), 100)
+    np.testing.assert_allclose(encode(path, wave)[:4], [0.25, -0.25, 0, 0], atol=1e-6)
+    assert not encode(path, np.zeros(400, np.float32)).any()
+
+
+def test_weights_in_a_file_of_any_name_belong_to_the_revision(tmp_path):
+    path = write_tone_detector(tmp_path / "a.onnx", [100, 200], 1000, 1)
+    onnx.save(onnx.load(path), path, save_as_external_data=True, location="weights.bin")
+    first = onnx_file.load(str(path), 1).revision
+    recorded_earlier = first.partition("+")[0]
+    assert (
+        ask(path, "describe", revision=recorded_earlier).encoder.spec.revision == recorded_earlier
+    )
+    weights = tmp_path / "weights.bin"
+    weights.write_bytes(bytes(4) + weights.read_bytes()[4:])
+    with pytest.raises(MediaError, match="has changed"):
+        ask(path, "describe", revision=first)
+
+
+def test_a_model_takes_as_many_threads_as_it_is_given(tmp_path):
+    path, process = write_identity(tmp_path / "a.onnx", [1, 400], SOUND), psutil.Process()
+    loaded, added = [onnx_file.load(str(path), 1)], []
+    for threads in (1, 5):
+        before = {each.id for each in process.threads()}
+        loaded.append(onnx_file.load(str(path), threads))
+        added.append(len({each.id for each in process.threads()} - before))
+    assert added == [0, 4]
+
+
+def test_each_crash_of_a_job_halves_its_batches(tmp_path, monkeypatch):
+    path, sizes = write_identity(tmp_path / "a.onnx", [1, 400], SOUND), []
+
+    def run_here(_, seconds, function, spec, device, method, *arguments):
+        sizes.extend(map(len, arguments[:1]))
+        return function(spec, device, method, *arguments)
+
+    monkeypatch.setattr(ChildProcess, "run", run_here)
+    host = ModelHost(EncoderSpec(ONNX, str(path)), "cpu", own.ask)
+    for crashes in (0, 1, 3):
+        assert len(list(host.encode([np.ones(400, np.float32)] * 4, crashes))) == 4
+    assert sizes == [4, 2, 2, 1, 1, 1, 1]

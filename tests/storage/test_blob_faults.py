@@ -1,11 +1,14 @@
 """A fault of the blob store is an outage that names its cause, and never a missing blob."""
 
+import fcntl
 import io
+import os
 import random
 import ssl
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -16,6 +19,7 @@ from warmer.schemas.problems import Unavailable
 from warmer.server import stores
 from warmer.server.settings import Settings
 from warmer.storage.blobs import FolderBlobs, delete_all
+from warmer.storage.catalog.database import Catalog
 
 MEBIBYTE = 2**20
 READS = {
@@ -201,3 +205,22 @@ def test_an_outage_is_a_503_and_costs_no_segment(tmp_path):
         assert len(ids(api.post(search, positive=["0"]))) == 20
         api.indexed(search.removesuffix("/search"))
         assert set(blobs.rglob("*")) == files
+
+
+def test_variables_that_are_meant_for_another_store_are_not_used(server, monkeypatch):
+    with mock_s3() as other:
+        monkeypatch.setenv("AWS_ENDPOINT_URL_S3", other.settings()["s3_endpoint"])
+        monkeypatch.setenv("AWS_SESSION_TOKEN", "for-another-provider")
+        blobs_on(server, blob_url="s3://bucket/my%20folder/").put("b", b"2")
+    assert server.objects["my%20folder/b"] == b"2" and not other.requests
+    assert not any("x-amz-security-token" in each.headers for each in server.requests)
+
+
+def test_where_fsync_is_not_enough_the_drive_is_flushed_too(tmp_path, monkeypatch):
+    flushed = []
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)  # as on macOS
+    monkeypatch.setattr(fcntl, "fcntl", lambda file, _: flushed.append(os.fstat(file).st_ino))
+    FolderBlobs(tmp_path).put("x", b"1")
+    assert flushed == [(tmp_path / "x").stat().st_ino, tmp_path.stat().st_ino]
+    with closing(Catalog.in_folder(tmp_path)) as catalog, catalog.read() as connection:
+        assert connection.exec_driver_sql("PRAGMA fullfsync").scalar() == 1

@@ -9,8 +9,11 @@ from dataclasses import replace
 import grpc
 import numpy as np
 import pytest
+from pymilvus import MilvusException
 
+from tests.support.engine import Engine
 from warmer.schemas.problems import Unavailable
+from warmer.storage.catalog import job_table
 from warmer.storage.indexes.milvus import MilvusIndex
 from warmer.storage.subsets import Subset
 
@@ -80,3 +83,28 @@ def test_a_refused_token_is_an_outage():
             MilvusIndex(f"http://127.0.0.1:{port}", "wrong").open("segment", None)
     finally:
         server.stop(None)
+
+
+def test_a_refused_build_leaves_no_copy_and_waits(index, tmp_path, monkeypatch):
+    """Milvus Lite has no limits, so its client gives the answer that a full server would."""
+
+    def refuse(*_, **__):
+        raise MilvusException(9, "quota exceeded[reason=memory quota exceeded]")
+
+    with (
+        Engine(tmp_path, index="milvus", milvus_url=index.url, exact_items=100) as engine,
+        index.client() as client,
+    ):
+        before = set(client.list_collections())
+        engine.create(8)
+        engine.put(np.random.default_rng(0).normal(size=(300, 8)))
+        with monkeypatch.context() as patch:
+            patch.setattr(client, "load_collection", refuse)
+            while attempt := engine.runner.take("upkeep"):
+                engine.runner.run(attempt)
+        (job,) = (each for each in engine.rows(job_table.TABLE) if each.kind == "index")
+        assert job.attempts == 1 and "Milvus refuses to build an index: it has reached" in job.error
+        assert job.status == "queued" and job.due_at > job.created_at + 299
+        assert set(client.list_collections()) == before
+        engine.work("upkeep")
+        assert len(set(client.list_collections()) - before) == 1

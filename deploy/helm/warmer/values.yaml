@@ -31,6 +31,17 @@ settings: {}
 extraVolumes: []
 extraVolumeMounts: []
 
+# Kubernetes gives a ReadWriteMany volume to `fsGroup` only if its CSI driver has
+# `fsGroupPolicy: File`. Otherwise name the volume's owner here, or its group in
+# `supplementalGroups`. A pod that cannot write to its volumes does not start, and says so.
+podSecurityContext:
+  runAsNonRoot: true
+  runAsUser: 10001
+  runAsGroup: 10001
+  fsGroup: 10001
+  fsGroupChangePolicy: OnRootMismatch
+  seccompProfile: {type: RuntimeDefault}
+
 serviceAccountName: ""
 shutdownSeconds: 20
 

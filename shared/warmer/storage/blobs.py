@@ -1,5 +1,7 @@
 """Blobs: media, thumbnails, index segments and exports. The interface, and blobs in a folder."""
 
+import errno
+import fcntl
 import os
 import shutil
 import uuid
@@ -62,6 +64,13 @@ def _sync(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)
+        # On macOS, that leaves the data in the drive's cache. A network folder has no more to do.
+        if hasattr(fcntl, "F_FULLFSYNC"):
+            try:
+                fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            except OSError as error:
+                if error.errno not in (errno.ENOTSUP, errno.ENOTTY, errno.EINVAL):
+                    raise
     finally:
         os.close(descriptor)
 

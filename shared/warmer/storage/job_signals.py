@@ -10,8 +10,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any, Protocol
 from urllib.parse import urlsplit
 
+import redis
 from celery import Celery
 from kombu.exceptions import OperationalError
+
+from warmer.schemas.problems import Invalid
 
 log = logging.getLogger(__name__)
 TASK = "warmer.job"
@@ -24,6 +27,26 @@ class Transport(Protocol):
 
 def celery_queue(queue: str) -> str:
     return f"warmer.{queue}"
+
+
+def check_redis(variable: str, url: str) -> None:
+    """Refuses Redis Cluster and Sentinel. A Redis that is down stops nothing, so it passes."""
+    advice = "give it one Redis server, or an address that always leads to the primary"
+    if not url.startswith(("redis://", "rediss://")):
+        raise Invalid(f"{variable} must start with redis:// or rediss://; {advice}")
+    try:
+        with redis.Redis.from_url(url, socket_timeout=1, socket_connect_timeout=1) as client:
+            # Neither of those has numbered databases, and selecting one would hide the cause.
+            client.connection_pool.connection_kwargs["db"] = 0
+            facts: Any = client.info("server")
+    except ValueError:
+        raise Invalid(f"{variable} must look like redis://:PASSWORD@HOST:6379/0") from None
+    except redis.RedisError as error:
+        log.warning("the Redis of %s cannot be asked: %s", variable, error)
+        return
+    mode = facts.get("redis_mode") or facts.get("server_mode")  # the second is Valkey's
+    if mode in ("cluster", "sentinel"):
+        raise Invalid(f"{variable} names a Redis {mode.title()}, which Warmer cannot use; {advice}")
 
 
 def celery_app(redis_url: str) -> Any:

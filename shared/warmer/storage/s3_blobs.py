@@ -6,6 +6,7 @@ from contextlib import contextmanager, suppress
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, TypeVar
+from urllib.parse import unquote, urlsplit
 
 import obstore
 from obstore.exceptions import BaseError
@@ -51,6 +52,19 @@ def _outages() -> Iterator[None]:
         raise Unavailable(f"the blob store is not available: {_cause(error)}") from error
 
 
+def _store(url: str, config: dict[str, str], **options: Any) -> S3Store:
+    """obstore adds the AWS_* variables to `config`, though they may be meant for another store."""
+    # Warmer deletes one key at a time, and Google's S3 interface has no bulk delete.
+    whole: Any = config | {"disable_bulk_delete": True}
+    if "endpoint" in config:  # which AWS_ENDPOINT_URL_S3 would override
+        whole["aws_endpoint_url_s3"] = config["endpoint"]
+    if "access_key_id" in config:  # which would be sent with AWS_SESSION_TOKEN
+        key = {name: config[name] for name in ("access_key_id", "secret_access_key")}
+        options["credential_provider"] = lambda: key | {"token": None, "expires_at": None}
+    _, bucket, path, _, _ = urlsplit(url)  # `from_url` refuses that endpoint's key
+    return S3Store(bucket, prefix=unquote(path).strip("/") or None, config=whole, **options)
+
+
 class S3Blobs:
     """`timeout_seconds` is how long the store may be silent. `config` is obstore's S3Config."""
 
@@ -61,11 +75,9 @@ class S3Blobs:
         timeout = timedelta(seconds=timeout_seconds)
 
         def client(silence: timedelta, retries: int, retry_timeout: timedelta) -> S3Store:
-            # Warmer deletes one key at a time, and Google's S3 interface has no bulk delete.
-            options: Any = config | {"disable_bulk_delete": True}
-            return S3Store.from_url(
+            return _store(
                 url,
-                config=options,
+                config,
                 client_options={
                     "allow_http": True,
                     "connect_timeout": timeout / 5,

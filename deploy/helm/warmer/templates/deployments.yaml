@@ -1,4 +1,6 @@
 {{- $blobs := .Values.blobs }}
+{{- $image := printf "%s:%v" (required "set image.repository" .Values.image.repository) (.Values.image.tag | default .Chart.AppVersion) }}
+{{- $confined := dict "allowPrivilegeEscalation" false "readOnlyRootFilesystem" true "capabilities" (dict "drop" (list "ALL")) }}
 {{- $shared := dict
   "WARMER_HOST" "0.0.0.0"
   "WARMER_PORT" "8000"
@@ -54,16 +56,33 @@ spec:
       {{ $key }}: {{ toJson $value }}
       {{- end }}
       terminationGracePeriodSeconds: {{ add 10 (mul 2 $.Values.shutdownSeconds) }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 10001
-        runAsGroup: 10001
-        fsGroup: 10001
-        fsGroupChangePolicy: OnRootMismatch
-        seccompProfile: {type: RuntimeDefault}
+      securityContext: {{ toJson $.Values.podSecurityContext }}
+      {{- if or $mountsBlobs $mountsModels }}
+      initContainers:
+        - name: check-volumes
+          image: {{ $image | quote }}
+          imagePullPolicy: {{ $.Values.image.pullPolicy }}
+          command:
+            - sh
+            - -c
+            - >-
+              for volume in *; do test -w "$volume" || { echo "$(id) cannot write to the $volume
+              volume, which is $(ls -dn "$volume"). Set podSecurityContext."; exit 1; }; done
+          workingDir: /volumes
+          terminationMessagePolicy: FallbackToLogsOnError
+          resources: {{ toJson $component.resources }}
+          securityContext: {{ toJson $confined }}
+          volumeMounts:
+            {{- if $mountsBlobs }}
+            - {name: blobs, mountPath: /volumes/blobs}
+            {{- end }}
+            {{- if $mountsModels }}
+            - {name: models, mountPath: /volumes/models}
+            {{- end }}
+      {{- end }}
       containers:
         - name: {{ $name }}
-          image: "{{ required "set image.repository" $.Values.image.repository }}:{{ $.Values.image.tag | default $.Chart.AppVersion }}"
+          image: {{ $image | quote }}
           imagePullPolicy: {{ $.Values.image.pullPolicy }}
           args: [warmer, {{ $component.command }}]
           envFrom:
@@ -99,10 +118,7 @@ spec:
               # Time for callers to learn that this pod is leaving.
               exec: {command: [sleep, "5"]}
           resources: {{ toJson $component.resources }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
+          securityContext: {{ toJson $confined }}
           volumeMounts:
             - {name: home, mountPath: /var/lib/warmer}
             - {name: tmp, mountPath: /tmp}

@@ -1,7 +1,8 @@
 """Index jobs: turning the tail into segments, and keeping the segments few and fresh."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from warmer.engine.jobs.queue import JobQueue, has_import
 from warmer.engine.stamps import new_id
 from warmer.engine.workspaces import workspace
 from warmer.media.child_process import ChildPool
+from warmer.schemas.problems import Unavailable
 from warmer.storage.blob_keys import segment_prefix
 from warmer.storage.blobs import Blobs, delete_all
 from warmer.storage.catalog import item_table, segment_table, tombstone_table
@@ -103,7 +105,7 @@ class Indexer:
         # Recorded first, so that upkeep finds the remains of a build that crashed.
         with self.catalog.write() as tx:
             segment_table.insert(tx, record)
-        with workspace(self.scratch) as folder:
+        with workspace(self.scratch) as folder, self._dropped_on_outage(record):
             source = self.catalog.url, collection.id, collection.features, (low, high)
             size = self.builder.run(
                 BUILD_SECONDS, build_segment, *source, self.index, record.id, folder
@@ -114,6 +116,16 @@ class Indexer:
         with self.catalog.write() as tx:
             segment_table.set_built(tx, record.id, size, manifest)
         return record.id if size else None
+
+    @contextmanager
+    def _dropped_on_outage(self, record: SegmentRecord) -> Iterator[None]:
+        """The job tries again with a new segment, and a remote index would keep every copy."""
+        try:
+            yield
+        except Unavailable:
+            with suppress(Unavailable):  # upkeep drops it later
+                self.index.drop(record.id)
+            raise
 
     def remove_unused(self, before: float) -> None:
         """The segments that were retired before a time, or that a job built and never used."""

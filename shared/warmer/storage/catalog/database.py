@@ -1,5 +1,6 @@
 """Connections to the catalog, and its transactions."""
 
+import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache, partial
@@ -12,6 +13,9 @@ from alembic import command
 from alembic.config import Config
 from alembic.migration import MigrationContext
 from alembic.script import ScriptDirectory
+from psycopg import ProgrammingError
+from psycopg.conninfo import conninfo_to_dict
+from psycopg.errors import ReadOnlySqlTransaction
 from psycopg.pq import Format
 
 from warmer.scheduling.turns import Capacity, Turns
@@ -34,9 +38,28 @@ SILENCE_SECONDS = 15
 _SQLITE_PRAGMAS = (
     "journal_mode=WAL",
     "synchronous=FULL",
+    "fullfsync=ON",  # on macOS, fsync leaves the data in the drive's cache
     "foreign_keys=ON",
     "secure_delete=FAST",  # some builds would write every freed page again, even on a full disk
 )
+_SEVERAL_HOSTS = re.compile(r"(?P<start>[\w+]+://([^@]*@)?+)(?P<hosts>[^/?]*,[^/?]*)(?P<end>.*)")
+
+
+def _postgresql_url(url: str) -> sa.URL:
+    """Only a server that takes writes is used. After a failover, the old primary is out of date."""
+    options: dict[str, Any] = {"target_session_attrs": "read-write"}
+    # PostgreSQL lists hosts as in `//a:5432,b:5432/`, and SQLAlchemy takes them as options.
+    if several := _SEVERAL_HOSTS.fullmatch(url):
+        options |= conninfo_to_dict(f"postgresql://{several['hosts']}")
+        url = several["start"] + several["end"]
+    parsed = sa.make_url(url)
+    return parsed.set(drivername="postgresql+psycopg", query=options | dict(parsed.query))
+
+
+def _leave_read_only_server(context: sa.engine.ExceptionContext) -> None:
+    """This empties the pool, so that new connections look for the primary again."""
+    if isinstance(context.original_exception, ReadOnlySqlTransaction):
+        context.is_disconnect = True
 
 
 def _configure_sqlite(connection: Any, _: Any) -> None:
@@ -97,10 +120,8 @@ class Catalog:
 
     def __init__(self, url: str, connections: int = 15) -> None:
         self.url = url
-        parsed = sa.make_url(url)
-        self.is_sqlite = parsed.get_backend_name() == "sqlite"
-        if not self.is_sqlite:
-            parsed = parsed.set(drivername="postgresql+psycopg")
+        self.is_sqlite = url.startswith("sqlite")
+        parsed = sa.make_url(url) if self.is_sqlite else _postgresql_url(url)
         # One connection is left for what is outside the pool: a LISTEN, or a child's index build.
         pooled = 54 if self.is_sqlite else connections - 1
         self.engine = sa.create_engine(
@@ -132,6 +153,7 @@ class Catalog:
         else:
             sa.event.listen(self.engine, "connect", partial(postgres_schema.enter, revisions()[-1]))
             sa.event.listen(self.engine, "before_cursor_execute", _choose_format)
+            sa.event.listen(self.engine, "handle_error", _leave_read_only_server)
         self._reserve = DiskReserve(Path(parsed.database or "")) if self.is_sqlite else None
         self._watchdog = None if self.is_sqlite else Watchdog(self.engine)
 
@@ -143,7 +165,7 @@ class Catalog:
 
     @classmethod
     def on_postgresql(cls, url: str, connections: int) -> "Catalog":
-        with suppress(sa.exc.ArgumentError, ValueError):
+        with suppress(sa.exc.ArgumentError, ProgrammingError, ValueError):
             if url.startswith("postgres"):
                 return cls(url, connections)
         raise Invalid("WARMER_DATABASE_URL must look like postgresql://USER:PASSWORD@HOST/DATABASE")
@@ -213,9 +235,11 @@ class Catalog:
             raise Unavailable(DISK_FULL)
 
     def ping(self) -> None:
-        """It reads a table, so that it also fails once a newer version has upgraded the catalog."""
+        """It also fails if PostgreSQL takes no writes, or a newer version has upgraded it."""
         with self.read() as connection:
             connection.exec_driver_sql("SELECT 1 FROM installation").all()
+            if not self.is_sqlite:
+                connection.exec_driver_sql("UPDATE installation SET id = id WHERE false")
 
     def is_outdated(self) -> bool:
         """Whether an older version has written it. A new catalog is not outdated."""

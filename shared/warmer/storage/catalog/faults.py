@@ -58,6 +58,8 @@ def _cause(error: BaseException | None) -> str | None:
             return _SQLITE_CODES.get(code) or _SQLITE_CODES.get(code & 0xFF)
         case psycopg.Error(sqlstate=str(state)):
             return _POSTGRESQL_STATES.get(state) or _POSTGRESQL_STATES.get(state[:2])
+        case psycopg.OperationalError() if "session is read-only" in str(error):  # on connecting
+            return _READ_ONLY
         case psycopg.OperationalError() | psycopg.InterfaceError():  # no server gave this one
             return _DOWN
     return None

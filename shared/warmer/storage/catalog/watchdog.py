@@ -9,7 +9,7 @@ import socket
 import threading
 from contextlib import suppress
 from typing import Any
-from weakref import WeakSet
+from weakref import WeakKeyDictionary
 
 import psycopg
 import sqlalchemy as sa
@@ -18,6 +18,9 @@ from psycopg.pq import TransactionStatus
 LOOK_SECONDS = 1.5
 ANSWER_SECONDS = 4
 
+Server = tuple[str, str, int]
+"""A host's name, its address and the port."""
+
 
 class Watchdog:
     """When a statement takes long, it asks whether the server still accepts a connection."""
@@ -25,7 +28,7 @@ class Watchdog:
     def __init__(self, engine: sa.Engine) -> None:
         arguments = engine.dialect.create_connect_args(engine.url)[1]
         self._arguments: dict[str, Any] = {**arguments, "connect_timeout": ANSWER_SECONDS}
-        self._connections: WeakSet[psycopg.Connection[Any]] = WeakSet()
+        self._servers: WeakKeyDictionary[psycopg.Connection[Any], Server] = WeakKeyDictionary()
         self._lock, self._closed = threading.Lock(), threading.Event()
         sa.event.listen(engine, "connect", self._add)
         threading.Thread(target=self._watch, name="catalog-watchdog", daemon=True).start()
@@ -34,17 +37,21 @@ class Watchdog:
         self._closed.set()
 
     def _add(self, connection: psycopg.Connection[Any], _: Any) -> None:
+        info = connection.info
         with self._lock:
-            self._connections.add(connection)
+            self._servers[connection] = info.host, info.hostaddr, info.port
 
-    def _waiting(self) -> set[psycopg.Connection[Any]]:
+    def _waiting(self) -> dict[psycopg.Connection[Any], Server]:
         with self._lock:
-            connections = list(self._connections)
-        return {c for c in connections if c.pgconn.transaction_status == TransactionStatus.ACTIVE}
+            servers = list(self._servers.items())
+        active = TransactionStatus.ACTIVE
+        return {c: server for c, server in servers if c.pgconn.transaction_status == active}
 
-    def _is_silent(self) -> bool:
+    def _is_silent(self, server: Server) -> bool:
+        """The URL may lead to other servers too, as it does after a failover."""
+        address = dict(zip(("host", "hostaddr", "port"), server, strict=True))
         try:
-            psycopg.connect(**self._arguments).close()
+            psycopg.connect(**self._arguments | address).close()
         except psycopg.OperationalError as error:  # a refusal is an answer too
             return isinstance(error, psycopg.errors.ConnectionTimeout)
         return False
@@ -53,10 +60,11 @@ class Watchdog:
         before: set[psycopg.Connection[Any]] = set()
         while not self._closed.wait(LOOK_SECONDS):
             now = self._waiting()
-            if now & before and self._is_silent():
-                for connection in self._waiting():
-                    _disconnect(connection)
-            before = now
+            for server in filter(self._is_silent, {now[each] for each in now.keys() & before}):
+                for connection, its_server in self._waiting().items():
+                    if its_server == server:
+                        _disconnect(connection)
+            before = set(now)
 
 
 def _disconnect(connection: psycopg.Connection[Any]) -> None:

@@ -25,7 +25,14 @@ LOOKED_UP = {"row", "key", "id_hash", "parent_key", "parent_hash"}
 RECORDS_REMEMBERED = 40_000
 CONNECT_SECONDS = 5
 NOT_FOUND, NOT_LOADED = 100, 101  # Milvus's error codes for a collection
+# Its codes for "not ready", "unavailable" and two kinds of "too many requests". pymilvus gives its
+# own timeouts and failures to connect the first two.
+PASSING = (1, 2, 4, 8)
 _CAUSES = {
+    3: "it has reached its memory limit",
+    7: "it has reached its disk limit",
+    9: "it has reached a quota, such as that of its memory or disk",
+    102: "it has reached its limit on collections",
     NOT_FOUND: "it has lost a segment's index, which is rebuilt when a query replica restarts",
     grpc.StatusCode.DEADLINE_EXCEEDED: "it did not answer in time",
     grpc.StatusCode.UNAUTHENTICATED: "it refuses Warmer's token",
@@ -54,6 +61,23 @@ def _name(segment_id: str) -> str:
 def _lists(size: int) -> int:
     """At least Milvus's default, which Milvus Lite may use whatever it is asked for."""
     return min(max(128, int(size**0.5)), 4096)
+
+
+class BuildRefused(Unavailable):
+    """It lasts until the operator acts, and each try sends Milvus a whole segment."""
+
+    retry_after_seconds = 300
+
+
+@contextmanager
+def _refusals() -> Iterator[None]:
+    try:
+        yield
+    except MilvusException as error:
+        if not isinstance(error.code, int) or error.code in PASSING:
+            raise
+        cause = _CAUSES.get(error.code, f"its error code is {error.code}")
+        raise BuildRefused(f"Milvus refuses to build an index: {cause}") from error
 
 
 def _outage(error: Any) -> Unavailable:
@@ -92,7 +116,7 @@ class MilvusIndex:
         columns: Mapping[str, Ints] | None = None,
     ) -> None:
         name, start, columns = _name(segment_id), 0, columns or {}
-        with self.client() as client:
+        with self.client() as client, _refusals():
             schema = client.create_schema()
             schema.add_field("position", DataType.INT64, is_primary=True)
             schema.add_field("point", DataType.FLOAT_VECTOR, dim=sample.shape[1])

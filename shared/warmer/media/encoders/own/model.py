@@ -28,14 +28,14 @@ MAX_LENGTH = 8192  # as for any vector
 _loaded: dict[EncoderSpec, "OwnEncoder"] = {}
 
 
-def ask(spec: EncoderSpec, device: str, method: str, *args: Any) -> Any:
-    return getattr(_encoder(spec), method)(*args)
+def ask(spec: EncoderSpec, device: str, method: str, *args: Any, threads: int = 1) -> Any:
+    return getattr(_encoder(spec, threads), method)(*args)
 
 
-def _encoder(spec: EncoderSpec) -> "OwnEncoder":
+def _encoder(spec: EncoderSpec, threads: int) -> "OwnEncoder":
     if spec not in _loaded:
         try:
-            encoder = _load(spec)
+            encoder = _load(spec, threads)
         except (MediaError, MemoryError):
             raise
         except Exception as error:
@@ -49,17 +49,18 @@ def _encoder(spec: EncoderSpec) -> "OwnEncoder":
     return _loaded[spec]
 
 
-def _load(spec: EncoderSpec) -> "OwnEncoder":
+def _load(spec: EncoderSpec, threads: int) -> "OwnEncoder":
     if not spec.model:
         raise MediaError(f"The encoder {spec.name!r} needs a model.")
     model = str(Path(spec.model).expanduser().absolute()) if spec.name == ONNX else spec.model
-    plugin = onnx_file.load(model) if spec.name == ONNX else load_entry_point(model)
-    if spec.revision not in (None, plugin.revision):
+    plugin = onnx_file.load(model, threads) if spec.name == ONNX else load_entry_point(model)
+    stem = plugin.revision.partition("+")[0] if spec.name == ONNX else None  # see `_digest`
+    if spec.revision not in (None, plugin.revision, stem):
         raise MediaError(
             f"The model {spec.model!r} has changed since this feature was made. Restore it, or "
             "add it to the collection as a new feature."
         )
-    return OwnEncoder(replace(spec, model=model, revision=plugin.revision), plugin)
+    return OwnEncoder(replace(spec, model=model, revision=spec.revision or plugin.revision), plugin)
 
 
 class OwnEncoder:

@@ -2,7 +2,7 @@
 
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -51,6 +51,7 @@ class _OfSound(_Description):
     sense: Literal["audio"]
     sample_rate: SampleRate
     seconds: Seconds | None = None
+    peak: Positive | None = None
 
 
 class _OfPictures(_Description):
@@ -69,7 +70,7 @@ _DESCRIPTION: TypeAdapter[_OfSound | _OfPictures] = TypeAdapter(
 )
 
 
-def load(model: str) -> Plugin:
+def load(model: str, threads: int) -> Plugin:
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     import onnxruntime
 
@@ -78,6 +79,7 @@ def load(model: str) -> Plugin:
         raise MediaError(f"The server has no file {path.name!r} at that path.")
     description = _read_description(path.with_suffix(".json"))
     options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads  # by default it takes every core of the machine
     # Threads that spin while they wait would take cores from the decoders and the server.
     options.add_session_config_entry("session.intra_op.allow_spinning", "0")
     session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
@@ -114,13 +116,38 @@ def _read_description(path: Path) -> _OfSound | _OfPictures:
 
 
 def _digest(path: Path, description: _Description) -> str:
-    """Of the description, the model, and weights kept beside it, as in `NAME.onnx.data`."""
-    digest = hashlib.sha256(description.model_dump_json(exclude_defaults=True).encode())
-    for each in (path, Path(f"{path}.data"), Path(f"{path}_data")):
-        if each.is_file():
-            with each.open("rb") as file:
-                digest.update(hashlib.file_digest(file, "sha256").digest())
-    return f"sha256:{digest.hexdigest()}"
+    """Of the description, the model, and the files that hold its weights.
+
+    Files with unusual names count after a `+`, since stored features may have recorded no more
+    than what comes before it.
+    """
+    import onnx
+
+    usual = [path, Path(f"{path}.data"), Path(f"{path}_data")]
+    described = description.model_dump_json(exclude_defaults=True).encode()
+    revision = f"sha256:{_hash(described, [each for each in usual if each.is_file()])}"
+    names = _weight_files(onnx.load(path, "protobuf", load_external_data=False))
+    others = {path.parent / name for name in names} - set(usual)
+    return f"{revision}+{_hash(b'', sorted(others))[:24]}" if others else revision
+
+
+def _hash(start: bytes, files: Sequence[Path]) -> str:
+    digest = hashlib.sha256(start)
+    for each in files:
+        with each.open("rb") as file:
+            digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _weight_files(part: Any) -> Iterator[str]:
+    """A tensor may lie anywhere in a model, as in a node's attribute or in a subgraph."""
+    if part.DESCRIPTOR.name == "TensorProto":
+        yield from (entry.value for entry in part.external_data if entry.key == "location")
+        return
+    for field, value in part.ListFields():
+        if field.message_type:
+            for each in value if isinstance(value, Sequence) else [value]:
+                yield from _weight_files(each)
 
 
 def _only_input(inputs: Sequence[Any]) -> Any:
@@ -169,7 +196,14 @@ def _for_sound(description: _OfSound, shape: Shape) -> tuple[Prepare, dict[str, 
         )
     seconds = fixed[axis] / rate if fixed else seconds or WINDOW_SECONDS
     wanted = [-1 if each == axis else 1 for each in range(len(shape))]
-    return lambda samples: samples.reshape(wanted), {"sample_rate": rate, "seconds": seconds}
+
+    def prepare(samples: NDArray[Any]) -> NDArray[Any]:
+        if description.peak:
+            samples = samples - samples.mean(dtype=np.float64)
+            samples = samples * (description.peak / (np.abs(samples).max() or 1))
+        return samples.reshape(wanted)
+
+    return prepare, {"sample_rate": rate, "seconds": seconds}
 
 
 def _for_pictures(
