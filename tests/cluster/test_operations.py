@@ -31,6 +31,15 @@ def test_logs_are_json_and_a_request_keeps_its_id(cluster, api, backing_folder):
         assert not any(secret in line for secret in secrets)
 
 
+def test_a_trace_passes_through_the_gateway_and_a_service_to_a_worker(cluster, api):
+    session, trace_id = api.session(api.collection(clusters(50)), positive=["0"]), uuid.uuid4().hex
+    headers = {"traceparent": f"00-{trace_id}-00f067aa0ba902b7-01"}
+    api.ended(api.call("POST", f"{session}/exports", {"format": "csv"}, headers=headers))
+    for service in ("gateway", "query", "worker"):
+        logs = [each.log for each in cluster.replicas[service]]
+        eventually(lambda logs=logs: any(f'"trace_id":"{trace_id}"' in x.read_text() for x in logs))
+
+
 def test_metrics_count_requests_by_route(cluster, api):
     gateway, route = cluster.replicas["gateway"][0], "GET /v1/collections/{collection}"
     before = metric(gateway, "warmer_requests_total", route=route, status="404")

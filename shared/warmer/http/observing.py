@@ -1,4 +1,4 @@
-"""Request ids, metrics and JSON logs."""
+"""Request ids, traces, metrics and JSON logs."""
 
 import logging
 import re
@@ -7,7 +7,9 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import get_args
 
+from opentelemetry.trace import Span, SpanKind, StatusCode
 from prometheus_client import REGISTRY, CollectorRegistry, Counter, Histogram, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
@@ -15,8 +17,11 @@ from pythonjsonlogger.orjson import OrjsonFormatter
 from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from warmer.engine import tracing
+from warmer.engine.jobs.inputs import IndexInput, Queue
 from warmer.engine.jobs.queue import census
 from warmer.schemas.problems import Unavailable
+from warmer.storage.catalog import collection_table, job_table, webhook_table
 from warmer.storage.catalog.database import Catalog
 
 log = logging.getLogger("warmer.requests")
@@ -27,8 +32,15 @@ _REQUESTS = Counter("warmer_requests", "Requests answered", ["route", "status"])
 _SECONDS = Histogram("warmer_request_seconds", "Time to answer", ["route"])
 
 
+def _add_trace_id(record: logging.LogRecord) -> bool:
+    if trace_id := tracing.trace_id():
+        record.trace_id = trace_id
+    return True
+
+
 def configure_logs(level: str) -> None:
     handler = logging.StreamHandler()
+    handler.addFilter(_add_trace_id)
     renamed = {"levelname": "level", "name": "logger"}
     fields = "%(levelname)s %(name)s %(message)s"
     handler.setFormatter(OrjsonFormatter(fields, rename_fields=renamed, timestamp=True))
@@ -38,23 +50,46 @@ def configure_logs(level: str) -> None:
 
 
 @dataclass(eq=False)
-class _Jobs(Collector):
+class _Installation(Collector):
+    """From the catalog, so every process gives the same values."""
+
     catalog: Catalog
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        meaning = "Jobs that are due or running, cluster-wide"
-        jobs = GaugeMetricFamily("warmer_jobs", meaning, labels=["queue", "status"])
         with suppress(Unavailable):
-            for labels, count in census(self.catalog).items():
-                jobs.add_metric(labels, count)
-        yield jobs
+            yield from self._read()
+
+    def _read(self) -> Iterator[GaugeMetricFamily]:
+        jobs = GaugeMetricFamily("warmer_jobs", "Jobs due or running", labels=["queue", "status"])
+        for labels, count in census(self.catalog).items():
+            jobs.add_metric(labels, count)
+        with self.catalog.read() as connection:
+            failures, since = (
+                job_table.count_failed(connection),
+                job_table.waiting_since(connection),
+            )
+            items = collection_table.count_items(connection)
+            lag = job_table.tail_rows_awaiting(connection, IndexInput.kind)
+            failing = webhook_table.count_failing(connection)
+        failed = GaugeMetricFamily("warmer_failed_jobs", "Failed jobs still kept", labels=["queue"])
+        waited = GaugeMetricFamily(
+            "warmer_oldest_waiting_job_seconds", "The longest present wait", labels=["queue"]
+        )
+        now = time.time()
+        for queue in get_args(Queue):
+            failed.add_metric([queue], failures.get(queue, 0))
+            waited.add_metric([queue], max(0, now - since.get(queue, now)))
+        yield from (jobs, failed, waited)
+        yield GaugeMetricFamily("warmer_items", "Items in all collections", items)
+        yield GaugeMetricFamily("warmer_index_lag_items", "Items that await an index build", lag)
+        yield GaugeMetricFamily("warmer_failing_webhook_events", "Events to send again", failing)
 
 
 def metrics_of(catalog: Catalog) -> CollectorRegistry:
-    """This process's, and the installation's jobs."""
+    """This process's, and the installation's."""
     registry = CollectorRegistry()
     registry.register(REGISTRY)
-    registry.register(_Jobs(catalog))
+    registry.register(_Installation(catalog))
     return registry
 
 
@@ -73,7 +108,13 @@ class Observed:
         self._app = app
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        given = Headers(scope=scope).get("x-request-id", "")
+        headers = Headers(scope=scope)
+        with tracing.continuing(headers, "request", SpanKind.SERVER) as span:
+            await self._observe(scope, receive, send, headers.get("x-request-id", ""), span)
+
+    async def _observe(
+        self, scope: Scope, receive: Receive, send: Send, given: str, span: Span
+    ) -> None:
         request_id = given if _REQUEST_ID.fullmatch(given) else uuid.uuid4().hex
         scope["state"] = {"request_id": request_id}
         status, start = 500, time.perf_counter()
@@ -96,6 +137,9 @@ class Observed:
         seconds, matched = time.perf_counter() - start, scope.get("route")
         known = scope["method"] in (getattr(matched, "methods", None) or ())
         route = f"{scope['method']} {matched.path}" if matched and known else "other"
+        span.update_name(route)
+        span.set_attribute("http.response.status_code", status)
+        span.set_status(StatusCode.ERROR if status >= 500 else StatusCode.UNSET)
         _REQUESTS.labels(route, status).inc()
         _SECONDS.labels(route).observe(seconds)
         facts = {

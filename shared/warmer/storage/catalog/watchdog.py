@@ -49,7 +49,7 @@ class Watchdog:
 
     def _is_silent(self, server: Server) -> bool:
         """The URL may lead to other servers too, as it does after a failover."""
-        address = dict(zip(("host", "hostaddr", "port"), server, strict=True))
+        address: dict[str, Any] = dict(zip(("host", "hostaddr", "port"), server, strict=True))
         try:
             psycopg.connect(**self._arguments | address).close()
         except psycopg.OperationalError as error:  # a refusal is an answer too
