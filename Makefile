@@ -100,6 +100,7 @@ release: .venv/.test .venv/.models
 .env:
 	@umask 077; for name in CLUSTER_SECRET POSTGRES_PASSWORD REDIS_PASSWORD S3_SECRET; do \
 		echo "$$name=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	@echo BLOB_URL=/var/lib/warmer/files/blobs >> $@
 
 docker-smoke: export COMPOSE_PROJECT_NAME = warmer-smoke
 docker-smoke: export PUBLISH = 127.0.0.1:0

@@ -12,6 +12,7 @@ from deploy.local.processes import temporary_folder
 from tests.support import skips
 from tests.support.cluster import EMBEDDED_ONLY, ClusterDeployment, running
 from tests.support.embedded import Embedded
+from tests.support.receiver import receiving
 from warmer.server import open_files, stores
 from warmer.server.settings import Settings
 
@@ -51,11 +52,19 @@ def media_root(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def embedded(tmp_path_factory, media_root):
+def receiver():
+    """The only address that the shared deployments' webhooks may call."""
+    with receiving() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory, media_root, receiver):
     with Embedded(
         tmp_path_factory.mktemp("embedded"),
         media_roots=media_root / "{tenant}",
         model_roots=media_root / "{tenant}",
+        webhook_hosts=receiver.host,
         **SETTINGS,
     ) as server:
         yield server
@@ -113,7 +122,7 @@ def blob_servers(request):
 
 
 @pytest.fixture(scope="session")
-def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, media_root):
+def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, media_root, receiver):
     """A gateway and two of each other service. Their logs are under pytest's temporary folder."""
     postgres.new_database("warmer")
     backing, folder = [postgres, redis_server, *blob_servers], tmp_path_factory.mktemp("cluster")
@@ -121,6 +130,7 @@ def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, me
         "media_roots": media_root / "{tenant}",
         "model_roots": media_root / "{tenant}",
         "upkeep_seconds": 5,
+        "webhook_hosts": receiver.host,
     }
     if not blob_servers:
         settings["blob_url"] = folder / "blobs"

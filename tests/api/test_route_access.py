@@ -20,13 +20,14 @@ LEAST_CALLER = {
         answer_audit request_export save_concept list_concepts get_concept delete_concept
         score_vectors score_files list_matches download_onnx list_concept_versions
         create_project change_project delete_project add_classes request_project_export
-        list_projects list_formats look_up_ids""",
+        list_projects list_jobs list_formats look_up_ids""",
     "write": """create_collection upsert_items change_metadata delete_items delete_item upload_media
         index_local_media list_sources add_feature abandon_feature put_feature_vectors
         fill_feature switch_features delete_item_by_query tune_collection undo_tuning
         rename_items find_labelled_items import_vectors inspect_vectors change_collection
         mark_files_missing delete_missing_files""",
-    "admin": "delete_collection create_key list_keys revoke_key",
+    "admin": """delete_collection create_key list_keys revoke_key
+        create_webhook list_webhooks delete_webhook list_webhook_failures""",
 }
 
 

@@ -193,3 +193,14 @@ def test_what_a_user_stores_is_bounded_and_deleting_makes_room(api, shop):
     ann.call("DELETE", first)
     ann.post(f"{second}/labels", positive=["0"])
     ann.session(shop, **large)
+
+
+def test_a_users_sessions_are_listed(api, small):
+    searcher = api.colleague("search")
+    made = [maker.visitor("a/n").session(small) for maker in (api, searcher)]
+    for other in (api, api.visitor("bob")):
+        other.session(small)
+    listed = api.get(f"{small}/sessions", user="a/n")["sessions"]
+    assert [(f"/sessions/{s['id']}", s["user"]) for s in listed] == [(s, "a/n") for s in made[::-1]]
+    for caller in (searcher, api.visitor("bob")):
+        caller.refused(403, "GET", f"{small}/sessions?user=a/n")

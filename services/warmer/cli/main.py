@@ -22,6 +22,7 @@ from warmer.cli import (
     import_labels,
     import_vectors,
     ingest,
+    jobs,
     keys,
     missing,
     projects,
@@ -31,6 +32,7 @@ from warmer.cli import (
     timeline,
     tokens,
     tune,
+    webhooks,
 )
 from warmer.cli.terminal import plain, say
 from warmer.schemas.problems import Problem, Unauthorized
@@ -100,6 +102,8 @@ app.add_typer(projects.app, name="projects")
 app.add_typer(concepts.app, name="concepts")
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Operations")
+app.add_typer(webhooks.app, name="webhooks", rich_help_panel="Operations")
+app.command(rich_help_panel="Operations")(jobs.jobs)
 for command in (backups.backup, backups.restore, backups.take_over_blobs, check.check):
     app.command(rich_help_panel="Operations")(command)
 for service in (servers.gateway, servers.ingest_service, servers.query_service, servers.worker):

@@ -39,6 +39,7 @@ def sessions(
     collection: str,
     search: Annotated[str | None, Argument(help="Words that the name must hold.")] = None,
     named: Annotated[bool, Option("--named", help="Leave out those without a name.")] = False,
+    user: Annotated[str | None, Option(help="Only those that this user's tokens made.")] = None,
     limit: Annotated[int, Option(min=1, help="How many to list.")] = 100,
     as_json: Annotated[bool, Option("--json", help="Print every field.")] = False,
     url: Url = None,
@@ -48,7 +49,7 @@ def sessions(
     from warmer.client import Warmer
 
     with Warmer(url, api_key) as warmer:
-        every = warmer.collection(collection).sessions(search or ("" if named else None))
+        every = warmer.collection(collection).sessions(search or ("" if named else None), user)
         found, more = list(islice(every, limit)), next(every, None)
     if as_json:
         typer.echo(json.dumps([each.model_dump() for each in found]))

@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
+from warmer.engine import tracing
 from warmer.gateway.dispatch import UPLOAD_ROUTE, WAIT_ROUTE
 from warmer.http.replicas import Replicas
 from warmer.http.trust import credentials
@@ -64,7 +65,7 @@ class Proxy:
 
     async def _send(self, request: Request) -> httpx.Response:
         scope, route = request.scope, request.scope["route"].name
-        own = credentials(self._secret, scope["state"].get("caller"))
+        own = credentials(self._secret, scope["state"].get("caller")) | tracing.headers()
         own["x-request-id"] = scope["state"]["request_id"]
         headers = [pair for pair in scope["headers"] if pair[0] in PASSED_IN]
         headers += [(name.encode(), value.encode()) for name, value in own.items()]

@@ -4,7 +4,7 @@ from fastapi import FastAPI
 
 from warmer.engine.use_cases import Engine
 from warmer.http.apps import inner_app
-from warmer.query import collections, jobs, outcomes, projects, sessions
+from warmer.query import collections, jobs, outcomes, projects, sessions, webhooks
 
 ROUTES = [
     *sessions.ROUTES,
@@ -12,6 +12,7 @@ ROUTES = [
     *collections.ROUTES,
     *outcomes.ROUTES,
     *projects.ROUTES,
+    *webhooks.ROUTES,
 ]
 
 

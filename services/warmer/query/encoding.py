@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import httpx
 
+from warmer.engine import tracing
 from warmer.http.replicas import Replicas
 from warmer.http.trust import credentials
 from warmer.scheduling import accounts
@@ -21,7 +22,9 @@ class RemoteEncoder:
         request = request.model_copy(update={"account": accounts.current()})
         for url in self._replicas.in_turn():
             try:
-                reply = self._http.post(url + PATH, json=request.model_dump())
+                reply = self._http.post(
+                    url + PATH, json=request.model_dump(), headers=tracing.headers()
+                )
             except httpx.TransportError:
                 self._replicas.failed(url)
                 continue

@@ -1,4 +1,4 @@
-"""Routes that follow and cancel jobs."""
+"""Routes that list, follow and cancel jobs."""
 
 import asyncio
 from contextlib import suppress
@@ -7,12 +7,25 @@ from typing import Annotated
 from fastapi import Query
 
 from warmer.http.calls import Call
-from warmer.http.routing import router, routes_of
+from warmer.http.routing import Cursor, Limit, router, routes_of
 from warmer.schemas import limits
-from warmer.schemas.jobs import ACTIVE, AnyJob, Job
+from warmer.schemas.base import ShortText
+from warmer.schemas.jobs import ACTIVE, AnyJob, Job, Jobs, JobStatus
 
 api = router("Jobs", "search")
 RECHECK_SECONDS = 1.0  # in case a notification is lost
+
+
+@api.get("/jobs")
+async def list_jobs(
+    call: Call,
+    collection: Annotated[ShortText | None, Query()] = None,
+    status: JobStatus | None = None,
+    limit: Limit = 100,
+    cursor: Cursor = None,
+) -> Jobs:
+    """Newest first, and without their results. A search key gets only its own."""
+    return await call("quick", call.engine.jobs.page, collection, status, limit, cursor)
 
 
 @api.get("/jobs/{job}", response_model=AnyJob)

@@ -10,6 +10,7 @@ from warmer.http.bodies import parse_json, validate
 from warmer.http.calls import Call
 from warmer.http.lanes import Lane
 from warmer.http.routing import Cursor, Limit, router, routes_of
+from warmer.schemas.base import ShortText
 from warmer.schemas.jobs import BatchJob, Job
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import (
@@ -91,9 +92,13 @@ async def list_sessions(
     limit: Limit = 100,
     cursor: Cursor = None,
     search: Annotated[str | None, Query(max_length=1024)] = None,
+    user: Annotated[
+        ShortText | None, Query(description="Only this user's. Needs scope write.")
+    ] = None,
 ) -> Sessions:
     """Newest first. `search` keeps the named sessions whose name holds each of its words."""
-    return await call("slow", call.engine.session_list.page, collection, limit, cursor, search)
+    page = call.engine.session_list.page
+    return await call("slow", page, collection, limit, cursor, search, user)
 
 
 @api.get("/sessions/{session}")

@@ -27,6 +27,7 @@ from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.views import Views
 from warmer.engine.sessions.warming import warm_up
 from warmer.engine.use_cases import Engine
+from warmer.engine.webhooks import sending
 from warmer.gateway import app as gateway_app
 from warmer.gateway.admission import Admission, is_loopback
 from warmer.gateway.dispatch import Limits, Service
@@ -45,7 +46,7 @@ from warmer.server.settings import Settings, required
 from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.feature_cache import RedisCache
-from warmer.storage.job_signals import CeleryTransport
+from warmer.storage.job_signals import CeleryTransport, check_redis
 from warmer.worker import tasks
 
 log = logging.getLogger(__name__)
@@ -102,6 +103,8 @@ def _prepare_to_rank(settings: Settings, engine: Engine) -> None:
     warming.join(WARMING_SECONDS)
     repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
     repeat(settings.upkeep_seconds, engine.rounds.processes.stop_idle, engine.stopping)
+    if settings.webhook_hosts:
+        repeat(sending.POLL_SECONDS, engine.match_watcher.run, engine.stopping)
 
 
 def _gateway(settings: Settings, catalog: Catalog, ingest: ASGIApp, query: ASGIApp) -> ASGIApp:
@@ -161,6 +164,9 @@ def _cluster_engine(
     settings: Settings, remote_encoder: Encode | None = None
 ) -> AbstractContextManager[Engine]:
     redis_url = required(settings, "redis_url")
+    for name in ("redis_url", "cache_url"):
+        if getattr(settings, name):
+            check_redis(f"WARMER_{name.upper()}", required(settings, name))
     stores.prepare_scratch(settings)
     cache = partial(
         RedisCache, required(settings, "cache_url") if settings.cache_url else redis_url
@@ -206,6 +212,8 @@ def query(settings: Settings) -> Iterator[Process]:
 @contextmanager
 def worker(settings: Settings) -> Iterator[Process]:
     with _cluster_engine(settings) as engine:
-        tasks.consume(required(settings, "redis_url"), engine.runner, settings.queues)
+        tasks.consume(
+            required(settings, "redis_url"), engine.runner, settings.queues, engine.stopping
+        )
         with engine.running_jobs():
             yield Process(inner_app(engine, []), engine.stopping)

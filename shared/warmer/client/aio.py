@@ -309,6 +309,11 @@ class AsyncWarmer(_Wrapper[Warmer]):
     revoke_key = _awaited(Warmer.revoke_key)
     create_token = _awaited(Warmer.create_token)
     erase_user = _awaited(Warmer.erase_user)
+    jobs = _iterated(Warmer.jobs)
+    create_webhook = _awaited(Warmer.create_webhook)
+    webhooks = _awaited(Warmer.webhooks)
+    webhook_failures = _iterated(Warmer.webhook_failures)
+    delete_webhook = _awaited(Warmer.delete_webhook)
 
 
 WRAPPERS: dict[type, type[_Wrapper[Any]]] = {

@@ -316,9 +316,11 @@ class Collection:
         created = self._connection.call(sessions.Session, "POST", f"{self._path}/sessions", body)
         return Session(self._connection, created.id)
 
-    def sessions(self, search: str | None = None) -> Iterator[SessionSummary]:
+    def sessions(
+        self, search: str | None = None, user: str | None = None
+    ) -> Iterator[SessionSummary]:
         """Newest first. A search keeps the named ones whose name holds each of its words."""
-        query = {} if search is None else {"search": search}
+        query = {"search": search, "user": user}
         for page in self._connection.pages(Sessions, f"{self._path}/sessions", query):
             yield from page.sessions
 

@@ -1,7 +1,7 @@
 """Where a program starts: one server, its collections and its keys."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, Self, Unpack
 
@@ -16,10 +16,18 @@ from warmer.schemas import collections, jobs
 from warmer.schemas.collections import DistanceName, NumberType, PresetName
 from warmer.schemas.imports import VectorLayout
 from warmer.schemas.items import Formats
+from warmer.schemas.jobs import Jobs, JobSummary
 from warmer.schemas.keys import CreatedKey, Identity, Key, Keys, Scope
 from warmer.schemas.outcomes import Audit
 from warmer.schemas.problems import Invalid
 from warmer.schemas.tokens import ErasedUser, Token
+from warmer.schemas.webhooks import (
+    CreatedWebhook,
+    FailedDeliveries,
+    FailedDelivery,
+    Webhook,
+    Webhooks,
+)
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 SINGLE_FEATURE = "default"
@@ -167,3 +175,28 @@ class Warmer:
     def erase_user(self, user: str) -> int:
         """Delete a user's sessions and labels. Returns how many sessions there were."""
         return self._connection.call(ErasedUser, "DELETE", "/users", params={"id": user}).sessions
+
+    def jobs(
+        self, collection: str | None = None, status: str | None = None
+    ) -> Iterator[JobSummary]:
+        """Newest first. `job` gives one's progress and result."""
+        query = {"collection": collection, "status": status}
+        for page in self._connection.pages(Jobs, "/jobs", query):
+            yield from page.jobs
+
+    def create_webhook(self, url: str, events: Sequence[str]) -> CreatedWebhook:
+        """`events` are "job.ended" and "concept.matched". Keep the reply's `secret`."""
+        body = {"url": url, "events": events}
+        return self._connection.call(CreatedWebhook, "POST", "/webhooks", body)
+
+    def webhooks(self) -> list[Webhook]:
+        return self._connection.get(Webhooks, "/webhooks").webhooks
+
+    def webhook_failures(self, webhook_id: str) -> Iterator[FailedDelivery]:
+        """The events whose last attempt has failed, newest first."""
+        path = f"/webhooks/{segment(webhook_id)}/failures"
+        for page in self._connection.pages(FailedDeliveries, path, {}):
+            yield from page.failures
+
+    def delete_webhook(self, webhook_id: str) -> None:
+        self._connection.send("DELETE", f"/webhooks/{segment(webhook_id)}")

@@ -55,6 +55,13 @@ def _roots(value: Any) -> list[Root]:
     return [each if isinstance(each, Root) else _root(each) for each in _split(value)]
 
 
+def _host(entry: str) -> str:
+    if not re.fullmatch(r"([a-z0-9_.-]+|\[[0-9a-f:.]+\])(:[0-9]{1,5})?", entry.lower()):
+        raise ValueError(f"{entry!r} must be HOST or HOST:PORT, with no scheme, path or wildcard")
+    return entry.lower()
+
+
+Host = Annotated[str, AfterValidator(_host)]
 Commas = BeforeValidator(_split)
 RootList = Annotated[list[Root], NoDecode, BeforeValidator(_roots)]
 Folder = Annotated[Path, AfterValidator(_at_home)]
@@ -88,6 +95,7 @@ class EngineSettings(BaseSettings):
     session_idle_seconds: PositiveFloat = 30 * DAY_SECONDS
     labelled_session_idle_seconds: PositiveFloat | None = None
     upkeep_seconds: PositiveFloat = 60
+    webhook_hosts: Annotated[list[Host], NoDecode, Commas] = []
 
     @property
     def most_ranking_processes(self) -> int:

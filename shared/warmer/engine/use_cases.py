@@ -73,6 +73,9 @@ from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.rounds import Rounds
 from warmer.engine.sessions.second_opinions import SecondOpinions
 from warmer.engine.settings import EngineSettings
+from warmer.engine.webhooks import sending
+from warmer.engine.webhooks.matching import MatchWatcher
+from warmer.engine.webhooks.registry import Webhooks
 from warmer.media.child_process import ChildPool
 from warmer.media.pool import MediaPool
 from warmer.scheduling.turns import Capacity, RecentAccounts, Turns
@@ -181,6 +184,10 @@ class Engine:
         self.project_assessor = ProjectAssessor(log)
         self.project_exports = ProjectExports(catalog, blobs, jobs, log, fitter, scratch, signer)
 
+        self.webhooks = Webhooks(catalog, signer, settings.webhook_hosts)
+        self.match_watcher = MatchWatcher(catalog, self.concept_scoring)
+        self.sender = sending.Sender(catalog, settings.webhook_hosts, self.stopping)
+
         self.purging = Purging(catalog, blobs, jobs, self.indexer)
         retention = settings.job_retention_seconds
         self.upkeep = Upkeep(catalog, blobs, jobs, self.indexer, retention, *idle, self.stopping)
@@ -231,6 +238,7 @@ class Engine:
         self.runner.start()
         if "upkeep" in self.settings.queues:
             repeat(self.settings.upkeep_seconds, self.upkeep.run, self.stopping)
+            repeat(sending.POLL_SECONDS, self.sender.start_due, self.stopping)
         try:
             yield
         finally:

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from typing import Literal, TypeVar
 
 from warmer.scheduling.accounts import Account, working_for
@@ -63,5 +64,6 @@ class Lanes:
                 turns.release(account, seconds)
 
         self._recent.note(account)
-        turns.request(account, lambda: executor.submit(take_turn))
+        context = copy_context()  # which holds the request's trace
+        turns.request(account, lambda: executor.submit(context.run, take_turn))
         return await asyncio.wrap_future(outcome)

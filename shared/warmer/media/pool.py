@@ -85,11 +85,13 @@ class MediaPool:
         files: Sequence[tuple[Path, Sampling]],
         encoders: Mapping[str, EncoderSpec],
         box: Box | None = None,
+        halvings: int = 0,
     ) -> Generator[EncodedFile | Failure]:
         """The pieces of each file, in order. An encoder that cannot be used raises MediaError.
 
         Only a few pieces are under way at a time, so memory does not grow with a file's length.
-        With a `box`, the encoders see only that much of each picture or frame.
+        With a `box`, the encoders see only that much of each picture or frame. For `halvings`, see
+        `ModelHost.encode`.
         """
         described = {name: self.describe(spec) for name, spec in encoders.items()}
         senses = {each.sense for each in described.values()}
@@ -111,7 +113,7 @@ class MediaPool:
         with _threads(self._processes) as decoding, _threads(1) as encoding:
             decoded = self._decoded(files, needs, decoding, ahead)
             groups = _grouped(decoded, batch_size)
-            for group in _map_ahead(partial(_encode, hosts), groups, encoding, ahead=2):
+            for group in _map_ahead(partial(_encode, hosts, halvings), groups, encoding, ahead=2):
                 yield from group
 
     def encode_text(
@@ -187,7 +189,8 @@ class MediaPool:
     def _new_host(self, spec: EncoderSpec) -> ModelHost:
         if spec.name == NEURAL:
             return ModelHost(spec, self._device)
-        return ModelHost(spec, "cpu", ask_own)  # an entry point may choose a GPU by itself
+        # An entry point may choose a GPU by itself.
+        return ModelHost(spec, "cpu", partial(ask_own, threads=self._processes))
 
     def _host(self, spec: EncoderSpec) -> ModelHost:
         with self._lock:
@@ -273,20 +276,21 @@ def _grouped(
 
 
 def _encode(
-    hosts: Mapping[str, ModelHost], group: list[DecodedFile | Failure]
+    hosts: Mapping[str, ModelHost], halvings: int, group: list[DecodedFile | Failure]
 ) -> list[EncodedFile | Failure]:
     """Add the neural features to a group of decoded files."""
     files = [file for file in group if isinstance(file, DecodedFile)]
     parts = [part for file in files for part in file.encoded.parts]
     try:
         for name, host in hosts.items():
-            vectors = host.encode([entry for file in files for entry in file.model_inputs[name]])
+            inputs = [entry for file in files for entry in file.model_inputs[name]]
+            vectors = host.encode(inputs, halvings)
             for part, vector in zip(parts, vectors, strict=True):
                 part.vectors[name] = vector
     except ChildLostError as error:
         if len(group) == 1:
             return [_lost(files[0], f"Encoding the file {error}.")]
-        return [result for file in group for result in _encode(hosts, [file])]
+        return [result for file in group for result in _encode(hosts, halvings, [file])]
     return [_checked(file) if isinstance(file, DecodedFile) else file for file in group]
 
 

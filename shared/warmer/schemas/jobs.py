@@ -108,6 +108,23 @@ class Job(Reply):
     error: str | None
 
 
+class JobSummary(Reply):
+    """A job without its result. `collection` is null once that has been deleted."""
+
+    id: str
+    kind: str
+    collection: str | None
+    status: JobStatus
+    error: str | None
+    created_at: str
+    ended_at: str | None
+
+
+class Jobs(Reply):
+    jobs: list[JobSummary]
+    next_cursor: str | None
+
+
 class BatchJob(Job):
     kind: Literal["batch"]
     result: BatchResult | None

@@ -81,6 +81,10 @@ def is_user(principal: str) -> bool:
     return "/" in principal
 
 
+def user_in(principal: str) -> str | None:
+    return principal.partition("/")[2] or None
+
+
 class Retry(BaseModel):
     """An Idempotency-Key, with a digest of the request that carried it."""
 

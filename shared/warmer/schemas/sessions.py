@@ -269,6 +269,7 @@ class SessionSummary(Reply):
     used_at: str
     name: str | None = None
     shared: bool = False
+    user: str | None = Field(None, description="Whose token made it, if one did.")
     text: str | None = Field(None, description="The sentence of its query.")
     positives: int = 0
     negatives: int = 0

@@ -7,9 +7,10 @@ for the kind of list, so that no two kinds can share one.
 
 import hmac
 from base64 import urlsafe_b64decode, urlsafe_b64encode
+from collections.abc import Callable
 from dataclasses import dataclass
 from hashlib import blake2b
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import orjson
 from nacl.exceptions import CryptoError
@@ -20,7 +21,17 @@ from warmer.schemas.problems import Invalid
 
 SIGNATURE_BYTES = 16
 
+
+class _Created(Protocol):
+    @property
+    def id(self) -> str: ...
+
+    @property
+    def created_at(self) -> float: ...
+
+
 T = TypeVar("T")
+C = TypeVar("C", bound=_Created)
 
 
 @dataclass(frozen=True)
@@ -78,3 +89,19 @@ def write_cursor(signer: Signer, purpose: str, last: Any) -> str:
 def read_cursor(signer: Signer, purpose: str, token: str | None, start: T) -> T:
     last: T = start if token is None else orjson.loads(cursor_payload(signer, purpose, token))
     return last
+
+
+def read_page(
+    signer: Signer,
+    purpose: str,
+    token: str | None,
+    limit: int,
+    read: Callable[[tuple[float, str], int], list[C]],
+) -> tuple[list[C], str | None]:
+    """A page and the next cursor. `read` gives the newest records before a time and an id."""
+    created_at, last_id = read_cursor(signer, purpose, token, (1e300, ""))
+    records = read((created_at, last_id), limit + 1)
+    if len(records) <= limit:
+        return records, None
+    last = records[limit - 1]
+    return records[:limit], write_cursor(signer, purpose, [last.created_at, last.id])

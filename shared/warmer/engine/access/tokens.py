@@ -21,7 +21,7 @@ from warmer.storage.catalog import (
     reservation_table,
     session_table,
 )
-from warmer.storage.catalog.database import Catalog
+from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.event_table import Event
 
 PREFIX = "wt_"
@@ -87,13 +87,18 @@ def identify(catalog: Catalog, signer: Signer, token: str) -> Caller:
     return caller
 
 
+def as_users(connection: Connection, caller: Caller, user: str) -> list[Caller]:
+    """Each user of this id whom the caller may see. A search key sees only its own."""
+    makers = [caller.key_id]
+    if caller.owner is None:
+        makers = ["", *(key.id for key in key_table.of_tenant(connection, caller.tenant))]
+    return [Caller(tenant=caller.tenant, user=user, user_of=maker) for maker in makers]
+
+
 def erase_user(catalog: Catalog, caller: Caller, user: str) -> ErasedUser:
     """End the tokens of a user whom the caller may see, and delete all that they have stored."""
     with catalog.write() as tx:
-        makers = [caller.key_id]
-        if caller.owner is None:
-            makers = ["", *(key.id for key in key_table.of_tenant(tx, caller.tenant))]
-        users = [Caller(tenant=caller.tenant, user=user, user_of=maker) for maker in makers]
+        users = as_users(tx, caller, user)
         owners, accounts = [x.principal for x in users], [x.account or "" for x in users]
         erasure_table.put(tx, accounts)
         labelled = event_table.sessions_of_guests(tx, owners)

@@ -94,7 +94,7 @@ class Fills:
                 attempt.checkpoint(tx, done / max(1, total), result)
             data.clear()
 
-        for name, pieces in self._encode(collection, feature, files):
+        for name, pieces in self._encode(collection, feature, files, attempt.job.failures):
             lacking, gaps = files[name], list[Gap]()
             for piece in pieces:
                 if isinstance(piece, Failure):
@@ -128,7 +128,7 @@ class Fills:
         return files
 
     def _encode(
-        self, collection: Collection, feature: Feature, files: ItemsByFile
+        self, collection: Collection, feature: Feature, files: ItemsByFile, crashes: int
     ) -> Iterator[tuple[str, Iterable[EncodedFile | Failure]]]:
         """Each file's pieces, with the parts that its items have, however those were chosen."""
         for names in chunks(list(files), FILES_FETCHED):
@@ -145,6 +145,7 @@ class Fills:
                 else:
                     yield source.id, [Failure(CHANGED)]
             encoders = encoder_specs([feature])
-            with closing(self.originals.encode(collection.tenant, wanted, encoders)) as outcomes:
+            outcomes = self.originals.encode(collection.tenant, wanted, encoders, crashes)
+            with closing(outcomes):
                 for (source, _), outcome in zip(wanted, outcomes, strict=True):
                     yield source.id, [outcome] if isinstance(outcome, Failure) else outcome[1]

@@ -192,7 +192,8 @@ class MediaJobs:
     ) -> Generator[Outcome]:
         tasks, encoders = self._tasks(collection, files), encoder_specs(collection.all_features)
         wanted = [(task.file, task.sampling) for task in tasks if task.sampling]
-        with closing(self.originals.encode(collection.tenant, wanted, encoders)) as encodings:
+        encodings = self.originals.encode(collection.tenant, wanted, encoders, attempt.job.failures)
+        with closing(encodings):
             for task in tasks:
                 file, known = task.file, task.known
                 if known and not task.sampling:

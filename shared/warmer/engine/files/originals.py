@@ -107,13 +107,14 @@ class Originals:
         tenant: str,
         files: Sequence[tuple[StoredFile, Sampling]],
         encoders: Mapping[str, EncoderSpec],
+        crashes: int = 0,
     ) -> Generator[tuple[Path, Pieces] | Failure]:
         """Each file's path and pieces, in order. Asking for the next file drops any not taken."""
         for chunk in chunks(files, FILES_FETCHED):
             with workspace(self.scratch) as folder:
                 places = [(self._locate(tenant, file, folder), each) for file, each in chunk]
                 found = [(place, sampling) for place, sampling in places if isinstance(place, Path)]
-                with closing(self.media.stream_files(found, encoders)) as stream:
+                with closing(self.media.stream_files(found, encoders, halvings=crashes)) as stream:
                     for place, _ in places:
                         if isinstance(place, Failure):
                             yield place

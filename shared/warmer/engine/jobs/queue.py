@@ -3,21 +3,23 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import get_args
 
-from warmer.engine.access.lookup import owns
+from warmer.engine import tracing
+from warmer.engine.access.lookup import find_collection, owns
 from warmer.engine.access.receipts import once
-from warmer.engine.access.signing import Signer
+from warmer.engine.access.signing import Signer, read_page
 from warmer.engine.jobs.inputs import PART_KIND, JobInput, Queue, part_id, whole_id
 from warmer.engine.jobs.results import describe
-from warmer.engine.stamps import new_id
+from warmer.engine.stamps import event_body, new_id, timestamp
 from warmer.scheduling import accounts
 from warmer.scheduling.accounts import Quota
 from warmer.schemas import limits
-from warmer.schemas.jobs import ACTIVE, Job
+from warmer.schemas.jobs import ACTIVE, Job, Jobs, JobStatus, JobSummary
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Busy, NotFound
-from warmer.storage.catalog import claim_table, collection_table, job_table
+from warmer.storage.catalog import claim_table, collection_table, job_table, webhook_table
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
 from warmer.storage.catalog.job_endings import JobEndings
 from warmer.storage.catalog.job_table import JobRecord
@@ -47,6 +49,24 @@ def census(catalog: Catalog) -> dict[tuple[str, str], int]:
     none = {(queue, status): 0 for queue in get_args(Queue) for status in ACTIVE}
     with catalog.read() as connection:
         return none | job_table.count_due(connection)
+
+
+def _summary(job: JobRecord, collection: str | None) -> JobSummary:
+    ended_at = None if job.ended_at is None else timestamp(job.ended_at)
+    shown = {
+        "collection": collection,
+        "created_at": timestamp(job.created_at),
+        "ended_at": ended_at,
+    }
+    return JobSummary.model_validate(job._asdict() | shown)
+
+
+def _tell_webhooks(tx: Connection, job: JobRecord) -> None:
+    for webhook in webhook_table.of_tenant(tx, job.tenant):
+        if "job.ended" in webhook.events:
+            collection = collection_table.by_id(tx, job.collection_id)
+            summary = _summary(job, collection.name if collection else None)
+            webhook_table.add_delivery(tx, webhook.id, event_body("job.ended", dict(summary)))
 
 
 @dataclass(frozen=True)
@@ -93,7 +113,7 @@ class JobQueue:
         self._insert(tx, job, work)
 
     def _insert(self, tx: Connection, job: JobRecord, work: JobInput) -> None:
-        job_table.insert(tx, job, work.model_dump())
+        job_table.insert(tx, job._replace(trace=tracing.headers()), work.model_dump())
         if job.due_at <= job.created_at:
             after_commit(tx, lambda: self.transport(job.queue, job.id))
 
@@ -126,6 +146,8 @@ class JobQueue:
                 claim_table.delete_of_job(tx, job.id)
             if job.kind == PART_KIND and job.status == "failed":
                 self.wind_up(tx, job_table.end(tx, whole_id(job.id), "failed", error=job.error))
+            if job.tenant and job.kind != PART_KIND:
+                _tell_webhooks(tx, job)
             self.endings.announce(tx, job.id)
 
     def _find(self, caller: Caller, job_id: str) -> JobRecord:
@@ -140,6 +162,33 @@ class JobQueue:
 
     def get(self, caller: Caller, job_id: str) -> Job:
         return describe(self.catalog, self.signer, caller, self._find(caller, job_id))
+
+    def page(
+        self,
+        caller: Caller,
+        collection: str | None,
+        status: JobStatus | None,
+        limit: int,
+        cursor: str | None,
+    ) -> Jobs:
+        """Newest first. Not for a token, which may be limited to some collections."""
+        with self.catalog.read() as connection:
+            only = (
+                None if collection is None else find_collection(connection, caller, collection).id
+            )
+            read = partial(
+                job_table.page,
+                connection,
+                hidden_kind=PART_KIND,
+                tenant=caller.tenant,
+                owner=caller.owner,
+                collection_id=only,
+                status=status,
+            )
+            found, onward = read_page(self.signer, "jobs", cursor, limit, read)
+            names = {c.id: c.name for c in collection_table.of_tenant(connection, caller.tenant)}
+        summaries = [_summary(job, names.get(job.collection_id)) for job in found]
+        return Jobs(jobs=summaries, next_cursor=onward)
 
     def cancel(self, caller: Caller, job_id: str) -> Job:
         """What the job has committed so far stays. A job that has ended is left as it is."""

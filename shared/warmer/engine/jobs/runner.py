@@ -13,6 +13,9 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
+from opentelemetry.trace import SpanKind
+
+from warmer.engine import tracing
 from warmer.engine.jobs.attempts import Attempt, Handler, InterruptedAttempt
 from warmer.engine.jobs.inputs import Queue
 from warmer.engine.jobs.queue import JobQueue
@@ -113,8 +116,12 @@ class Runner:
             if taken is None:
                 return
             (account, attempt), start = taken, time.monotonic()
+            job = attempt.job
             try:
-                with accounts.working_for(account):
+                span = tracing.continuing(job.trace or {}, f"job {job.kind}", SpanKind.CONSUMER)
+                with accounts.working_for(account), span:
+                    level = logging.INFO if job.trace and job.attempts == 1 else logging.DEBUG
+                    log.log(level, "job %s (%s) starts", job.id, job.kind)
                     self.run(attempt)
             finally:
                 with choosing:
@@ -144,7 +151,8 @@ class Runner:
             if isinstance(error, Problem) and error.retry_after_seconds:
                 if error.__cause__:
                     log.warning("job %s waits, as %s: %s", job.id, error, error.__cause__)
-                return partial(retry, error=str(error))
+                delay_seconds = error.retry_after_seconds
+                return partial(attempt.requeue, delay_seconds=delay_seconds, error=str(error))
             return partial(attempt.fail, reason=str(error))
         except Exception as error:
             if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):

@@ -25,6 +25,7 @@ from warmer.engine.jobs.queue import JobQueue, active_jobs
 from warmer.engine.maintenance.purging import REWRITTEN_BYTES
 from warmer.engine.projects.exports import ProjectExportInput
 from warmer.engine.ranking.cursors import HISTORY_SECONDS
+from warmer.engine.webhooks.sending import KEPT_SECONDS
 from warmer.schemas import limits
 from warmer.schemas.problems import NotFound
 from warmer.storage.blob_keys import COPIES, exports_prefix
@@ -44,6 +45,7 @@ from warmer.storage.catalog import (
     sqlite_file,
     tombstone_table,
     vector_table,
+    webhook_table,
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
@@ -112,6 +114,7 @@ class Upkeep:
             space_table.delete_replaced_before(tx, now - HISTORY_SECONDS)
             receipt_table.delete_before(tx, now - RECEIPT_SECONDS)
             erasure_table.delete_before(tx, now - limits.TOKEN_SECONDS)
+            webhook_table.expire(tx, now - KEPT_SECONDS)
             event_table.delete_expired(tx, now)
             example_table.delete_unused(tx)
             reservation_table.delete_expired(tx, now)

@@ -24,7 +24,7 @@ from warmer.learning.models import saving
 from warmer.schemas import outcomes as schemas
 from warmer.schemas.keys import Caller, is_user
 from warmer.schemas.problems import Conflict, NotFound
-from warmer.storage.catalog import concept_table, example_table
+from warmer.storage.catalog import concept_table, example_table, webhook_table
 from warmer.storage.catalog.concept_table import ConceptLabels, ConceptRecord
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Label
@@ -148,3 +148,5 @@ class Concepts:
             collection = find_collection(tx, caller, name, lock=True)
             if not concept_table.delete(tx, collection.id, concept_owner(caller), concept):
                 raise NotFound(f"there is no concept {concept!r}")
+            if caller.owner is None:
+                webhook_table.delete_watches(tx, collection.id, concept)

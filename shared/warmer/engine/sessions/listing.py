@@ -8,10 +8,11 @@ from itertools import islice
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.access.signing import Signer, read_cursor, write_cursor
+from warmer.engine.access.tokens import as_users
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.stamps import timestamp
-from warmer.schemas.keys import Caller
+from warmer.schemas.keys import Caller, user_in
 from warmer.schemas.problems import NotFound
 from warmer.schemas.sessions import Sessions, SessionSummary
 from warmer.schemas.words import folded
@@ -29,13 +30,21 @@ class SessionList:
     log: SessionLog
 
     def page(
-        self, caller: Caller, name: str, limit: int, cursor: str | None, search: str | None = None
+        self,
+        caller: Caller,
+        name: str,
+        limit: int,
+        cursor: str | None,
+        search: str | None = None,
+        user: str | None = None,
     ) -> Sessions:
         """Newest first. A search keeps the named sessions whose name holds each of its words."""
+        if user is not None:  # a search key cannot open even its own users' sessions
+            caller.require("write")
         collection = read_collection(self.catalog, caller, name)
         purpose = f"sessions {collection.id}"
         created_at, last_id = read_cursor(self.signer, purpose, cursor, (1e300, ""))
-        found = self._found(caller, collection.id, (created_at, last_id), search)
+        found = self._found(caller, collection.id, (created_at, last_id), search, user)
         records = list(islice(found, limit + 1))
         onward = None
         if len(records) > limit:
@@ -48,14 +57,22 @@ class SessionList:
         return Sessions(sessions=summaries, next_cursor=onward)
 
     def _found(
-        self, caller: Caller, collection_id: int, before: tuple[float, str], search: str | None
+        self,
+        caller: Caller,
+        collection_id: int,
+        before: tuple[float, str],
+        search: str | None,
+        user: str | None,
     ) -> Iterator[SessionRecord]:
         # Names are matched here, since SQLite and PostgreSQL would not agree on case and accents.
         words, named = folded(search or "").split(), search is not None
         while True:
             with self.catalog.read() as connection:
+                made_by = (
+                    [u.principal for u in as_users(connection, caller, user)] if user else None
+                )
                 records = session_table.page(
-                    connection, collection_id, caller.owner, before, ROWS_PER_READ, named
+                    connection, collection_id, caller.owner, before, ROWS_PER_READ, named, made_by
                 )
             yield from (r for r in records if all(w in folded(r.name or "") for w in words))
             if len(records) < ROWS_PER_READ:
@@ -72,6 +89,7 @@ class SessionList:
             used_at=timestamp(record.used_at),
             name=settings.name,
             shared=settings.shared,
+            user=user_in(record.owner),
             text=settings.query.text if settings.query else None,
             positives=len(positive),
             negatives=len(view.labelled.present("negative")),

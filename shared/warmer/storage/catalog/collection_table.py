@@ -163,6 +163,11 @@ def every(connection: sa.Connection) -> list[Collection]:
     return [from_row(row) for row in connection.execute(sa.select(TABLE).order_by(TABLE.c.id))]
 
 
+def count_items(connection: sa.Connection) -> int:
+    statement = sa.select(sa.func.sum(TABLE.c.item_count)).where(TABLE.c.name.is_not(None))
+    return int(connection.scalar(statement) or 0)
+
+
 def save(tx: sa.Connection, collection: Collection) -> Collection:
     """Write back a record that was read under its lock in this transaction. Returns it."""
     tx.execute(_SAVE, {"collection": collection.id} | _changeable(collection))

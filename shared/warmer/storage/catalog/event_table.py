@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Literal, get_args
 
 import sqlalchemy as sa
+from prometheus_client import Counter
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -20,6 +21,7 @@ from pydantic import (
 )
 
 from warmer.schemas.sessions import SettingValues
+from warmer.storage.catalog.database import after_commit
 from warmer.storage.catalog.session_table import SessionRecord
 from warmer.storage.catalog.statements import Whole, index_where_set, metadata, required
 
@@ -197,6 +199,9 @@ class Event(BaseModel):
         return [*(self.labels or self.answers)]
 
 
+_LABELS = Counter("warmer_labels", "Labels and answers that this process has stored")
+
+
 def append(
     tx: sa.Connection,
     session: SessionRecord,
@@ -214,6 +219,7 @@ def append(
         "bytes": size_bytes,
     }
     tx.execute(_APPEND, row)
+    after_commit(tx, lambda: _LABELS.inc(len(event.keys)))
 
 
 def _guest(session: SessionRecord, author: Author | None) -> str | None:

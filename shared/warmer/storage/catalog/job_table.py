@@ -38,6 +38,8 @@ TABLE = sa.Table(
     sa.Column("error", sa.Text),
     sa.Column("result", sa.JSON),
     required("input", sa.JSON()),
+    sa.Column("trace", sa.JSON),
+    sa.Index("jobs_by_tenant", "tenant", "created_at"),
     sa.Index("jobs_by_status", "status", "queue", "created_at"),
     sa.Index("jobs_by_owner", "owner", "tenant", "created_at"),
 )
@@ -61,6 +63,7 @@ class JobRecord(NamedTuple):
     ended_at: float | None = None
     error: str | None = None
     result: Any = None
+    trace: dict[str, str] | None = None  # the trace context of the request that queued it
 
 
 class Owner(NamedTuple):
@@ -137,6 +140,23 @@ def find(connection: sa.Connection, job_id: str) -> JobRecord | None:
     return None if row is None else JobRecord(*row)
 
 
+def page(
+    connection: sa.Connection,
+    before: tuple[float, str],
+    limit: int,
+    hidden_kind: str,
+    **wanted: object,
+) -> list[JobRecord]:
+    """Newest first, from before a time of creation and an id. None stands for any value."""
+    statement = sa.select(*_RECORD).where(
+        _JOB.kind != hidden_kind,
+        sa.tuple_(_JOB.created_at, _JOB.id) < before,
+        *(_JOB[name] == value for name, value in wanted.items() if value is not None),
+    )
+    newest = statement.order_by(_JOB.created_at.desc(), _JOB.id.desc())
+    return [JobRecord(*row) for row in connection.execute(newest.limit(limit))]
+
+
 def input_of(connection: sa.Connection, job_id: str) -> Any:
     """Empty once the job has ended."""
     return connection.scalar(sa.select(_JOB.input).where(_JOB.id == job_id))
@@ -177,6 +197,26 @@ def count_due(connection: sa.Connection) -> dict[tuple[str, str], int]:
     groups = _JOB.queue, _JOB.status
     statement = sa.select(*groups, sa.func.count()).where(_IS_ACTIVE, due).group_by(*groups)
     return {(queue, status): count for queue, status, count in connection.execute(statement)}
+
+
+def count_failed(connection: sa.Connection) -> dict[str, int]:
+    """By queue."""
+    statement = sa.select(_JOB.queue, sa.func.count()).where(_JOB.status == "failed")
+    return dict(connection.execute(statement.group_by(_JOB.queue)).all())
+
+
+def waiting_since(connection: sa.Connection) -> dict[str, float]:
+    """By queue. A job that is tried again and again has been waiting since it was queued."""
+    since = sa.func.min(sa.case((_JOB.attempts > 0, _JOB.created_at), else_=_JOB.due_at))
+    statement = sa.select(_JOB.queue, since).where(_JOB.status == "queued")
+    return dict(connection.execute(statement.group_by(_JOB.queue)).all())
+
+
+def tail_rows_awaiting(connection: sa.Connection, kind: str) -> int:
+    """Of all the collections that have an active job of this kind."""
+    having = sa.select(_JOB.collection_id).where(_IS_ACTIVE, _JOB.kind == kind)
+    statement = sa.select(sa.func.sum(_COLLECTION.tail_rows)).where(_COLLECTION.id.in_(having))
+    return int(connection.scalar(statement) or 0)
 
 
 def owners_of_due(connection: sa.Connection, queue: str, held: Sequence[str]) -> list[Owner]:

@@ -108,6 +108,7 @@ def page(
     before: tuple[float, str],
     limit: int,
     named: bool = False,
+    made_by: Sequence[str] | None = None,
 ) -> list[SessionRecord]:
     """Newest first, from before a time of creation and an id. No owner stands for any.
 
@@ -121,6 +122,7 @@ def page(
         _IS_SESSION,
         sa.true() if owner is None else sa.or_(TABLE.c.owner == owner, offered),
         TABLE.c.name.is_not(None) if named else sa.true(),
+        sa.true() if made_by is None else TABLE.c.owner.in_(made_by),
         sa.tuple_(TABLE.c.created_at, TABLE.c.id) < before,
     )
     newest = statement.order_by(TABLE.c.created_at.desc(), TABLE.c.id.desc())

@@ -24,6 +24,7 @@ from warmer.storage.catalog import (
     space_table,
     tombstone_table,
     vector_table,
+    webhook_table,
 )
 
 TABLES = [
@@ -53,5 +54,8 @@ TABLES = [
     example_table.TABLE,
     job_table.TABLE,
     receipt_table.TABLE,
+    webhook_table.TABLE,
+    webhook_table.DELIVERIES,
+    webhook_table.WATCHES,
 ]
 """Each comes after those that it refers to."""

@@ -42,14 +42,21 @@ class ModelHost:
         """Loads the model on first use."""
         return self._model or self._load()
 
-    def encode(self, inputs: Sequence[ModelInput]) -> Iterator[NDArray[np.float32]]:
-        """One batch per call to the child, so that a query waits for one batch at most."""
+    def encode(
+        self, inputs: Sequence[ModelInput], halvings: int = 0
+    ) -> Iterator[NDArray[np.float32]]:
+        """One batch per call to the child, so that a query waits for one batch at most.
+
+        `halvings` is how often the job has crashed. When a child runs out of memory, Kubernetes
+        kills this process too, so only the job's next attempt can take smaller batches.
+        """
         done = 0
         while done < len(inputs):
             model = self.model
-            batch = inputs[done : done + model.batch_size]
+            size = max(1, model.batch_size >> halvings)
+            batch = inputs[done : done + size]
             try:
-                vectors = self._call(BATCH_SECONDS, "encode", batch, model.batch_size)
+                vectors = self._call(BATCH_SECONDS, "encode", batch, size)
             except (MemoryError, ChildCrashedError) as error:
                 self._use_less_memory(model, error)
             except DeviceError as error:
