@@ -25,6 +25,7 @@ from warmer.cli import (
     ingest,
     items,
     job,
+    jobs,
     keys,
     missing,
     projects,
@@ -34,6 +35,7 @@ from warmer.cli import (
     timeline,
     tokens,
     tune,
+    webhooks,
 )
 from warmer.cli.terminal import plain, say
 from warmer.schemas.problems import Problem, Unauthorized
@@ -106,6 +108,8 @@ app.add_typer(projects.app, name="projects")
 app.add_typer(concepts.app, name="concepts")
 app.add_typer(keys.app, name="keys", rich_help_panel="Operations")
 app.add_typer(tokens.app, name="tokens", rich_help_panel="Operations")
+app.add_typer(webhooks.app, name="webhooks", rich_help_panel="Operations")
+app.command(rich_help_panel="Operations")(jobs.jobs)
 for command in (backups.backup, backups.restore, backups.take_over_blobs, check.check):
     app.command(rich_help_panel="Operations")(command)
 for service in (servers.gateway, servers.ingest_service, servers.query_service, servers.worker):
