@@ -1,25 +1,67 @@
-"""Near-copies: the same picture or sound, re-encoded or resized."""
+"""Near-copies: the same picture or sound, re-encoded, resized or slightly edited.
+
+Two items may be copies if they are far closer to each other than to the rest of their neighbours.
+The nearest neighbour is no yardstick, since most items may have a copy. Distances are squared.
+"""
+
+from collections.abc import Mapping
 
 import numpy as np
 
-from warmer.learning.arrays import Bools, Vectors
+from warmer.learning.arrays import Bools, Floats, Ints, Vectors, count, take
 from warmer.learning.distances import squared_distances
-from warmer.learning.profile import Profile
+from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.learning.space import centred_space, coordinates
+
+POSSIBLE = 0.3
+"""A possible copy lies within this share of the distance to the last of an item's neighbours."""
+
+SURE = 0.125
+"""A sure copy lies within this share of the median distance to the nearest item beyond those."""
+
+POSSIBLE_ANYWHERE = 0.02
+"""In units of the items' spread. It holds for an item whose neighbours are all its copies."""
+
+NEIGHBOURS, FEWER_NEIGHBOURS = 20, 8
+"""Sure copies are judged among fewer, so that a small, tight class does not pass for copies."""
+
+_ROUNDING = 1e-5
+_CELLS_AT_ONCE = 2**23
+
+
+def possible_copies(distances: Mapping[str, str], items: Vectors) -> Ints:
+    """Pairs (m, 2) of the items, which come in random order. For where a missed copy does harm."""
+    space = centred_space(Profile(distances, take(items, slice(SAMPLE_SIZE)), count(items)))
+    points = coordinates(space, items) / len(space) ** 0.5
+    others, apart = _neighbours(points, points, NEIGHBOURS)
+    reach = apart.max(axis=1)
+    limit = np.maximum(POSSIBLE * np.minimum(reach[:, None], reach[others]), POSSIBLE_ANYWHERE)
+    ones, ranks = np.nonzero(apart <= limit)
+    return np.column_stack([ones, others[ones, ranks]])
 
 
 def near_copies(profile: Profile, a: Vectors, b: Vectors) -> Bools:
-    """Whether each item of `a` is a near-copy of each item of `b`: (n, m)."""
-    space = profile.derive(centred_space)
-    return squared_distances(coordinates(space, a), coordinates(space, b)) <= profile.derive(
-        _threshold
-    )
+    """Whether each item of `a` is a sure copy of each item of `b`: (n, m)."""
+    space, limit = profile.derive(centred_space), profile.derive(_sure_limit)
+    return squared_distances(coordinates(space, a), coordinates(space, b)) <= limit
 
 
-def _threshold(profile: Profile) -> float:
-    """A tenth of the median squared distance from an item of the sample to its nearest other."""
+def _sure_limit(profile: Profile) -> float:
+    if not count(profile.sample):
+        return _ROUNDING
     sample = coordinates(profile.derive(centred_space), profile.sample)
-    squares = squared_distances(sample[:256], sample)
-    nearest = np.where(squares > 1e-4, squares, np.inf).min(axis=1, initial=np.inf)
-    nearest = nearest[np.isfinite(nearest)]
-    return max(0.1 * float(np.median(nearest)) if len(nearest) else 0.0, 1e-5)
+    _, apart = _neighbours(sample[:256], sample, FEWER_NEIGHBOURS)
+    is_distinct = apart > np.maximum(POSSIBLE * apart.max(axis=1, keepdims=True), 10 * _ROUNDING)
+    nearest = np.where(is_distinct, apart, np.inf).min(axis=1)[is_distinct.any(axis=1)]
+    return SURE * float(np.median(nearest)) if len(nearest) else _ROUNDING
+
+
+def _neighbours(some: Floats, points: Floats, most: int) -> tuple[Ints, Floats]:
+    """For some of the points, the indexes of itself and its nearest others, and their distances."""
+    last = min(most, max(3, len(points) // 3), len(points) - 1)
+    nearest, squares = [], []
+    for chunk in np.array_split(some, 1 + len(some) * len(points) // _CELLS_AT_ONCE):
+        to_all = squared_distances(chunk, points)
+        nearest.append(np.argpartition(to_all, last, axis=1)[:, : last + 1].copy())
+        squares.append(np.take_along_axis(to_all, nearest[-1], axis=1))
+    return np.concatenate(nearest), np.concatenate(squares)

@@ -16,21 +16,14 @@ from scipy.sparse.csgraph import connected_components
 
 from warmer.engine.documents import file_id
 from warmer.engine.exports.formats.rows import VECTORS, Row
-from warmer.learning.arrays import Floats, Ints
-from warmer.learning.distances import squared_distances
-from warmer.learning.profile import SAMPLE_SIZE, Profile
-from warmer.learning.space import centred_space, coordinates
+from warmer.learning.arrays import Ints
+from warmer.learning.near_copies import possible_copies
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
 from warmer.storage.features import Feature
 from warmer.storage.hashes import short_hash
 
 BURST_SECONDS = 10
-NEIGHBOURS = 20
-# Squared distances, in units of that to the last neighbour, and of the rows' spread.
-COPY_AMONG_NEIGHBOURS = 0.3
-COPY_ANYWHERE = 0.02
-_CELLS_AT_ONCE = 2**23
 
 
 def assign(rows: Sequence[Row], features: Sequence[Feature], shares: Mapping[str, float]) -> None:
@@ -72,9 +65,7 @@ def _groups(rows: Sequence[Row], features: Sequence[Feature]) -> Ints:
         vectors = {
             f.name: np.array([rows[at][VECTORS + f.name] for at in wholes]) for f in features
         }
-        sample = {name: each[:SAMPLE_SIZE] for name, each in vectors.items()}
-        space = centred_space(Profile({f.name: f.distance for f in features}, sample, len(wholes)))
-        pairs += wholes[_near_copies(coordinates(space, vectors) / len(space) ** 0.5)].tolist()
+        pairs += wholes[possible_copies({f.name: f.distance for f in features}, vectors)].tolist()
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(rows), len(rows)))
     return np.asarray(connected_components(links, directed=False)[1])
 
@@ -90,23 +81,3 @@ def _bursts(rows: Sequence[Row]) -> Iterator[tuple[int, int]]:
     for (camera, before, one), (same, after, other) in pairwise(sorted(taken)):
         if camera == same and (after - before).total_seconds() <= BURST_SECONDS:
             yield one, other
-
-
-def _near_copies(points: Floats) -> Ints:
-    """Pairs (m, 2) that are far closer to each other than to the rest of their neighbours.
-
-    The nearest neighbour would be no yardstick, since most rows may have a copy.
-    """
-    count = min(NEIGHBOURS, max(3, len(points) // 3), len(points) - 1)
-    nearest, squares = [], []
-    for chunk in np.array_split(points, 1 + len(points) ** 2 // _CELLS_AT_ONCE):
-        to_all = squared_distances(chunk, points)
-        nearest.append(np.argpartition(to_all, count, axis=1)[:, : count + 1].copy())
-        squares.append(np.take_along_axis(to_all, nearest[-1], axis=1))
-    others, apart = np.concatenate(nearest), np.concatenate(squares)
-    reach = apart.max(axis=1)
-    limit = np.maximum(
-        COPY_AMONG_NEIGHBOURS * np.minimum(reach[:, None], reach[others]), COPY_ANYWHERE
-    )
-    ones, ranks = np.nonzero(apart <= limit)
-    return np.column_stack([ones, others[ones, ranks]])
