@@ -1,16 +1,17 @@
 """Exports beyond the plain tables, read back with their formats' own libraries."""
 
+import io
 import json
 
 import numpy as np
 import pytest
-from PIL import ImageChops
+from PIL import Image, ImageChops
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
 from tests.api.test_media import picture, recording, send
 from tests.media.samples import UPRIGHT, quarters, write_video
-from tests.support.api import item
+from tests.support.api import ids, item
 from warmer.readers.vector_files import open_vectors
 
 NEAR, FAR = [1, 0.1], [0.1, 1]
@@ -150,6 +151,32 @@ def test_label_studio_gets_every_field_in_a_file_of_photos_and_videos(api, expor
     assert tags == [("choice", "image"), ("stretch", "audio")]
 
 
+def test_an_animation_is_one_picture_for_label_studio_and_none_for_coco(api, export):
+    def gif(*colours):
+        first, *rest = (Image.new("RGB", (40, 30), colour) for colour in colours)
+        first.save(file := io.BytesIO(), "GIF", save_all=True, append_images=rest, duration=2000)
+        return file.getvalue()
+
+    api.post("/collections", name="c", preset="classic")
+    moving = dict.fromkeys(("a.gif", "b.gif", "c.gif"), gif("red", "blue", "yellow"))
+    api.result(send(api, "/collections/c", moving | {"still.gif": gif("red")}))
+    a, b = (ids(api.get("/collections/c/items", parent=x)["items"]) for x in ("a.gif", "b.gif"))
+    labels = {"positive": [*a[:2], "still.gif"], "negative": [a[2], b[0], "c.gif"]}
+    session = api.session("/collections/c", **labels)
+
+    path, result = export(session, content="labels", format="label_studio", files_url="/f/")
+    said = {
+        task["data"]["image"]: [each["value"] for each in task["annotations"][0]["result"]]
+        for task in json.loads(path.read_text())
+    }
+    yes, no = [{"choices": ["match"]}], [{"choices": ["not match"]}]
+    assert said == {"/f/a.gif": yes, "/f/still.gif": yes, "/f/c.gif": no}
+    assert result["left_out"] == 2 and "animation" in result["note"]
+    path, result = export(session, content="labels", format="coco")
+    assert [each["file_name"] for each in COCO(path).imgs.values()] == ["still.gif"]
+    assert result["left_out"] == 5
+
+
 def test_a_split_keeps_copies_bursts_and_files_together(api, export):
     random = np.random.default_rng(0)
     items = []
@@ -161,8 +188,7 @@ def test_a_split_keeps_copies_bursts_and_files_together(api, export):
             items.append(item(f"{scene}-{at}", other if same else vector + 0.2 * other, **same))
     collection = api.collection(dim=64)
     api.post(f"{collection}/items", items=items)
-    ids = [each["id"] for each in items]
-    session = api.session(collection, positive=ids[:20], negative=ids[20:])
+    session = api.session(collection, positive=ids(items[:20]), negative=ids(items[20:]))
     shares = {"train": 80, "validation": 10, "test": 10}
     path, result = export(session, content="labels", format="jsonl", split=shares)
     rows = rows_of(path)
@@ -172,7 +198,9 @@ def test_a_split_keeps_copies_bursts_and_files_together(api, export):
     assert "vectors" not in rows[0]
     assert rows_of(export(session, content="labels", format="jsonl", split=shares)[0]) == rows
 
-    _, result = export(api.session(collection, positive=ids[:2]), content="labels", split=shares)
+    _, result = export(
+        api.session(collection, positive=ids(items[:2])), content="labels", split=shares
+    )
     assert "validation or test" in result["warnings"][0]
     assert "two or three" in api.refused(422, "POST", f"{session}/exports", {"split": {"test": 1}})
 

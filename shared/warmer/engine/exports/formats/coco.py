@@ -9,7 +9,7 @@ from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match, 
 
 LIMIT = (
     "COCO holds pictures whose metadata has a width and a height, "
-    "and no video, sound, skipped item or negative region"
+    "and no video, animation, sound, skipped item or negative region"
 )
 _WHOLE = (0, 0, 1, 1)
 _KEPT = ("confirmed", "predicted", "weight", "disputed", "author", "labelled_at")

@@ -11,27 +11,46 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from warmer.engine.exports.formats.rows import Columns, Row, by_file, number_in
+from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match, number_in
 
-LIMIT = "a Label Studio task needs a media_url, or a files_url for the ids; skips are left out"
+LIMIT = (
+    "a Label Studio task needs a media_url, or a files_url for the ids; "
+    "skips and the negative parts of an animation are left out"
+)
 # A video's stretches are marked on its sound track, which plays along with it.
 _FIELDS = {"image": ["image"], "audio": ["audio"], "video": ["video", "audio"]}
 
 
 def takes(row: Row) -> bool:
-    return bool(row["class"] and row.get("media_url"))
+    """A negative part says nothing of the rest of its animation."""
+    if not (row["class"] and row.get("media_url")):
+        return False
+    return is_match(row) or row.get("time") is None or not _is_animation(row)
+
+
+def _is_animation(row: Row) -> bool:
+    """A browser plays it only as a picture, on which no stretch or frame can be marked."""
+    return row["metadata"].get("kind") == "video" and _kind(row) == "image"
+
+
+def _as_whole(parts: Sequence[Row]) -> list[Row]:
+    """An animation is of each class that some part is of. The surest part speaks for it."""
+    surest: dict[str, Row] = {}
+    for row in sorted([*filter(is_match, parts)] or parts, key=lambda row: -row.get("weight", 1)):
+        surest.setdefault(row["class"], row | {"region": None})
+    return list(surest.values())
 
 
 def write(path: Path, columns: Columns, rows: Sequence[Row]) -> None:
     """What a person has judged is an annotation, and the rest a prediction."""
     tasks, remarks = [], [name for name in ("weight", "disputed") if name in columns]
     files = by_file(rows)
-    kinds = {file_id: _kind(file_id, parts[0]) for file_id, parts in files.items()}
+    kinds = {file_id: _kind(parts[0]) for file_id, parts in files.items()}
     # Every task must have each field that the interface shows.
     blanks = {field: "" for kind in kinds.values() for field in _FIELDS[kind]}
     has_pictures = "image" in blanks
-    for file_id, parts in files.items():
-        kind = kinds[file_id]
+    for file_id, own in files.items():
+        kind, parts = kinds[file_id], _as_whole(own) if _is_animation(own[0]) else own
         # Only a picture that browsers cannot show, such as a raw file, has a preview.
         link = (kind == "image" and parts[0].get("preview_url")) or parts[0]["media_url"]
         links = blanks | dict.fromkeys(_FIELDS[kind], link)
@@ -55,9 +74,10 @@ def _meta(row: Row, names: Sequence[str]) -> dict[str, Any]:
     return {"meta": {name: row[name] for name in names}} if names else {}
 
 
-def _kind(file_id: str, row: Row) -> str:
+def _kind(row: Row) -> str:
     """The user's own items have no media type, so their names are asked."""
-    guesses = (mimetypes.guess_type(name)[0] for name in (urlsplit(row["media_url"]).path, file_id))
+    names = urlsplit(row["media_url"]).path, row.get("parent") or row["id"]
+    guesses = (mimetypes.guess_type(name)[0] for name in names)
     kinds = ((each or "").partition("/")[0] for each in (row.get("media_type"), *guesses))
     otherwise = "image" if row.get("time") is None else "audio"
     return next((kind for kind in kinds if kind in _FIELDS), otherwise)
