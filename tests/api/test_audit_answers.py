@@ -12,7 +12,7 @@ def test_the_latest_word_on_an_item_decides_whether_it_is_exported(api, small):
         url = api.result(api.post(f"{session}/exports", format="jsonl"))["url"]
         rows = {r["id"]: r["confirmed"] for r in map(json.loads, api.http.get(url).iter_lines())}
         counted = api.get(f"{session}/cutoff")
-        assert counted["confirmed"] == len(rows.keys() & api.get(session)["positive"])
+        assert counted["confirmed"] == sum(rows.values())
         assert counted["confirmed"] + counted["predicted"] == len(rows)
         return rows
 

@@ -83,7 +83,7 @@ class ExportInput(JobInput):
     itemless: list[int] = []  # those of them that are no items themselves
 
 
-def _passing(block: Block, clause: dict[str, Any] | None) -> Bools:
+def passing(block: Block, clause: dict[str, Any] | None) -> Bools:
     return block.passing(clause) if clause else np.ones(len(block), bool)
 
 
@@ -113,7 +113,7 @@ def visible_blocks(
         if collection is None or collection.generation != generation:
             raise Conflict("the collection's features have changed; ask for the export again")
         for block in read_blocks(connection, collection.id, features, 0, collection.revision):
-            yield block, _passing(block, key_filter)
+            yield block, passing(block, key_filter)
             done += len(block)
             attempt.report(0.95 * done / collection.item_count)
 
@@ -161,7 +161,7 @@ class Exports:
         work.itemless = [keys[index] for index in files[decided.labelled.located.items[files] < 0]]
         work.by_file = view.state.settings.by_file and not request.merge  # events are made of parts
         if request.content == "matches":
-            work.labels, work.ignores_regions = decided.state.labels, view.examples.ignores_regions
+            work.labels, work.ignores_regions = decided.state.labels, view.ignores_regions
             work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
             work.answers = view.asked.answers()
         else:
@@ -225,8 +225,10 @@ class Exports:
         fitted = self.fitter.fit(recipe)
         calibration = fitted.belief(work.answers).calibration
         labelled, named = as_array(work.labels), as_array(work.candidates or [])
-        positive = as_array([key for key, each in work.labels.items() if each.kind == "positive"])
-        skips = as_array([key for key, each in work.labels.items() if each.kind == "skip"])
+        positive, negative, skips = (
+            as_array(key for key, each in work.labels.items() if each.kind == kind)
+            for kind in ("positive", "negative", "skip")
+        )
         closed = as_array(
             [key for key in work.files if work.by_file or work.labels[key].kind == "negative"]
         )
@@ -237,27 +239,26 @@ class Exports:
             self.catalog, attempt, work.generation, work.key_filter, recipe.features
         ):
             keys = block.columns["key"]
-            confirmed = np.isin(keys, positive)
-            eligible = _passing(block, work.filter)
+            eligible = visible & passing(block, work.filter)
             if work.candidates is not None:
-                eligible = eligible & np.isin(keys, named)
-            files = block_groups(block, "parent") if work.by_file or work.files else keys
-            in_whole = np.isin(files, whole)
+                eligible &= np.isin(keys, named)
             if work.ignores_regions:
-                is_whole = block.passing(WHOLE)
-                eligible, in_whole = eligible & is_whole, in_whole & is_whole
+                eligible &= block.passing(WHOLE)
+            files = block_groups(block, "parent") if work.by_file or work.files else keys
+            confirmed = np.isin(keys, positive)
+            in_whole = np.isin(files, whole) & ~np.isin(keys, negative)
             is_open = ~np.isin(files, closed)
-            undecided = eligible & is_open & ~np.isin(keys, labelled)
-            skipped = eligible & np.isin(np.where(is_open, keys, files), skips)
-            positions = np.flatnonzero(visible & (confirmed | undecided | in_whole | skipped))
+            undecided = is_open & ~np.isin(keys, labelled)
+            skipped = np.isin(np.where(is_open, keys, files), skips)
+            positions = np.flatnonzero(eligible & (confirmed | undecided | in_whole | skipped))
             scores = np.zeros(len(block), np.float32)
             scores[positions] = stable_scores(fitted.model, block.vectors, positions)
             positions = positions[np.argsort(-scores[positions], kind="stable")]
-            best = positions[first_of_each(files[positions])]
-            sure, standing = positions[confirmed[positions]], best[in_whole[best]]
+            sure, standing = positions[confirmed[positions]], positions[in_whole[positions]]
+            standing = standing[first_of_each(files[standing])]
             likely = positions[(undecided & (scores >= cutoff))[positions]]
             units = files if work.by_file else keys
-            kept_out.update(units[visible & skipped & (scores >= cutoff)].tolist())
+            kept_out.update(units[eligible & skipped & (scores >= cutoff)].tolist())
             if work.by_file:
                 likely = likely[first_of_each(files[likely])]
             for chosen, is_sure in ((sure, True), (standing, True), (likely, False)):

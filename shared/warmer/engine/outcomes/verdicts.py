@@ -8,7 +8,7 @@ from dataclasses import replace
 
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import OpenSession, StoredProject
-from warmer.storage.catalog import audit_table
+from warmer.storage.catalog import audit_table, example_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Label, LabelChanges
 
@@ -18,7 +18,7 @@ Verdicts = dict[int, bool]
 
 def _relabelled(view: View, changes: LabelChanges) -> View:
     state = replace(view.state, rounds=[*view.state.rounds, changes])
-    return replace(view, state=state, judged=view) if changes else view
+    return replace(view, state=state, only_whole=view.ignores_regions) if changes else view
 
 
 def firm_view(view: View) -> View:
@@ -47,7 +47,33 @@ def with_verdicts(session: OpenSession) -> View:
         for key in changes.keys() & state.labels.keys()
     }
     latest = {key: x.matches for _, key, x in answers if x.version >= labelled_at.get(key, 0)}
-    return decided_view(view, latest)
+    inherited = {key: x for key, x in _inherited(view).items() if labelled_at.get(key, 1) == 1}
+    return decided_view(view, inherited | latest)
+
+
+def _inherited(view: View) -> Verdicts:
+    """What audits had found when the session's concept was saved, where the label is as then."""
+    origin, labels = view.state.settings.origin, view.state.labels
+    if origin is None or origin.collection_id != view.snapshot.collection.id:
+        return {}
+    with view.source.catalog.read() as connection:
+        saved = example_table.settings(connection, origin.example_set)
+    if not (saved and saved.corrections):
+        return {}
+    then = {each.key: each.label.kind for each in view.source.fitter.kept.of(origin.example_set)}
+    return {
+        key: answer.kind == "positive"
+        for key, answer in saved.corrections.items()
+        if answer and (key not in labels or labels[key].kind == then.get(key))
+    }
+
+
+def corrections(session: OpenSession) -> LabelChanges:
+    """What turns the session's labels into those of `with_verdicts`."""
+    labels, decided = session.view.state.labels, with_verdicts(session).state.labels
+    return {
+        key: decided.get(key) for key in labels | decided if decided.get(key) != labels.get(key)
+    }
 
 
 def project_verdicts(catalog: Catalog, project: StoredProject) -> dict[int, Verdicts]:

@@ -53,23 +53,39 @@ def without_named(view: View, allowed: Selection, ids: Sequence[str]) -> Selecti
     return without(view, allowed, positions[positions >= 0])
 
 
+def keys(view: View, positions: Ints) -> Ints:
+    """The key of each item, or of its file."""
+    snapshot = view.snapshot
+    by_file = view.state.settings.by_file
+    return snapshot.files(positions) if by_file else snapshot.column("key", positions)
+
+
+def confirming(view: View) -> tuple[Ints, Ints]:
+    """The positions of the items that confirm a match, and the key of that match for each.
+
+    They pass the search's filter, whereas any label teaches. A positive file is confirmed through
+    each of its parts that is not negative, unless it is an item and items are counted.
+    """
+    labelled, by_file = view.labelled, view.state.settings.by_file
+    items, owners, parts = labelled.located.items, labelled.located.owners, labelled.located.parts
+    speaks = (by_file | (items[owners] < 0)) & ~np.isin(parts, items[labelled.has("negative")])
+    labels = np.append(np.arange(len(items)), owners[speaks])
+    positions = np.append(items, parts[speaks])
+    counts = labelled.has("positive")[labels] & view.eligible().has(positions)
+    labels, positions = labels[counts], positions[counts]
+    return positions, keys(view, positions) if by_file else as_array(view.state.labels)[labels]
+
+
 def confirmed(view: View) -> Ints:
-    """A number that tells apart each match that the user has confirmed."""
-    if view.state.settings.by_file:
-        return np.unique(view.snapshot.files(view.labelled.present("positive")))
-    return as_array(view.state.labels)[
-        view.labelled.has("positive") & (view.labelled.positions >= 0)
-    ]
+    """A position to stand for each match that the user has confirmed."""
+    positions, matches = confirming(view)
+    return positions[grouping.first_of_each(matches)]
 
 
 def undecided(view: View) -> Selection:
-    """The items that may still be matches. One positive part decides its file."""
+    """The items that may still be matches. One confirmed part decides its file."""
     allowed = view.unlabelled
-    return (
-        without(view, allowed, view.labelled.present("positive"))
-        if view.state.settings.by_file
-        else allowed
-    )
+    return without(view, allowed, confirmed(view)) if view.state.settings.by_file else allowed
 
 
 def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
