@@ -80,7 +80,7 @@ def test_an_export_keeps_to_the_filter_and_the_candidates(api, taught):
         "PATCH", session, {"filter": {"n": {"$gte": 200}}, "candidates": names(range(190, 220))}
     )
     records = lines(export(api, session, format="jsonl", cutoff=-100))
-    assert sorted(ids(records[10:])) == names(range(200, 220))
+    assert sorted(ids(records)) == names(range(200, 220))
 
 
 def test_text_stays_text_in_a_spreadsheet(api):
@@ -155,16 +155,23 @@ def test_onnxruntime_reproduces_a_concepts_scores(api, taught):
     import onnxruntime
 
     collection, session = taught
-    api.post(f"{collection}/concepts", name="c", session=session.split("/")[-1])
-    vectors = clusters(40, spread=1)
+    # The cut-off is an item's very score.
+    cutoff = api.get(f"{session}/ranking", limit=20)["results"][-1]["score"]
+    body = {"name": "c", "session": session.split("/")[-1], "cutoff": cutoff}
+    saved = api.post(f"{collection}/concepts", **body)
+    vectors = np.vstack([VECTORS, clusters(40, spread=1)])
     scores = api.post(
         f"{collection}/concepts/c/score", vectors=[{"v": v} for v in vectors.tolist()]
     )
     model = onnxruntime.InferenceSession(
         api.request("GET", f"{collection}/concepts/c/onnx").content
     )
-    (theirs,) = model.run(["score"], {"v": vectors})
-    np.testing.assert_allclose(theirs, [each["score"] for each in scores["scores"]], atol=1e-5)
+    outputs = model.run(None, {"v": vectors})
+    for name, theirs in zip(("score", "probability", "match"), outputs, strict=True):
+        ours = [each[name] for each in scores["scores"]]
+        assert theirs.tolist() == pytest.approx(ours, abs=1e-6)
+    metadata = {k: json.loads(v) for k, v in model.get_modelmeta().custom_metadata_map.items()}
+    assert metadata == {"cutoff": cutoff, "calibration": saved["calibration"]}
 
 
 def test_nothing_can_be_taken_from_a_session_without_a_match(api, small):

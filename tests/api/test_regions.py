@@ -96,6 +96,12 @@ def test_a_box_finds_the_same_thing_in_other_pictures_and_frames(
     job = api.post(f"{session}/exports", content="matches", format="jsonl", cutoff=-10)
     rows = map(json.loads, api.http.get(api.result(job)["url"]).text.splitlines())
     assert set(ids(rows)) == {"grey 110", "grey 115", *ids(hits)}
+    api.post(f"{collection}/concepts", name="k", session=session.split("/")[-1], cutoff=-10)
+    matches = api.pages(f"{collection}/concepts/k/matches")
+    assert set(ids(matches)) == {"grey 110", "grey 115", *ids(hits)}
+    upload = [("files", ("red", files["red"]))]
+    (scored,) = api.call("POST", f"{collection}/concepts/k/score/upload", files=upload)["scores"]
+    assert scored["region"] is None
 
     # A later feature gets the same regions, and a file takes them with it.
     api.post(f"{collection}/features", name="again", **model)

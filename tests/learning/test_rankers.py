@@ -98,7 +98,7 @@ def test_saved_and_exported_models_score_the_same(ranker, layout):
         assert np.array_equal(loaded.reorder(items, scores), model.reorder(items, scores))
         assert loaded.boundary == model.boundary
 
-        onnx.checker.check_model(exported := to_onnx(loaded), full_check=True)
+        onnx.checker.check_model(exported := to_onnx(loaded, 0.5, None), full_check=True)
         (replayed,) = onnxruntime.InferenceSession(exported).run(["score"], items)
         exact = model.score({name: x.astype(np.float64) for name, x in items.items()})
         assert (scores.dtype, exact.dtype, replayed.dtype) == (np.float32, np.float64, np.float32)

@@ -85,7 +85,8 @@ def test_a_tuned_model_is_saved_and_exported_whole():
     model = learn(tuned(HARD, range(1, 10)), RIGHT[:3], WRONG[:3])
     scores = model.score(HARD.vectors)
     np.testing.assert_array_equal(saving.load(saving.dump(model)).score(HARD.vectors), scores)
-    (exported,) = onnxruntime.InferenceSession(to_onnx(model)).run(None, dict(HARD.vectors))
+    runtime = onnxruntime.InferenceSession(to_onnx(model, 0.5, None))
+    (exported,) = runtime.run(["score"], dict(HARD.vectors))
     np.testing.assert_allclose(exported, scores, atol=1e-4)
 
 

@@ -6,26 +6,35 @@ from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from warmer.engine import documents
 from warmer.engine.access.links import Links
 from warmer.engine.access.lookup import find_concept, read_collection
 from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.collections import vectors
-from warmer.engine.index.replica import Replica
-from warmer.engine.ranking import scoring
+from warmer.engine.collections.naming import Visible
+from warmer.engine.index.snapshots import Snapshot
+from warmer.engine.labels.state import EMPTY, State
+from warmer.engine.outcomes.verdicts import firm_view
+from warmer.engine.ranking import by_file, scoring
+from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.queries import Encode
-from warmer.engine.ranking.reopening import counterparts
-from warmer.engine.result_cache import ResultCache
-from warmer.learning.arrays import Floats
+from warmer.engine.ranking.reopening import counterparts, inherit, origin_of
+from warmer.engine.ranking.views import View, Views
+from warmer.learning.arrays import Bools, Floats, Ints
 from warmer.learning.estimates.probabilities import Calibration
 from warmer.learning.models import saving
 from warmer.learning.models.model import Model
 from warmer.schemas.encoding import Encoding
 from warmer.schemas.keys import Caller
-from warmer.schemas.outcomes import Matches, Score, Scores
+from warmer.schemas.outcomes import Match, Matches, Score, Scores
 from warmer.schemas.problems import Conflict, Forbidden, Invalid
+from warmer.storage.catalog import example_table
 from warmer.storage.catalog.collection_table import Collection
+from warmer.storage.catalog.concept_table import ConceptRecord
 from warmer.storage.catalog.database import Catalog
-from warmer.storage.features import Feature
+from warmer.storage.catalog.example_table import KeptSettings
 
 NO_PROBABILITIES = (
     "This concept was saved before Warmer gave probabilities, and did not keep what they are "
@@ -43,12 +52,18 @@ class Wanted(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class _Loaded:
+    """`key` names the model in caches. The first release kept no `settings`."""
+
     collection: Collection
-    features: Sequence[Feature]
-    cutoff: float
+    record: ConceptRecord
+    settings: KeptSettings | None
     key: bytes
     model: Model
     calibration: Calibration | None
+
+    @property
+    def cutoff(self) -> float:
+        return self.record.summary.cutoff
 
     @property
     def note(self) -> str | None:
@@ -58,7 +73,7 @@ class _Loaded:
         return self.calibration.probabilities(scores).tolist() if self.calibration else None
 
     def score(self, sets: Sequence[dict[str, Any]]) -> list[Score]:
-        features = self.features
+        features = self.record.features
         parsed = vectors.parse_sets(features, features, sets, lambda index: f"vectors[{index}]")
         arrays = {feature.name: array for feature, (_, array) in parsed.items()}
         scores = scoring.stable_scores(self.model, arrays)
@@ -70,18 +85,19 @@ class _Loaded:
 class ConceptScoring:
     catalog: Catalog
     signer: Signer
-    replica: Replica
+    views: Views
     encode: Encode
-    results: ResultCache
 
     def _load(self, caller: Caller, wanted: Wanted) -> _Loaded:
         with self.catalog.read() as connection:
             collection, record = find_concept(connection, caller, *wanted)
+            set_id = record.example_set
+            settings = example_table.settings(connection, set_id) if set_id else None
         key = blake2b(record.model, digest_size=16).digest()
-        model = self.results.get(key, len(record.model), lambda: saving.load(record.model))
+        model = self.views.results.get(key, len(record.model), lambda: saving.load(record.model))
         stored = record.summary.calibration
         calibration = Calibration(**stored.model_dump()) if stored else None
-        return _Loaded(collection, record.features, record.summary.cutoff, key, model, calibration)
+        return _Loaded(collection, record, settings, key, model, calibration)
 
     def score_vectors(
         self, caller: Caller, wanted: Wanted, sets: Sequence[dict[str, Any]]
@@ -94,17 +110,20 @@ class ConceptScoring:
     ) -> Scores:
         """`files` are names and base64 contents. One that cannot be read fails alone."""
         loaded = self._load(caller, wanted)
-        if lacking := [feature.name for feature in loaded.features if not feature.encoder]:
+        features = loaded.record.features
+        only_whole = loaded.settings and loaded.settings.ignores_regions
+        if lacking := [feature.name for feature in features if not feature.encoder]:
             raise Invalid(
                 f"the feature {lacking[0]!r} has no encoder for files; send vectors instead"
             )
-        definitions = [asdict(feature) for feature in loaded.features]
+        definitions = [asdict(feature) for feature in features]
 
         def score(file_name: str, content: str) -> Score:
             try:
                 parts = self.encode(Encoding(features=definitions, file=content)).pieces
             except Invalid as error:
                 return Score(score=None, match=False, id=file_name, error=str(error))
+            parts = [part for part in parts if not (only_whole and part.region)]
             scores = loaded.score([part.vectors for part in parts])
             best = max(range(len(scores)), key=lambda index: scores[index].score or 0.0)
             place = {"id": file_name, "time": parts[best].time, "region": parts[best].region}
@@ -123,39 +142,88 @@ class ConceptScoring:
     ) -> Matches:
         """The matches whose vectors were written after revision `since`, best first.
 
-        They are items of the collection `within`, or else of the concept's own.
+        They are items of the collection `within`, or else of the concept's own. As in its session,
+        they keep to the filter and the labels, and are files if the search counted files.
         """
         loaded = self._load(caller, wanted)
         target = read_collection(self.catalog, caller, within) if within else loaded.collection
-        snapshot = self.replica.snapshot(target)
-        collection = snapshot.collection
-        present = counterparts(loaded.features, loaded.collection, collection)
-        if gone := [feature.name for feature in loaded.features if feature not in present]:
-            lack = f"which {within!r} lacks with the same length, distance and encoder"
-            lack = "which has been dropped" if collection.id == loaded.collection.id else lack
-            raise Conflict(f"the concept needs the feature {gone[0]!r}, {lack}")
+        view = firm_view(self._search(caller, loaded, self.views.replica.snapshot(target)))
+        snapshot, collection = view.snapshot, view.snapshot.collection
         purpose = f"matches {collection.id} {loaded.key.hex()} {since}"
         first_page: list[Any] = [collection.revision, None]
         revision, after = read_cursor(self.signer, purpose, cursor, first_page)
 
-        positions = snapshot.passing(caller.filter).positions()
-        written = snapshot.column("written", positions)
-        positions = positions[(written > since) & (written <= revision)]
-        scores = scoring.remembered_scores(
-            self.results, loaded.key, loaded.model, snapshot, positions
+        positions, keys, scores, confirmed = self._matching(loaded, view, since, revision)
+        chosen, last = scoring.page_after(scores, keys, after, limit)
+        positions, scores = positions[chosen], scores[chosen]
+        is_own = (by_file.keys(view, positions) == keys[chosen]).tolist()
+        found = zip(snapshot.documents(positions), is_own, strict=True)
+        hits = Links(self.signer, caller, collection.id).hits(
+            [each if own else documents.of_its_file(each) for each, own in found],
+            scores.tolist(),
+            loaded.probabilities(scores),
         )
-        matching = scores >= loaded.cutoff
-        positions, scores = positions[matching], scores[matching]
-        chosen, last = scoring.page_after(scores, snapshot.column("key", positions), after, limit)
-        found, scores = snapshot.documents(positions[chosen]), scores[chosen]
         return Matches(
             revision=revision,
-            results=Links(self.signer, caller, collection.id).hits(
-                found, scores.tolist(), loaded.probabilities(scores)
-            ),
+            filter=view.state.settings.filter,
+            results=[
+                Match(**dict(hit, probability=1.0 if sure else hit.probability), confirmed=sure)
+                for hit, sure in zip(hits, confirmed[chosen].tolist(), strict=True)
+            ],
             next_cursor=last and write_cursor(self.signer, purpose, [revision, last]),
             note=loaded.note,
         )
+
+    def _search(self, caller: Caller, loaded: _Loaded, snapshot: Snapshot) -> View:
+        """The concept's search as it stands in a collection. It teaches no model.
+
+        Its candidates are left behind, since no item that is added later could be among them.
+        """
+        home, record, saved = loaded.collection, loaded.record, loaded.settings
+        collection, kept = snapshot.collection, self.views.fitter.kept
+        pairs = counterparts(record.features, home, collection)
+        if gone := [feature.name for feature in record.features if feature not in pairs]:
+            lack = f"which {collection.name!r} lacks with the same length, distance and encoder"
+            lack = "which has been dropped" if collection.id == home.id else lack
+            raise Conflict(f"the concept needs the feature {gone[0]!r}, {lack}")
+        if saved is None:
+            return View(self.views, caller, snapshot, EMPTY)
+        origin, visible = origin_of(caller, home, record, pairs), Visible(snapshot, caller.filter)
+        settings, labelled, corrections = inherit(kept, visible, saved, origin, pairs)
+        settings = settings.model_copy(update={"candidates": None})
+        state = State(0, settings, [labelled.labels, corrections])
+        only_whole = saved.ignores_regions
+        if only_whole is None and collection.id != home.id and home.has_regions:
+            # Only its labelled items can tell, and they are in its own collection.
+            at_home = self._search(caller, loaded, self.views.replica.snapshot(home))
+            only_whole = at_home.ignores_regions
+        return View(self.views, caller, snapshot, state, only_whole=only_whole)
+
+    def _matching(
+        self, loaded: _Loaded, view: View, since: int, revision: int
+    ) -> tuple[Ints, Ints, Floats, Bools]:
+        """Of each match: its best item's position, its key, its score, and if it is confirmed."""
+        snapshot, undecided = view.snapshot, by_file.undecided(view).positions()
+
+        def is_new(positions: Ints) -> Bools:
+            written = snapshot.column("written", positions)
+            return (written > since) & (written <= revision)
+
+        def scores_at(rising: Ints) -> Floats:
+            results = self.views.results
+            return scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+
+        undecided = undecided[is_new(undecided)]
+        predicted = undecided[scores_at(undecided) >= loaded.cutoff]
+        sure, sure_keys = by_file.confirming(view)
+        positions = np.append(sure, predicted)
+        keys = np.append(sure_keys, by_file.keys(view, predicted))
+        rising, places = np.unique(positions, return_inverse=True)
+        scores = scores_at(rising)[places]
+        order = scoring.ordered(scores, snapshot.column("key", positions))
+        order = order[is_new(positions[order])]
+        best = order[first_of_each(keys[order])]
+        return positions[best], keys[best], scores[best], best < len(sure)
 
     def as_onnx(self, caller: Caller, wanted: Wanted) -> bytes:
         # Loaded on demand, so that a query replica does not pay its memory otherwise.
@@ -165,4 +233,6 @@ class ConceptScoring:
             raise Forbidden(
                 "a model holds vectors from the whole collection, which your key may not read"
             )
-        return to_onnx(self._load(caller, wanted).model)
+        loaded = self._load(caller, wanted)
+        curve = asdict(loaded.calibration) if loaded.calibration else None
+        return to_onnx(loaded.model, loaded.cutoff, curve)

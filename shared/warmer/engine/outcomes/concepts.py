@@ -15,6 +15,7 @@ from warmer.engine.access.lookup import (
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.collections.definitions import describe_features
 from warmer.engine.outcomes.finishing import cutoff_of
+from warmer.engine.outcomes.verdicts import corrections
 from warmer.engine.ranking.kept_examples import KEPT_TYPE
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.lifecycle import shown_settings
@@ -28,6 +29,7 @@ from warmer.storage.catalog import concept_table, example_table
 from warmer.storage.catalog.concept_table import ConceptLabels, ConceptRecord
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Label
+from warmer.storage.catalog.example_table import KeptSettings
 
 
 def _impersonal(label: Label, weight: float) -> Label:
@@ -104,6 +106,11 @@ class Concepts:
         shown, settings = session.shown(), shown_settings(session)
         origin = settings.origin
         is_next = origin and (origin.collection_id, origin.concept) == (collection.id, request.name)
+        kept = KeptSettings(
+            **dict(settings, origin=None),
+            corrections=corrections(session),
+            ignores_regions=view.ignores_regions,
+        )
 
         def insert() -> dict[str, Any]:
             lock_collection(tx, collection.id)
@@ -114,7 +121,6 @@ class Concepts:
                         "give new_version to save this session as its next version"
                     )
                 summary.version = before[0].version + 1
-            kept = settings.model_copy(update={"origin": None})
             example_table.insert(tx, set_id, kept, _examples(view, shown))
             record = ConceptRecord(summary, collection.features, model, set_id)
             concept_table.put(tx, collection.id, owner, record, labels)

@@ -1,6 +1,7 @@
-"""A model's score as an ONNX graph, step for step as `BasisModel` computes it."""
+"""A concept as an ONNX graph, step for step as `BasisModel` and `Calibration` compute it."""
 
-from collections.abc import Callable, Iterable
+import json
+from collections.abc import Callable, Iterable, Mapping
 from itertools import count
 from typing import Any
 
@@ -16,6 +17,7 @@ from warmer.learning.space import FeatureTransform, clip_limit
 
 OPSET = 18
 IR_VERSION = 9
+OUTPUTS = {"score": TensorProto.FLOAT, "probability": TensorProto.FLOAT, "match": TensorProto.BOOL}
 
 Operand = str | float | Floats
 
@@ -50,17 +52,19 @@ class _Graph:
         return self("Div", self("Max", self("Min", x, clip_limit(unit)), -clip_limit(unit)), unit)
 
 
-def to_onnx(model: Model) -> bytes:
-    """A graph from one float32 input (n, dim) per feature, named after it, to `score` (n,).
+def to_onnx(model: Model, cutoff: float, calibration: Mapping[str, float] | None) -> bytes:
+    """A graph from one float32 input (n, dim) per feature, named after it, to the `OUTPUTS` (n,).
 
-    It computes in double precision. The model's boundary is in the metadata, as `boundary`. Should
-    a feature itself be named `score`, its input is `score_input`, since ONNX names are unique.
+    It computes in double precision. `calibration` has the numbers of a `Calibration`, and without
+    it there is no `probability`. It and the cut-off are in the metadata too. The input of a feature
+    that is named as an output gets the suffix `_input`, since ONNX names are unique.
     """
     if not isinstance(model, BasisModel):
         raise TypeError(f"cannot export a {type(model).__name__}")
     names = {feature: feature for feature in model.dims}
-    while "score" in names and names["score"] in {"score", *(names.keys() - {"score"})}:
-        names["score"] += "_input"
+    for feature in names.keys() & OUTPUTS:
+        while names[feature] in model.dims:
+            names[feature] += "_input"
     g = _Graph(names.values())
     inputs = {feature: g("Cast", name, to=TensorProto.DOUBLE) for feature, name in names.items()}
     score: Operand = model.bias
@@ -71,9 +75,16 @@ def to_onnx(model: Model) -> bytes:
             h = _projections(g, term, inputs)
         weighted = g("Mul", _LINKS[term.link](g, h), term.weights)
         score = g("Add", score, g.total(weighted, keep=False))
-    g.nodes.append(
-        helper.make_node("Cast", [g("Identity", score)], ["score"], to=TensorProto.FLOAT)
-    )
+    # The other outputs follow from the rounded score, as they do on the server.
+    score = g("Cast", g("Cast", score, to=TensorProto.FLOAT), to=TensorProto.DOUBLE)
+    outputs, metadata = {"score": score}, {"cutoff": json.dumps(cutoff)}
+    if calibration:
+        outputs["probability"] = _probability(g, score, calibration)
+        metadata["calibration"] = json.dumps(dict(calibration))
+    outputs["match"] = g("GreaterOrEqual", score, cutoff)
+    g.nodes += [
+        helper.make_node("Cast", [x], [name], to=OUTPUTS[name]) for name, x in outputs.items()
+    ]
     graph = helper.make_graph(
         g.nodes,
         "concept",
@@ -81,7 +92,7 @@ def to_onnx(model: Model) -> bytes:
             helper.make_tensor_value_info(names[feature], TensorProto.FLOAT, ["n", dim])
             for feature, dim in model.dims.items()
         ],
-        [helper.make_tensor_value_info("score", TensorProto.FLOAT, ["n"])],
+        [helper.make_tensor_value_info(name, OUTPUTS[name], ["n"]) for name in outputs],
         g.constants,
     )
     exported = helper.make_model(
@@ -90,8 +101,17 @@ def to_onnx(model: Model) -> bytes:
         opset_imports=[helper.make_opsetid("", OPSET)],
         ir_version=IR_VERSION,
     )
-    helper.set_model_props(exported, {"boundary": repr(float(model.boundary))})
+    helper.set_model_props(exported, metadata)
     return bytes(exported.SerializeToString())
+
+
+def _probability(g: _Graph, score: str, curve: Mapping[str, float]) -> str:
+    x = g("Div", g("Sub", score, curve["centre"]), curve["spread"])
+    # ONNX Runtime has no Asinh in double precision.
+    size = g("Log", g("Add", g("Abs", x), g("Sqrt", g("Add", g("Mul", x, x), 1.0))))
+    bent = g("Mul", g("Mul", g("Sign", x), size), curve["bend"])
+    log_odds = g("Add", g("Add", g("Mul", x, curve["slope"]), bent), curve["offset"])
+    return g("Div", 1.0, g("Add", g("Exp", g("Neg", log_odds)), 1.0))
 
 
 def _exp_tail(g: _Graph, h: str) -> str:
