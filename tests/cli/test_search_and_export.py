@@ -124,7 +124,7 @@ def test_both_sides_of_a_cutoff_are_listed(run, points):
     asked = ("cutoff", "c", "--session", "zeros")
     score = (ranked[26].score + ranked[27].score) / 2
     count, _, _, *rows = run(*asked, f"--cutoff={score}", "--around", "2").splitlines()
-    assert count.startswith("Matches: 30, of which 3 labelled positive and 27 at or above")
+    assert count.startswith("Matches: 30, of which 3 confirmed and 27 at or above")
     assert [row.split()[0] for row in rows] == ["in", "in", "out", "out"]
     assert [row.split()[2] for row in rows] == [hit.id for hit in ranked[25:29]]
     for option in ("recall", "precision"):

@@ -139,7 +139,9 @@ def test_a_concept_scores_like_its_onnx_file(points, tmp_path):
     scores = concept.score(vectors)
     assert {row % 3 for row, score in enumerate(scores) if score.match} == {0}
     concept.save_onnx(tmp_path / "c.onnx")
-    (theirs,) = onnxruntime.InferenceSession(tmp_path / "c.onnx").run(None, {"default": vectors})
+    (theirs,) = onnxruntime.InferenceSession(tmp_path / "c.onnx").run(
+        ["score"], {"default": vectors}
+    )
     np.testing.assert_allclose(theirs.ravel(), [score.score for score in scores], atol=1e-3)
     revision = points.info().revision
     points.upsert(["new", "other"], vectors[:2])

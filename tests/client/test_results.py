@@ -78,7 +78,7 @@ def test_users_text_stays_text_in_html(warmer):
     assert "<script" not in html and html.count("&lt;script") == 9
 
 
-@pytest.mark.parametrize("names", [["default"], ["shape", "score"]])
+@pytest.mark.parametrize("names", [["default"], ["match", "score"]])
 def test_a_concept_as_a_classifier_answers_as_the_server_does(warmer, names):
     rng = np.random.default_rng(0)
     rows = rng.normal(size=(600, 4 * len(names))).astype(np.float32)

@@ -66,9 +66,37 @@ class Opened:
         return {row["id"]: row for row in map(json.loads, lines)}
 
 
-def as_announced(question, contents):
+def kept_to_its_search(question, opened):
+    """Of the matches that the release listed for a concept, those that its labels leave."""
+    collection, name = question.path.removesuffix("/matches").split("/concepts/")
+    start = {"concept": name, "concept_version": question.query.get("version")}
+    search = opened.server.call("POST", f"{collection}/sessions", start, key=question.key)
+    opened.server.call("DELETE", f"/sessions/{search['id']}", key=question.key)
+    hits = [
+        hit | {"probability": 1.0} if hit["id"] in search["positive"] else hit
+        for hit in question.answer["reply"]["results"]
+        if not {hit["id"], hit["parent"]} & set(search["negative"])
+    ]
+    if search["group_by"] == "parent":
+        hits.sort(key=lambda hit: hit["probability"])
+        hits = {hit["parent"] or hit["id"]: hit for hit in hits}.values()
+    return sorted(hits, key=lambda hit: hit["id"])
+
+
+def as_announced(question, opened):
     """With the answer that the changelog now promises, where that differs from the release's."""
-    reply = question.answer["reply"]
+    reply, contents = question.answer["reply"], opened.contents
+    if question.path.endswith("/matches") and "note" in reply:
+        # "A concept's matches keep to its filter and its labels"
+        reply = reply | {"results": kept_to_its_search(question, opened)}
+    if (asked := contents.queued.get(question.path.removeprefix("/jobs/"))) is not None:
+        # "A session's matches hold only the confirmed items that pass its filter and candidates"
+        search = contents.searches.get(asked.path.removesuffix("/exports"))
+        if search and "candidates" in search.body and asked.body.get("content") != "labels":
+            rows = reply["result"]["rows"] - len(
+                {*search.body["positive"]} - {*search.body["candidates"]}
+            )
+            reply = reply | {"result": reply["result"] | {"rows": rows}}
     if question.key in contents.tokens and question.path.endswith("/sessions"):
         # "No list shows a token the sessions and projects that others have shared"
         reply = reply | {"sessions": [each for each in reply["sessions"] if not each["shared"]]}
@@ -89,7 +117,7 @@ def departures(opened, questions):
         f"{each.method} {each.path} {each.query or ''} with the {each.key} key: {difference}"
         for each in questions
         for difference in differences(
-            as_announced(each, opened.contents), opened.server.answer(each), each.tolerance
+            as_announced(each, opened), opened.server.answer(each), each.tolerance
         )
     ]
 
@@ -318,9 +346,12 @@ def test_every_session_takes_a_label_and_reaches_its_matches(opened):
         counted = call("GET", f"{session}/cutoff", **key)
         doubtful = len(in_doubt(opened, session, search.key) & {*before["positive"]})
         positives = call("GET", f"{session}/progress", **key)["positives"]
-        assert positives - doubtful == counted["confirmed"] > 0
-        export = opened.result(f"{session}/exports", {"format": "jsonl"}, **key)
-        assert len(opened.rows(export)) == counted["confirmed"] + counted["predicted"]
+        audits = call("GET", f"{session}/audits", **key)["audits"]
+        if not (audits or before["filter"] or before["candidates"]):
+            assert positives - doubtful == counted["confirmed"]
+        rows = opened.rows(opened.result(f"{session}/exports", {"format": "jsonl"}, **key))
+        assert sum(row["confirmed"] for row in rows.values()) == counted["confirmed"] > 0
+        assert len(rows) == counted["confirmed"] + counted["predicted"]
 
 
 def test_an_old_collection_gives_a_new_file_the_same_vectors(opened):

@@ -32,6 +32,7 @@ COLUMNS = {
     "id": "string",
     "score": "float64",
     "probability": "float64",
+    "confirmed": "bool",
     "parent": "string",
     "time": "float64",
     "end": "float64",

@@ -48,8 +48,8 @@ def cutoff(
         typer.echo(reply.model_dump_json())
         return
     say(
-        f"Matches: {reply.confirmed + reply.predicted:,}, of which {reply.confirmed:,} labelled "
-        f"positive and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
+        f"Matches: {reply.confirmed + reply.predicted:,}, of which {reply.confirmed:,} confirmed "
+        f"and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
     )
     say(reply.expected.in_words())
     say(

@@ -37,7 +37,7 @@ from warmer.client.server import Warmer
 from warmer.client.sessions import Session
 from warmer.schemas import jobs
 from warmer.schemas.items import Item
-from warmer.schemas.sessions import Hit
+from warmer.schemas.outcomes import Match
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -166,7 +166,7 @@ class AsyncResults(AsyncIterator[ItemT]):
         return (await self.head(limit)).to_pandas()
 
 
-class AsyncMatches(AsyncResults[Hit]):
+class AsyncMatches(AsyncResults[Match]):
     @property
     async def revision(self) -> int:
         return await with_portal_run_sync(lambda: cast(Matches, self._started()).revision)

@@ -77,9 +77,11 @@ class ConceptClassifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
         if len(lengths := set(map(len, arrays.values()))) > 1:
             raise ValueError("the features have different numbers of rows")
         model = onnxruntime.InferenceSession(self.onnx, providers=["CPUExecutionProvider"])
-        # The output is called `score`, so a feature of that name has an input of another.
+        # A feature that is called as an output has an input such as `score_input`.
         names = [each.name for each in model.get_inputs()]
-        inputs = {name: arrays[name if name in arrays else "score"] for name in names}
+        inputs = {
+            name: arrays[name if name in arrays else name.partition("_")[0]] for name in names
+        }
         pieces = [
             model.run(["score"], {k: v[at : at + ROWS_AT_ONCE] for k, v in inputs.items()})[0]
             for at in range(0, lengths.pop(), ROWS_AT_ONCE)

@@ -12,7 +12,6 @@ from warmer.client.queries import by_feature
 from warmer.client.results import Matches
 from warmer.schemas import limits, outcomes
 from warmer.schemas.outcomes import Score, Scores
-from warmer.schemas.sessions import Hit
 
 if TYPE_CHECKING:
     from warmer.client.classifier import ConceptClassifier
@@ -72,7 +71,7 @@ class Concept:
         query = {"since": since, "limit": page_size} | self._query
         query |= {"within": collection} if collection else {}
         fetch = self._connection.pager(outcomes.Matches, f"{self._path}/matches", **query)
-        return Matches(self._connection, Hit, fetch, "results")
+        return Matches(self._connection, outcomes.Match, fetch, "results")
 
     def save_onnx(self, path: FilePath) -> None:
         Path(path).write_bytes(

@@ -11,7 +11,7 @@ from warmer.client.connection import Connection
 from warmer.client.extras import require
 from warmer.client.progress import progress
 from warmer.schemas.items import Item
-from warmer.schemas.sessions import Hit
+from warmer.schemas.outcomes import Match
 
 T = TypeVar("T", bound=Item)
 R = TypeVar("R")
@@ -110,7 +110,7 @@ class Results(Iterator[T]):
         return self.head(SHOWN + 1)._repr_html_()
 
 
-class Matches(Results[Hit]):
+class Matches(Results[Match]):
     @property
     def revision(self) -> int:
         """Give it as `since` next time, to get just what has been written in between."""

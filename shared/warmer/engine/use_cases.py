@@ -172,7 +172,7 @@ class Engine:
         self.audits = Audits(catalog, signer, log)
         self.exports = Exports(catalog, blobs, jobs, log, fitter, scratch, signer)
         self.concepts = Concepts(catalog, log)
-        self.concept_scoring = ConceptScoring(catalog, signer, replica, self.encode, results)
+        self.concept_scoring = ConceptScoring(catalog, signer, views, self.encode)
         self.tuner = Tuner(catalog, jobs, fitter)
 
         self.projects = Projects(catalog, views, log)

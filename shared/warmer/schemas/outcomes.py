@@ -1,6 +1,6 @@
 """What a user takes from a session: progress, the cut-off, audits, exports and concepts."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, Field, model_validator
 from typing_extensions import Self
@@ -317,13 +317,20 @@ class Scores(Reply):
     note: str | None = None
 
 
+class Match(Hit):
+    """One that was marked right is `confirmed`, whatever its score, and has a probability of 1."""
+
+    confirmed: bool
+
+
 class Matches(Reply):
     """Pass `revision` as `since` next time, to get only what has been added in between.
 
-    If the concept gives no probabilities, `note` says why.
+    `filter` is the concept's, which they pass. If it gives no probabilities, `note` says why.
     """
 
     revision: int
-    results: list[Hit]
+    filter: dict[str, Any] | None
+    results: list[Match]
     next_cursor: str | None
     note: str | None = None

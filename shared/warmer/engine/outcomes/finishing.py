@@ -77,9 +77,8 @@ class Finishing:
         view, decided = session.view, with_verdicts(session)
         cutoff = cutoff_of(view, asked)
         positions, scores = by_file.scored(view, by_file.undecided(decided))
-        positive = by_file.confirmed(decided)
-        confirmed = len(np.intersect1d(by_file.confirmed(view), positive))
-        outlook = Outlook.of(view.ranking.belief, len(positive), scores)
+        confirmed = len(by_file.confirmed(decided))
+        outlook = Outlook.of(view.ranking.belief, confirmed, scores)
         sides = [int(np.count_nonzero(side)) for side in (scores >= cutoff, scores < cutoff)]
         above, below = (
             self._hits(view, positions[side], scores[side])
@@ -89,10 +88,10 @@ class Finishing:
             version=view.state.version,
             cutoff=cutoff,
             confirmed=confirmed,
-            predicted=int(np.count_nonzero(scores >= cutoff)) + len(positive) - confirmed,
+            predicted=sides[0],
             expected=Expected(**asdict(outlook.expected(cutoff))),
             provable_recall=provable_recall(
-                sides[0], sides[1], len(positive), audit_size, AUDIT_CONFIDENCE
+                sides[0], sides[1], confirmed, audit_size, AUDIT_CONFIDENCE
             ),
             above=above,
             below=below,

@@ -50,8 +50,7 @@ class MatchFacets:
         else:
             matches, is_cut = _by_index(view, left)
         chosen = np.zeros(view.snapshot.starts[-1], bool)
-        positive = decided.labelled.present("positive")
-        chosen[np.append(matches, positive[by_file.distinct(view, positive)])] = True
+        chosen[np.append(matches, by_file.confirmed(decided))] = True
         reply = summarise(caller, view.snapshot, chosen, wanted)
         reply.warnings += view.warnings()
         if is_cut:

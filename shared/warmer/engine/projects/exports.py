@@ -11,7 +11,7 @@ import numpy as np
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
 from warmer.engine.exports.formats.rows import Row
-from warmer.engine.exports.sessions import DELETED, rows_at, visible_blocks
+from warmer.engine.exports.sessions import DELETED, passing, rows_at, visible_blocks
 from warmer.engine.exports.writing import ExportWriter, check_may_ask
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
@@ -211,11 +211,9 @@ class ProjectExports:
             self.catalog, attempt, work.generation, work.key_filter, read
         ):
             known = labels[[places.get(each, -1) for each in block.columns["key"].tolist()]]
-            wanted = _is_answered(known)
-            if fits:
-                wanted |= block.passing(work.filter) if work.filter else True
+            wanted = passing(block, work.filter) if fits else _is_answered(known)
             if work.has_regions:
-                wanted &= block.passing(WHOLE)
+                wanted = wanted & block.passing(WHOLE)
             positions = np.flatnonzero(visible & wanted)
             known, rows = known[positions], rows_at(block, positions, written)
             chances = np.nan_to_num(known)

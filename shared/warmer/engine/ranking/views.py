@@ -113,7 +113,7 @@ class View:
     state: State
     session_id: str | None = None
     since: Moment | None = None
-    judged: "View | None" = None  # the view that this one adds answers to, which teach nothing
+    only_whole: bool | None = None  # `ignores_regions`, if the model is not fitted to these labels
 
     @property
     def visible(self) -> Visible:
@@ -179,29 +179,33 @@ class View:
         """For the default cut-off, which an audit must not move while the labels stay the same."""
         return self.ranking.fitted.belief(self.asked.answers(audited_before=self.state.version))
 
+    @property
+    def ignores_regions(self) -> bool:
+        if self.only_whole is not None:
+            return self.only_whole
+        return self.state.settings.by_file and self.examples.ignores_regions
+
     def eligible(self) -> Selection:
         """What passes the search's and the key's filters, labelled or not."""
         self.check_fields()
         settings = self.state.settings
-        whole = (
-            WHOLE if settings.by_file and (self.judged or self).examples.ignores_regions else None
-        )
-        passing = self.visible.passing(settings.filter, whole)
+        passing = self.visible.passing(settings.filter, WHOLE if self.ignores_regions else None)
         return passing if settings.candidates is None else passing.only(self.candidates)
 
     @cached_property
     def unlabelled(self) -> Selection:
         """The parts of a positive file stay, since any may match, unless files are ranked."""
         located, is_grouped = self.labelled.located, self.state.settings.group_by == "parent"
-        closed = [located.items]
+        eligible, closed = self.eligible(), [located.items]
         if len(located.parts):
             closed.append(located.parts[self.labelled.has("negative")[located.owners] | is_grouped])
         if is_grouped:
             # The next best region of a picture overlaps the one that was marked, or adjoins it.
             marked = self.labelled.present("positive")
+            marked = marked[eligible.has(marked)]
             files = self.snapshot.files(marked[are_regions(self.snapshot, marked)])
             closed.append(self.snapshot.in_files(files))
-        return self.eligible().without(np.concatenate(closed))
+        return eligible.without(np.concatenate(closed))
 
     def check_fields(self) -> None:
         """An earlier token of the same user may have seen more fields, and set them here."""

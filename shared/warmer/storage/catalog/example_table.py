@@ -10,7 +10,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from warmer.storage.catalog import concept_table, session_table
-from warmer.storage.catalog.event_table import Label, Settings
+from warmer.storage.catalog.event_table import Label, LabelChanges, Settings
 from warmer.storage.catalog.statements import Whole, chunks, metadata, required
 
 SETS = sa.Table(
@@ -32,6 +32,16 @@ TABLE = sa.Table(
 ROWS_PER_WRITE = 2000
 
 
+class KeptSettings(Settings):
+    """With what else decided the session's matches, which the second release did not keep.
+
+    `corrections` add the answers of its audits to its labels, and clear those that decided nothing.
+    """
+
+    corrections: LabelChanges = {}
+    ignores_regions: bool | None = None
+
+
 class Example(NamedTuple):
     """Numbers start at 1. One that came from another collection has no `key` and no `item_id`."""
 
@@ -45,7 +55,7 @@ class Example(NamedTuple):
 def insert(
     tx: sa.Connection,
     set_id: str,
-    settings: Settings,
+    settings: KeptSettings,
     examples: Iterable[tuple[int | None, str | None, Label, bytes | None]],
 ) -> None:
     """An example's vectors are one run of float32, in the order of the concept's features."""
@@ -65,9 +75,9 @@ def insert(
         tx.execute(TABLE.insert(), some)
 
 
-def settings(connection: sa.Connection, set_id: str) -> Settings | None:
+def settings(connection: sa.Connection, set_id: str) -> KeptSettings | None:
     stored = connection.scalar(sa.select(SETS.c.settings).where(SETS.c.id == set_id))
-    return None if stored is None else Settings.model_validate(stored)
+    return None if stored is None else KeptSettings.model_validate(stored)
 
 
 def hold(tx: sa.Connection, set_id: str) -> bool:
