@@ -24,7 +24,6 @@ from warmer.cli import (
     import_vectors,
     ingest,
     items,
-    job,
     jobs,
     keys,
     missing,
@@ -94,7 +93,7 @@ def _options(
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export, tune.tune):
     app.command()(everyday)
 app.command("import")(import_vectors.import_vectors)
-app.command()(job.job)
+app.command()(jobs.job)
 app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
