@@ -25,6 +25,7 @@ from warmer.storage.catalog import (
     space_table,
     tombstone_table,
     vector_table,
+    webhook_table,
 )
 
 TABLES = [
@@ -55,5 +56,8 @@ TABLES = [
     example_table.TABLE,
     job_table.TABLE,
     receipt_table.TABLE,
+    webhook_table.TABLE,
+    webhook_table.DELIVERIES,
+    webhook_table.WATCHES,
 ]
 """Each comes after those that it refers to."""
