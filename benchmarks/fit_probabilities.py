@@ -7,13 +7,13 @@ matches likely under the posterior, which is the prior weighed by the search's a
 import argparse
 import json
 from collections.abc import Sequence
-from concurrent.futures import ProcessPoolExecutor
 from dataclasses import asdict
 from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
 import torch
+from joblib import Parallel, delayed
 from torch import Tensor
 from torch.nn.functional import softplus
 
@@ -129,14 +129,14 @@ def write(network: Network, provenance: dict[str, object], path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("files", type=Path, nargs="+", help="vectors of one feature, with classes")
-    parser.add_argument("--variants", type=int, default=840, help="the files take turns")
+    parser.add_argument("--variants", type=int, default=504, help="the files take turns")
+    parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--output", type=Path, default=NETWORK)
     args = parser.parse_args()
     paths = [args.files[number % len(args.files)] for number in range(args.variants)]
-    with ProcessPoolExecutor() as pool:
-        drawn = pool.map(search_cases.draw, paths, [(args.seed, n) for n in range(len(paths))])
-        cases = [case for each in drawn for case in each]
+    draws = (delayed(search_cases.draw)(path, (args.seed, n)) for n, path in enumerate(paths))
+    cases = [case for each in Parallel(args.processes)(draws) for case in each]
     digests = {path.name: sha256(path.read_bytes()).hexdigest()[:16] for path in args.files}
     facts = {"sha256": digests, "variants": args.variants, "seed": args.seed, "cases": len(cases)}
     write(fit(cases, args.seed), facts, args.output)

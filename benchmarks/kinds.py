@@ -28,7 +28,7 @@ class Searches:
 
 
 def draw(named: str, count: int, seed: int) -> Searches:
-    """`rare` thins a quarter of the classes to 15 items, and `absent` to none, and users want those.
+    """`rare` thins a quarter of the classes to 15 items, and `absent` to none. Users want those.
 
     With `two`, a user also wants a class of which they give no example. With `broad`, they want a
     fifth of all classes, and give three examples.

@@ -1,7 +1,6 @@
 """Random collections that are drawn from a labelled one, and users who want random things of them.
 
 They differ in size, in how rare and how broad a concept is, and in how well the vectors show it.
-Nothing about how a user starts depends on what they want.
 """
 
 from collections.abc import Callable
@@ -91,6 +90,11 @@ CONCEPTS: dict[Callable[[Floats, Ints, Rng], Bools], float] = {
 }
 
 
+HABITS, SHOWING_SEVERAL = (0.6, 0.23, 0.11, 0.06), (0.2, 0.6, 0.14, 0.06)
+"""How often users start from one match, a few, a set gathered by eye, or a labelled random sample.
+Those who want unrelated things mostly show more than one."""
+
+
 def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
     """With `texts`, one who types a class's sentence, which may well be of a class that is gone."""
     ((feature, x),) = data.vectors.items()
@@ -107,14 +111,16 @@ def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
         return SimulatedUser(
             data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)}
         )
-    relevant = rng.choice(list(CONCEPTS), p=list(CONCEPTS.values()))(x, data.classes, rng)
-    return SimulatedUser(relevant, _examples(relevant, rng), seed, wrong_rate)
+    concept = rng.choice(list(CONCEPTS), p=list(CONCEPTS.values()))
+    relevant = concept(x, data.classes, rng)
+    habits = SHOWING_SEVERAL if concept is _unrelated else HABITS
+    return SimulatedUser(
+        relevant, _examples(relevant, rng.choice(4, p=habits), rng), seed, wrong_rate
+    )
 
 
-def _examples(relevant: Bools, rng: Rng) -> Answers:
-    """One match, a few, a set that was gathered by eye, or the labels of a random sample."""
+def _examples(relevant: Bools, habit: int, rng: Rng) -> Answers:
     right, wrong = (rng.permutation(np.flatnonzero(x)) for x in (relevant, ~relevant))
-    habit = rng.choice(4, p=[0.55, 0.27, 0.12, 0.06])
     if habit == 3:
         share = min(_log_uniform(30, 1500, rng) / len(relevant), 0.6)
         positives, negatives = (rng.binomial(len(side), share) for side in (right, wrong))

@@ -21,6 +21,18 @@ def rows(api, session, **body):
     return list(map(json.loads, export(api, session, format="jsonl", **body).text.splitlines()))
 
 
+def values(reply):
+    """What is expected, which must lie within its ranges."""
+    expected = dict(reply["expected"])
+    assert all(low <= expected[name] <= high for name, (low, high) in expected.pop("range").items())
+    return expected
+
+
+def answer(api, path, items, wanted):
+    asked = set(ids(items))
+    return api.post(f"{path}/labels", positive=[*asked & wanted], negative=[*asked - wanted])
+
+
 def chances(results):
     return {each["id"]: each["probability"] for each in results}
 
@@ -73,13 +85,12 @@ def test_a_recall_or_a_precision_chooses_the_cutoff(api):
         stated = [each["probability"] for each in rows(api, session, **asked)]
         assert len(stated) == cutoff["confirmed"] + cutoff["predicted"]
         sums = {"precision": np.mean(stated), "recall": sum(stated) / sum(everything)}
-        assert cutoff["expected"] == pytest.approx(sums | {"matches": sum(everything)}, rel=1e-4)
+        assert values(cutoff) == pytest.approx(sums | {"matches": sum(everything)}, rel=1e-4)
         assert all(0 <= sums[name] - share < 0.02 for name, share in asked.items())
         body = {"name": f"c{number}", "session": session.split("/")[-1], **asked}
         saved = api.post(f"{collection}/concepts", **body)["cutoff"]
         assert saved == pytest.approx(cutoff["cutoff"], abs=1e-4)
-    default = api.get(f"{session}/cutoff")["expected"]
-    assert api.get(f"{session}/progress")["expected"] == pytest.approx(default, rel=1e-4)
+    assert api.get(f"{session}/progress")["expected"] == api.get(f"{session}/cutoff")["expected"]
 
     header = next(csv.reader(io.StringIO(export(api, session).content.decode("utf-8-sig"))))
     assert header == ["id", "score", "confirmed", "parent", "time", "metadata.n", "probability"]
@@ -100,8 +111,7 @@ def test_a_recall_target_finds_a_kind_that_no_label_has_shown(api):
     collection = api.collection(clusters(900, kinds=15))
     session = api.session(collection, positive=["0"], target_recall=0.9)
     for _ in range(12):
-        asked = set(ids(api.result(api.post(f"{session}/batches", size=20))["items"]))
-        api.post(f"{session}/labels", positive=[*asked & wanted], negative=[*asked - wanted])
+        answer(api, session, api.result(api.post(f"{session}/batches", size=20))["items"], wanted)
         if (progress := api.get(f"{session}/progress"))["advice"] == "stop":
             break
     assert (progress["advice"], progress["target"]["met"]) == ("stop", True)
@@ -109,13 +119,58 @@ def test_a_recall_target_finds_a_kind_that_no_label_has_shown(api):
     assert len(exported & wanted) >= 0.9 * len(wanted)
     assert len(exported & wanted) >= 0.8 * len(exported)
 
+    # The user turns out to want more kinds, which an audit shows.
+    before = api.get(f"{session}/cutoff", audit_size=100)
+    audit, wanted = (
+        api.post(f"{session}/audits", size=100),
+        {str(i) for i in range(900) if i % 15 < 8},
+    )
+    assert audit["provable_recall"] == before["provable_recall"] < 0.9
+    estimate = answer(api, f"/audits/{audit['id']}", audit["items"], wanted)["estimate"]
+    after, progress = api.get(f"{session}/cutoff"), api.get(f"{session}/progress")
+    assert after["cutoff"] == before["cutoff"]
+    assert estimate["proved_recall"] < estimate["recall"]["value"] < 0.5
+    assert after["expected"]["range"]["recall"][1] < 0.7
+    assert after["expected"]["matches"] == pytest.approx(estimate["matches"]["value"], rel=0.3)
+    assert (progress["advice"], progress["target"]["met"]) == ("continue", False)
+
+
+def test_only_what_was_asked_and_mostly_answered_says_how_many_match(api):
+    collection = api.collection(clusters(900, kinds=15))
+    session = api.session(collection, positive=names(range(0, 90, 15)), negative=names(range(1, 9)))
+    asked = ids(api.result(api.post(f"{session}/batches", size=40, strategy="random"))["items"])
+
+    def beside_the_same_labels_unasked():
+        labels = api.get(session)
+        twin = api.session(collection, positive=labels["positive"], negative=labels["negative"])
+        return [values(api.get(f"{each}/cutoff"))["matches"] for each in (session, twin)]
+
+    api.post(f"{session}/labels", positive=asked[:16])
+    ours, theirs = beside_the_same_labels_unasked()
+    assert ours == theirs
+    api.post(f"{session}/labels", negative=asked[16:])
+    ours, theirs = beside_the_same_labels_unasked()
+    assert ours == pytest.approx(0.4 * 900, rel=0.25)
+    assert ours != theirs
+    api.call("PATCH", session, {"filter": {"n": {"$exists": False}}})
+    assert values(api.get(f"{session}/cutoff"))["matches"] == theirs
+
+
+def test_a_sentence_that_fits_nothing_matches_nothing(api):
+    vectors = np.random.default_rng(0).normal(size=(95, 512))
+    query = {"vectors": {"v": vectors[94].tolist()}, "modality": "text"}
+    session = api.session(api.collection(vectors[:94]), query=query, target_recall=0.9)
+    assert "nothing seems to match" in api.get(f"{session}/ranking")["warnings"][0]
+    assert "Nothing seems to match" in api.get(f"{session}/progress")["reason"]
+    assert rows(api, session) == []
+
 
 def test_a_target_that_the_features_cannot_meet_is_called_out_of_reach(api):
     collection = api.collection(np.random.default_rng(0).normal(size=(3000, 16)))
     labels = {"positive": names(range(6)), "negative": names(range(6, 200))}
     session = api.session(collection, target_recall=0.95, **labels)
     progress = api.get(f"{session}/progress")
-    assert (progress["advice"], progress["target"]["out_of_reach"]) == ("continue", True)
+    assert (progress["advice"], progress["target"]["out_of_reach"]) == ("out_of_reach", True)
     assert 1000 < progress["target"]["labels_needed"] <= 2800
     assert "out of reach" in progress["reason"]
     assert api.call("PATCH", session, {"target_recall": None})["target_recall"] is None
@@ -138,8 +193,8 @@ def test_the_advice_on_a_large_collection_estimates_what_the_cutoff_counts(api):
     vectors = clusters(22_000, dim=8, spread=0.6)
     collection = api.indexed(api.collection(vectors))
     session = api.session(collection, target_recall=0.8, **LABELS)
-    exact = api.get(f"{session}/cutoff")["expected"]
-    assert api.get(f"{session}/progress")["expected"] == pytest.approx(exact, rel=0.1)
+    exact = values(api.get(f"{session}/cutoff"))
+    assert values(api.get(f"{session}/progress")) == pytest.approx(exact, rel=0.1)
     assert exact["matches"] > 2000  # so most of them lie past the head
 
 

@@ -4,7 +4,14 @@ from scipy.special import expit, logit
 from scipy.stats import norm
 
 from warmer.learning.estimates import match_rates
-from warmer.learning.estimates.audit import Interval, Tally, estimate, plan
+from warmer.learning.estimates.audit import (
+    Interval,
+    Tally,
+    estimate,
+    plan,
+    provable_recall,
+    proved_recall,
+)
 
 
 def tallies(drawn, relevant):
@@ -134,3 +141,15 @@ def test_draws_follow_the_posterior_that_integration_gives():
 def test_one_match_far_down_the_ranking_raises_the_upper_end():
     strata = [Tally(10 * 2**i, False, 6, int(i == 7), 0.03 / 4**i) for i in range(10)]
     assert estimate(strata, confirmed=99).matches.high > 2 * 99
+
+
+def test_forty_clean_draws_prove_only_what_the_binomial_allows():
+    tallies = [Tally(20, True, 20, 20), Tally(1040, False, 40, 0)]
+    missed = 1000 * (1 - 0.05 ** (1 / 40))
+    assert proved_recall(tallies, 30, 0.9) == pytest.approx(50 / (50 + missed))
+    assert provable_recall(20, 1040, 30, 60, 0.9) == proved_recall(tallies, 30, 0.9)
+    assert proved_recall([tallies[0], Tally(1040, False, 40, 2)], 30, 0.9) < 50 / (50 + missed)
+
+
+def test_an_audit_of_every_item_proves_the_true_recall():
+    assert proved_recall([Tally(5, True, 5, 4), Tally(9, False, 9, 2)], 4, 0.9) == 0.8

@@ -1,16 +1,21 @@
 import numpy as np
 import pytest
+import scipy.stats
 from scipy.special import logit
 
-from warmer.learning.estimates import coverage, recall_target
-from warmer.learning.estimates.cutoffs import CAUTION, LEAST_PRECISION, Outlook
-from warmer.learning.estimates.probabilities import Calibration
+from warmer.learning.estimates import recall_target
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.cutoffs import LEAST_PRECISION, LEAST_PROBABILITY, Outlook
+from warmer.learning.estimates.probabilities import Belief, Calibration
 
 LOG_ODDS = Calibration(centre=0, spread=1, offset=0, slope=1, bend=0)
 
 
-def outlook(confirmed, probabilities, weights=None):
-    return Outlook.of(LOG_ODDS, confirmed, logit(np.array(probabilities, float)), weights)
+def outlook(confirmed, probabilities, weights=None, doubt=0):
+    """The scores are log-odds, which may all be off by up to `doubt`."""
+    curves = np.column_stack([np.linspace(-doubt, doubt, 2000), np.ones(2000), np.zeros(2000)])
+    scores = logit(np.array(probabilities, float))
+    return Outlook.of(Belief(LOG_ODDS, curves), confirmed, scores, weights)
 
 
 def taken(of, cutoff):
@@ -39,7 +44,8 @@ def test_each_cutoff_is_the_one_that_trying_them_all_finds(seed):
     found, total = confirmed + np.array([each.sum() for each in results]), confirmed + p.sum()
     precise = found >= 0.777 * (confirmed + sizes)
     of = outlook(confirmed, p)
-    assert taken(of, of.for_f1()) == sizes[(found / (confirmed + sizes + total)).argmax()]
+    f1 = np.where(sizes <= sum(p >= LEAST_PROBABILITY), found / (confirmed + sizes + total), -1)
+    assert taken(of, of.for_f1()) == sizes[f1.argmax()]
     assert taken(of, of.for_recall(0.777)) == sizes[found >= 0.777 * total].min()
     assert taken(of, of.for_precision(0.777)) == sizes[precise].max()
     assert taken(of, of.for_recall(1)) == size
@@ -50,48 +56,57 @@ def test_with_nothing_left_the_cutoff_is_where_a_match_is_as_likely_as_not():
     assert outlook(5, []).expected(0).recall == 1
 
 
-def test_the_cutoff_for_a_target_meets_it_whatever_the_precision():
-    of = outlook(10, [0.1] * 100 + [0.05] * 100)
-    assert taken(of, of.by_default(None)) == 0
-    assert taken(of, of.by_default(0.7)) == 100
+def test_ranges_are_those_of_the_binomial_when_the_curve_is_sure():
+    ranges = outlook(10, [0.8] * 50 + [0.02] * 1000).expected(0).range
+    right = scipy.stats.binom(50, 0.8)
+    assert ranges.precision == pytest.approx((10 + right.ppf([0.05, 0.95])) / 60, abs=0.02)
+    total = np.convolve(right.pmf(range(51)), scipy.stats.binom(1000, 0.02).pmf(range(99)))
+    assert ranges.matches == pytest.approx(10 + total.cumsum().searchsorted([0.05, 0.95]), abs=1)
 
 
-def test_the_cost_of_a_target_is_the_labels_after_which_it_is_met():
-    p = np.geomspace(0.5, 0.001, 2000)
-    before = outlook(50, p)
-    needed = before.labels_needed(0.9)
-    depth = int(np.argmax(before.recalls(CAUTION) >= 0.9))
+def test_doubt_about_the_curve_widens_the_ranges():
+    sure, unsure = (outlook(10, [0.02] * 1000, doubt=x).expected(0).range for x in (0, 2))
+    assert unsure.recall[0] < sure.recall[0] < sure.recall[1] < unsure.recall[1]
 
-    def precision_after(labels):
-        answered = p[depth - labels : depth].sum()
-        return (50 + p[:depth].sum()) / (50 + answered + depth - labels)
 
-    assert precision_after(needed) >= LEAST_PRECISION > precision_after(needed - 1)
+def test_where_nothing_is_likely_the_default_result_is_empty():
+    of = outlook(0, np.linspace(0.1, 0.01, 94))
+    assert taken(of, of.by_default(None)) == taken(of, of.by_default(0.9)) == 0
+
+
+def test_a_target_widens_the_result_only_while_it_stays_precise():
+    of = outlook(100, np.geomspace(0.4, 0.001, 3000))
+    result = of.expected(of.by_default(0.9))
+    assert result.recall < 0.9
+    assert of.by_default(0.9) == of.by_default(None)
+    of = outlook(100, np.geomspace(0.4, 0.001, 100))
+    assert taken(of, of.by_default(None)) == 0 < taken(of, of.by_default(0.99))
+    assert of.expected(of.by_default(0.99)).precision == pytest.approx(LEAST_PRECISION, abs=0.01)
+
+
+def test_the_cost_of_a_target_is_the_wrong_items_that_it_would_let_in():
+    costs = outlook(50, [0.1] * 2000).labels_needed(1)
+    assert np.median(costs) == pytest.approx(2050 - 250 / LEAST_PRECISION, rel=0.01)
 
 
 @pytest.mark.parametrize(
-    ("left", "explored", "labels", "room", "met", "out_of_reach", "words"),
+    ("left", "doubt", "explored", "labels", "room", "advice", "words"),
     [
-        ([0.001] * 1000, 1, 200, 4800, True, False, "is met, with"),
-        ([0.001] * 1000, 0.3, 200, 4800, False, False, "other kinds"),
-        ([0.001] * 1000, 1, 20, 4980, False, False, "too early"),
-        (np.linspace(0.5, 0.3, 100), 1, 200, 4800, False, False, "not assured"),
-        (np.linspace(0.5, 0.3, 100), 1, 4990, 10, False, True, "room for 10"),
-        (np.linspace(0.02, 0.01, 5000), 1, 200, 4800, False, True, "out of reach"),
-        (np.linspace(0.02, 0.01, 5000), 1, 50, 4950, False, False, "not assured"),
+        ([0.001] * 1000, 0, 60, 200, 4800, "met", "is met"),
+        ([0.005] * 1000, 3, 60, 200, 4800, "", "not assured"),
+        ([0.001] * 1000, 0, 10, 200, 4800, "", "other kinds"),
+        ([0.001] * 1000, 0, 60, 20, 4980, "", "too early"),
+        (np.linspace(0.5, 0.3, 100), 0, 60, 200, 4800, "", "not assured"),
+        (np.linspace(0.5, 0.3, 100), 0, 60, 4999, 1, "lost", "room for 1"),
+        (np.linspace(0.02, 0.01, 5000), 0, 60, 200, 4800, "lost", "out of reach"),
+        (np.linspace(0.02, 0.01, 5000), 3, 60, 200, 4800, "", "not assured"),
+        (np.linspace(0.02, 0.01, 5000), 0, 60, 50, 4950, "", "not assured"),
     ],
 )
-def test_a_target_is_judged_with_a_reason(left, explored, labels, room, met, out_of_reach, words):
-    of = outlook(60, left)
-    target = recall_target.judge(0.8, of, explored, labels, room)
-    assert (target.met, target.out_of_reach) == (met, out_of_reach)
-    assert (target.labels_needed == 0) == met
-    assert words in recall_target.explain(target, of, of.expected(0), room)
-
-
-def test_exploring_takes_one_item_of_each_group_without_a_label():
-    groups = np.repeat([0, 1, 2, 3], [5, 9, 7, 2])
-    covered = coverage.Coverage(np.equal.outer(groups, groups), groups == 0)
-    assert groups[covered.widen(10, 1)].tolist() == [1, 2, 3]
-    assert groups[covered.widen(10, 0.8)].tolist() == [1, 2]
-    assert groups[covered.widen(1, 1)].tolist() == [1]
+def test_a_target_is_judged_with_a_reason(left, doubt, explored, labels, room, advice, words):
+    of, answers = outlook(60, left, doubt=doubt), [Answer("drawn", 0, 0, False)] * explored
+    counts = recall_target.Counts(labels, 60, room)
+    target = recall_target.judge(0.8, of, of.by_default(0.8), answers, counts)
+    assert (target.met, target.out_of_reach) == (advice == "met", advice == "lost")
+    assert (target.labels_needed == 0) == target.met
+    assert words in recall_target.explain(target, room)

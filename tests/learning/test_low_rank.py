@@ -6,7 +6,8 @@ import pytest
 from warmer.learning import rankers
 from warmer.learning.arrays import take
 from warmer.learning.estimates.doubts import slip_chances
-from warmer.learning.estimates.probabilities import calibrate
+from warmer.learning.estimates.evidence import gather
+from warmer.learning.estimates.probabilities import believe
 from warmer.learning.evaluation.metrics import average_precision
 from warmer.learning.gp import low_rank
 from warmer.learning.gp.kernel import Kernel
@@ -71,8 +72,12 @@ def test_it_ranks_and_counts_matches_as_the_exact_fit_does(shape, monkeypatch):
         model = fit(profile, feedback)
         scores = model.score(others)
         hits = wanted[LABELS:][np.argsort(-scores)]
-        matches = calibrate("auto", profile, feedback, model).probabilities(scores).sum()
-        found.append((len(model.terms[0].weights), average_precision(hits, hits.sum()), matches))
+        matches = (
+            believe("auto", gather(profile, feedback, model))
+            .calibration.probabilities(scores)
+            .sum()
+        )
+        found.append((len(model.terms[-1].weights), average_precision(hits, hits.sum()), matches))
     (size, precision, matches), (_, exact_precision, exact_matches) = found
     assert size <= low_rank.USUAL.exact + low_rank.FEWEST_FEATURES + 4
     assert precision > exact_precision - 0.02 > 0.5

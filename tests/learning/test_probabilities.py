@@ -1,14 +1,18 @@
+import json
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
 import pytest
-from sklearn.datasets import load_digits
+from scipy.special import expit
 
 from benchmarks import fit_probabilities, outcomes
+from benchmarks.search_cases import BINS, Case
 from warmer.learning import rankers
 from warmer.learning.arrays import take
-from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures
-from warmer.learning.estimates.probabilities import Calibration, calibrate
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather
+from warmer.learning.estimates.probabilities import Calibration, believe, network
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import Method
 from warmer.learning.evaluation.simulation import draw_users
@@ -16,20 +20,21 @@ from warmer.learning.models.model import Feedback, RankerParameters
 
 
 @pytest.fixture(scope="module")
-def digits():
-    pixels, classes = load_digits(return_X_y=True)
-    return Dataset.of({"v": pixels[:900].astype(np.float32)}, {"v": "cosine"}), classes[:900]
+def blobs():
+    rng, classes = np.random.default_rng(0), np.arange(900) % 10
+    x = rng.normal(size=(10, 40))[classes] + 1.3 * rng.normal(size=(900, 40))
+    return Dataset.of({"v": x.astype(np.float32)}, {"v": "cosine"}), classes
 
 
 @pytest.mark.parametrize("ranker", rankers.RANKERS)
-def test_probabilities_hold_on_data_that_they_were_not_fitted_to(digits, ranker):
-    """Fails when a ranker has changed and its network has not been fitted again."""
-    dataset, classes = digits
+def test_probabilities_hold_on_data_that_they_were_not_fitted_to(blobs, ranker):
+    """Fails when a ranker has changed and the network has not been fitted again."""
+    dataset, classes = blobs
     stated, truth, f1s = [], [], []
     for user in draw_users(classes, 6, seed=0):
         stage = next(islice(outcomes.stages(dataset, user, Method(ranker)), 3, None))
         ranking = stage.state.ranking
-        stated += list(stage.outlook.calibration.probabilities(ranking.scores[ranking.rows]))
+        stated += list(stage.outlook.belief.calibration.probabilities(ranking.scores[ranking.rows]))
         truth += list(user.relevant[ranking.rows])
         precision, recall = stage.exported(stage.outlook.for_f1())
         f1s.append(2 * precision * recall / (precision + recall))
@@ -50,7 +55,7 @@ def test_odd_collections_get_probabilities(ranker, x):
     profile = Dataset.of(vectors, {"v": "euclidean"}).profile
     feedback = Feedback(take(vectors, slice(1)), take(vectors, slice(1, 2)))
     model = rankers.fit(ranker, profile, feedback, 0, RankerParameters())
-    calibration = calibrate(ranker, profile, feedback, model)
+    calibration = believe(ranker, gather(profile, feedback, model)).calibration
     probabilities = calibration.probabilities(np.array([-3e38, -1, 0, 1, 3e38], np.float32))
     assert (np.diff([0, *probabilities, 1]) >= 0).all()
     assert np.isfinite(np.float32(calibration.score_at(0.5)))
@@ -62,30 +67,70 @@ def test_a_probability_leads_back_to_its_score():
     np.testing.assert_allclose(calibration.probabilities(scores), [0.001, 0.5, 0.99], rtol=1e-3)
 
 
-def test_the_fit_finds_the_curves_that_made_its_cases():
-    rng, cases, offsets = np.random.default_rng(0), [], {3: -5.0, 40: -3.0}
-    for positives in [*offsets] * 150:
-        labels = np.full(positives, 0.6), np.full(5, 0.2)
-        evidence = Evidence(0, 1, np.array([-0.1, 0.1]), *labels, positives, 5, 1000, False)
-        scores = np.linspace(-0.1, 0.8, 10)
-        chances = 1 / (1 + np.exp(-offsets[positives] - 4 * scores - np.arcsinh(scores / 0.1)))
-        items = np.full(10, 50.0)
-        cases.append(fit_probabilities.Case(evidence, scores, items, rng.binomial(50, chances)))
-    network = fit_probabilities.fit(cases * 4)
-    for case, offset in zip(cases, offsets.values(), strict=False):
-        found = network.curves(case.evidence.summary()[None])[0]
-        terms = np.array([1, 0.3, np.arcsinh(3)])
-        assert found @ terms == pytest.approx([offset, 4, 1] @ terms, abs=0.1)
+NARROW = Evidence(
+    0,
+    1,
+    np.linspace(-0.05, 0.1, 384),
+    np.full(8, 0.6),
+    np.full(30, 0.2),
+    8,
+    30,
+    9000,
+    (0.8, 0.4, 0.2, 0),
+)
 
 
-def test_the_command_writes_a_network_for_every_ranker(tmp_path, monkeypatch):
+@pytest.mark.parametrize("rate", [0.05, 0.3])
+def test_enough_random_answers_overrule_the_prior(rate):
+    ordinary = np.array([0.0])
+    assert believe("auto", NARROW).calibration.probabilities(ordinary) < 0.01
+    answers = [Answer("audited", 0, 38, index < 600 * rate) for index in range(600)]
+    belief = believe("auto", NARROW, answers)
+    # The binomial's own deviation, since so many answers leave the prior no say.
+    deviation = (rate * (1 - rate) / 600) ** 0.5
+    assert belief.calibration.probabilities(ordinary) == pytest.approx(rate, abs=deviation)
+    assert belief.probabilities(ordinary).std() == pytest.approx(deviation, rel=0.3)
+
+
+def test_old_answers_count_less_than_new_ones():
+    later = replace(NARROW, negatives=400)
+    old, new = (
+        believe("auto", later, [Answer("audited", 0, labels, i < 3) for i in range(10)])
+        for labels in (0, 408)
+    )
+    assert old.calibration.probabilities(np.zeros(1)) < new.calibration.probabilities(np.zeros(1))
+
+
+def test_the_fit_finds_the_curves_that_made_its_cases(monkeypatch):
+    rng, cases, levels = np.random.default_rng(0), [], np.linspace(0.8, -0.1, BINS)
+    chances = {3: expit(8 * levels - 6), 40: expit(8 * levels - 3)}
+    for positives in [*chances] * 128:
+        evidence, matches = (
+            replace(NARROW, positives=positives),
+            rng.binomial(50, chances[positives]),
+        )
+        cases.append(Case("auto", evidence, (), levels, np.full(BINS, 50), matches))
+    monkeypatch.setattr(fit_probabilities, "EPOCHS", 150)
+    monkeypatch.setattr(fit_probabilities, "CURVES", 8)
+    fitted = fit_probabilities.fit(cases)
+    monkeypatch.setattr("warmer.learning.estimates.probabilities.network", lambda: fitted)
+    for case, truth in zip(cases, chances.values(), strict=False):
+        stated = believe("auto", case.evidence).calibration.probabilities(levels)
+        assert stated == pytest.approx(truth, abs=0.06)
+
+
+def test_the_command_writes_a_network_like_the_shipped_one(tmp_path, monkeypatch):
     rng, classes = np.random.default_rng(0), np.arange(180) % 6
     vectors = rng.normal(size=(6, 20))[classes] + rng.normal(size=(180, 20))
     np.savez(tmp_path / "items.npz", vectors=vectors, classes=classes)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", ["fit", "items.npz", "--variants", "1", "--output", "n.json"])
     fit_probabilities.main()
-    assert all(f'"{ranker}"' in (tmp_path / "n.json").read_text() for ranker in rankers.RANKERS)
+    written = json.loads((tmp_path / "n.json").read_text())
+    assert list(written["fitted_on"]["sha256"]) == ["items.npz"]
+    for name, shipped in vars(network()).items():
+        assert np.shape(written["weights"][name]) == shipped.shape
+        assert np.isfinite(written["weights"][name]).all()
 
 
 def test_the_best_of_many_regions_is_not_taken_for_a_match_by_chance():
@@ -96,7 +141,9 @@ def test_the_best_of_many_regions_is_not_taken_for_a_match_by_chance():
     best = np.array([model.score({"v": picture}).max() for picture in regions[1:]])
     pictures = Pictures({"v": np.vstack(regions[-PICTURES:])}, PICTURES)
     unaware, aware = (
-        calibrate("auto", profile, feedback, model, given).probabilities(best).sum()
+        believe("auto", gather(profile, feedback, model, given))
+        .calibration.probabilities(best)
+        .sum()
         for given in (None, pictures)
     )
     assert aware < 0.6 * unaware

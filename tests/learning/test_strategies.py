@@ -1,18 +1,25 @@
+from collections import Counter
 from dataclasses import replace
 
 import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from warmer.learning import strategies
 from warmer.learning.arrays import count, take
+from warmer.learning.estimates.answers import Exploration
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import RANKERS, fit
-from warmer.learning.strategies import STRATEGIES, bmal, choose, mqactive, published
+from warmer.learning.strategies import STRATEGIES, bmal, mqactive, published
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters
 from warmer.learning.strategies.shortlist import SHORTLIST_BOUNDARY, SHORTLIST_TOP, draw
 
 DISTANCES = {"shape": "cosine", "colour": "chi2", "place": "euclidean"}
+
+
+def choose(name, request):
+    return strategies.choose(name, request).items
 
 
 def collection(items=400):
@@ -165,3 +172,27 @@ def test_a_shortlist_is_the_head_and_then_the_boundary():
 def test_a_small_shortlist_holds_each_item_once():
     assert draw(2, np.array([5.0, 4, 3, 1, 2]), boundary=0).tolist() == [0, 1, 3, 4, 2]
     assert len(draw(0, np.zeros(0), boundary=0)) == 0
+
+
+@pytest.mark.parametrize(
+    ("changes", "least", "most"),
+    [
+        ({"exploration": Exploration(asked=100, surprises=0)}, 0, 0.02),
+        ({"exploration": Exploration(asked=100, surprises=20)}, 0.4, 0.4),
+        ({"exploration": Exploration(asked=19, surprises=0), "has_target": True}, 0.5, 0.5),
+        ({"exploration": Exploration(asked=100, surprises=0), "has_target": True}, 0, 0.02),
+    ],
+)
+def test_auto_explores_for_as_long_as_it_pays_or_a_target_needs_it(changes, least, most):
+    asked = replace(ask(size=10), at_random=100, **changes)
+    batches = [strategies.choose("auto", asked).ways for _ in range(20)]
+    assert least <= 1 - np.mean(np.array(batches) == "chosen") + 1e-9 <= most + 1e-6
+    assert all(Counter(ways)["drawn"] == (set(ways) != {"chosen"}) for ways in batches)
+
+
+def test_scouts_go_to_the_clusters_that_have_no_label():
+    asked = replace(ask(size=10), at_random=160, exploration=Exploration(10, 5))
+    items, ways = strategies.choose("auto", asked)
+    scouts = asked.shortlist["shape"][items[np.array(ways) == "scouted"]]
+    clusters = (scouts[:, None] == ITEMS["shape"]).all(axis=2).argmax(axis=1) % 8
+    assert len(set(clusters) & {4, 5, 6, 7}) == len(clusters) == 3

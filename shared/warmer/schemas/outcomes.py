@@ -40,8 +40,8 @@ class Expected(Reply):
     range: Ranges
 
     def in_words(self) -> str:
-        if self.matches < 1 and not self.recall:
-            return "Nothing seems to match."
+        if not self.recall:
+            return f"Nothing seems to match, though up to {self.range.matches[1]:,.0f} might."
         recall, precision = (
             "{:.0%} ({:.0%} to {:.0%})".format(value, *bounds)
             for value, bounds in (

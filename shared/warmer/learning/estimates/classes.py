@@ -12,7 +12,7 @@ import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, count, take
 from warmer.learning.basis_functions import ProjectionTerm
-from warmer.learning.estimates.evidence import SAMPLE, Evidence, centre_of, text_fit
+from warmer.learning.estimates.evidence import SAMPLE, Evidence, centre_of, text_fit, variety_of
 from warmer.learning.estimates.probabilities import JOINT, believe
 from warmer.learning.gp.fusion import starting_kernel
 from warmer.learning.gp.kernel import RIDGE, Kernel
@@ -52,6 +52,7 @@ class JointModel:
 
     profile: Profile
     kernel: Kernel
+    items: Vectors
     z: Floats
     matches: Floats
     weights: Floats
@@ -80,7 +81,9 @@ class JointModel:
             targets[gaps, column] = -np.linalg.solve(inverse[np.ix_(gaps, gaps)], pull)
         weights = inverse @ targets
         held_out = matches - weights / inverse.diagonal()[:, None]
-        return cls(profile, kernel, z, matches, weights.astype(np.float32), priors, texts, held_out)
+        return cls(
+            profile, kernel, items, z, matches, weights.astype(np.float32), priors, texts, held_out
+        )
 
     def scores(self, vectors: Vectors) -> Floats:
         """(m, classes): about 1 for a match, and 0 for an ordinary item."""
@@ -98,9 +101,19 @@ class JointModel:
             centre, has_text = centre_of(sample[:, column]), column in self.priors
             positive, negative = (self.held_out[labels == each, column] - centre for each in (1, 0))
             counts = len(positive), len(negative), self.profile.items
+            variety = variety_of(self.profile, take(self.items, labels == 1))
             fit = text_fit(self.profile, self.texts[column]) if has_text else None
             found.append(
-                Evidence(centre, 1.0, sample[:, column] - centre, positive, negative, *counts, fit)
+                Evidence(
+                    centre,
+                    1.0,
+                    sample[:, column] - centre,
+                    positive,
+                    negative,
+                    *counts,
+                    variety,
+                    fit,
+                )
             )
         return found
 

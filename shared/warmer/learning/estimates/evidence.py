@@ -8,9 +8,11 @@ from scipy.special import expit
 
 from warmer.learning.arrays import Floats, Vectors, count, take
 from warmer.learning.distances import DISTANCES
+from warmer.learning.gp.fusion import starting_kernel
 from warmer.learning.models.model import Feedback, Model
 from warmer.learning.profile import Profile
 from warmer.learning.rankers.examples import examples
+from warmer.learning.space import coordinates
 
 SAMPLE = 384
 """How many items of the profile are scored. More made rounds slower and no estimate better."""
@@ -19,6 +21,8 @@ PICTURES = 64
 """The same where each comes with its regions."""
 
 _MOST_SCORED = 64  # of each kind of label
+_SAME_KIND = 0.1
+_HEIGHTS = np.array([[0.15], [0.3], [0.5]])
 _BOUND = 4.0
 _LEAST_SPREAD = 1e-3
 
@@ -38,6 +42,7 @@ class Evidence:
     An ordinary item then scores 0, and a positive about 1. `sample` holds the scores of
     random items. `positive` and `negative` hold those of some of the labels, which number
     `positives` and `negatives`. Where the model can, it scores each label as if it had not seen it.
+    `variety` is from `variety_of`.
     `text_fit` has the median, the deviation and the greatest of the sample's cosines with a text.
     """
 
@@ -49,6 +54,7 @@ class Evidence:
     positives: int
     negatives: int
     items: int
+    variety: tuple[float, ...]
     text_fit: tuple[float, float, float] | None = None
 
     @property
@@ -67,46 +73,54 @@ class Evidence:
         return levels
 
     def summary(self) -> Floats:
-        """The numbers from which the calibration is predicted. Any change needs a new fit."""
-        p, n, sample = self.positives, self.negatives, self.sample
+        """The numbers from which the prior is predicted. Any change needs a new fit."""
+        p, n = self.positives, self.negatives
         found = (p + 1) / (self.items + 1)
-        # Soft counts of the scores above some levels, so that no estimate jumps with one label.
-        levels = np.array([[0.15], [0.3], [0.5]])
-        above = [expit((x - levels) * 25).sum(axis=1) for x in (self.positive, self.negative)]
-        high = np.clip((sample - levels + 0.1) * 5, 0, 1).mean(axis=1)
-        lowest, low, middle, highest = (
-            np.quantile(self.positive, [0, 0.25, 0.5, 0.9]) if len(self.positive) else np.zeros(4)
-        )
-        text = np.array(self.text_fit or (0, 0, 0))
-        fading = bool(self.text_fit) / (1 + p) ** 0.5
+        counts = [
+            *np.log([found, self.items + 1, p + 1, n + 1]),
+            (1 + p + n) ** -0.5,
+            p == 1,
+            n == 0,
+        ]
+        variety = np.arcsinh(np.multiply(self.variety, [1, 10, 10, 1]))
         return np.array(
-            [
-                np.log(found),
-                np.log(self.items + 1),
-                p == 1,
-                np.log(found + np.clip(2 * (sample + self.centre / self.unit) - 0.3, 0, 1).mean()),
-                np.tanh(self.centre / self.unit * 4),
-                *np.arcsinh(np.quantile(sample, [0.02, 0.5, 0.75, 0.9, 0.97, 0.99, 1]) * 20),
-                lowest,
-                low,
-                middle,
-                highest,
-                *fading * np.tanh(text * [5, 15, 4]),
-                fading * np.tanh((text[2] - text[0]) / (text[1] + 1e-9) / 5),
-                np.log1p(p),
-                np.log1p(n),
-                (1 + p + n) ** -0.5,
-                n == 0,
-                fading,
-                np.log(self.spread),
-                np.log(_LEAST_SPREAD - np.minimum(sample, 0).mean()),
-                *np.log(found + high),
-                (self.positive.sum() + 0.3) / (len(self.positive) + 1),
-                (self.negative.sum() + 0.15) / (len(self.negative) + 1),
-                *np.log((len(self.positive) - above[0] + 0.5) / (len(self.positive) + 1)),
-                *np.log((above[1] + 0.5) / (len(self.negative) + 1)),
-            ]
+            [*counts, *variety, *self._of_sample(found), *self._of_labels(), *self._of_text()]
         )
+
+    def _of_sample(self, found: float) -> list[float]:
+        sample, centre = self.sample, self.centre / self.unit
+        high = np.clip((sample - _HEIGHTS + 0.1) * 5, 0, 1).mean(axis=1)
+        likely = np.clip(2 * (sample + centre) - 0.3, 0, 1).mean()
+        spreads = self.spread, _LEAST_SPREAD - np.minimum(sample, 0).mean()
+        quantiles = _quantiles(sample, [0.02, 0.5, 0.75, 0.9, 0.97, 0.99, 1])
+        logs = np.log([*(found + high), found + likely, *spreads])
+        return [*logs, *np.arcsinh(20 * quantiles), np.tanh(4 * centre)]
+
+    def _of_labels(self) -> list[float]:
+        """The shares on the wrong side of some heights are soft, so none jumps with one label."""
+        positive, negative = self.positive, self.negative
+        low, high = (expit(25 * x).sum(axis=1) for x in (_HEIGHTS - positive, negative - _HEIGHTS))
+        return [
+            *_quantiles(positive, [0, 0.25, 0.5, 0.9]),
+            (positive.sum() + 0.3) / (len(positive) + 1),
+            (negative.sum() + 0.15) / (len(negative) + 1),
+            *np.log((low + 0.5) / (len(positive) + 1)),
+            *np.log((high + 0.5) / (len(negative) + 1)),
+        ]
+
+    def _of_text(self) -> Floats:
+        """They fade as positives come in."""
+        median, deviation, best = self.text_fit or (0, 0, 0)
+        lead = (best - median) / (deviation + 1e-9)
+        fit = np.append(1, np.tanh([5 * median, 15 * deviation, 4 * best, lead / 5]))
+        faded: Floats = fit * bool(self.text_fit) / (1 + self.positives) ** 0.5
+        return faded
+
+
+def _quantiles(values: Floats, shares: list[float]) -> Floats:
+    """As `np.quantile` without its overhead, and 0 for no values."""
+    rising = np.sort(values) if len(values) else np.zeros(1)
+    return np.interp(shares, np.linspace(0, 1, len(rising)), rising)
 
 
 def gather(
@@ -132,9 +146,24 @@ def gather(
         unit = float(max(top - centre, (sample.max() - centre) / 4, 1e-20))
     scaled = [np.clip((x - centre) / unit, -_BOUND, _BOUND) for x in (sample, *labels)]
     counts = count(positive), count(negative), profile.items
-    return Evidence(
-        centre, unit, scaled[0], scaled[1], scaled[2], *counts, text_fit(profile, feedback.text)
-    )
+    shown = variety_of(profile, positive), text_fit(profile, feedback.text)
+    return Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, *shown)
+
+
+def variety_of(profile: Profile, positive: Vectors) -> tuple[float, ...]:
+    """The space's `centring`, and how alike the positives are in it.
+
+    Whoever wants things of several kinds probably wants more kinds than they have shown. So this
+    has the positives' mean cosine, their lowest, and the log of their effective number of kinds.
+    """
+    kernel = starting_kernel(profile, positive)
+    if count(positive) < 2:
+        return kernel.centring, 0, 0, 0
+    gram = kernel.gram(coordinates(kernel.space, _some(positive)).astype(np.float64))
+    lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-9))
+    cosines = np.clip(gram / lengths / lengths[:, None], -1, 1)
+    pairs, kinds = cosines[np.triu_indices(len(gram), 1)], 1 / (cosines > _SAME_KIND).sum(1).clip(1)
+    return kernel.centring, pairs.mean(), np.quantile(pairs, 0.1), np.log(kinds.sum())
 
 
 def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float, float] | None:
