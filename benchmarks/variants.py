@@ -56,12 +56,6 @@ def _unrelated(x: Floats, classes: Ints, rng: Rng) -> Bools:
     return np.isin(classes, names[: max(_some_of(len(names) / 2, rng) for _ in range(2))])
 
 
-def _with_strays(x: Floats, classes: Ints, rng: Rng) -> Bools:
-    """A theme: one class, and a few items that look nothing like it."""
-    main = _one_class(x, classes, rng)
-    return main | (rng.random(len(x)) < _log_uniform(0.03, 0.5, rng) * main.mean())
-
-
 def _trait(x: Floats, share: float, rng: Rng) -> Bools:
     """The items that lie furthest in some direction, which the vectors show only in part."""
     centred = x - x.mean(axis=0)
@@ -80,15 +74,14 @@ def _within_a_topic(x: Floats, classes: Ints, rng: Rng) -> Bools:
     return topic
 
 
-CONCEPTS: dict[Callable[[Floats, Ints, Rng], Bools], float] = {
-    _one_class: 0.5,
-    _related: 0.07,
-    _unrelated: 0.2,
-    _with_strays: 0.04,
-    _attribute: 0.12,
-    _within_a_topic: 0.07,
+CONCEPTS: dict[Callable[[Floats, Ints, Rng], Bools], tuple[float, float]] = {
+    _one_class: (0.52, 0.06),
+    _related: (0.07, 0.2),
+    _unrelated: (0.2, 0.1),
+    _attribute: (0.15, 0.6),
+    _within_a_topic: (0.06, 0.2),
 }
-
+"""How often each is wanted, and how often it then has further matches that the vectors miss."""
 
 HABITS, SHOWING_SEVERAL = (0.6, 0.23, 0.11, 0.06), (0.2, 0.6, 0.14, 0.06)
 """How often users start from one match, a few, a set gathered by eye, or a labelled random sample.
@@ -111,8 +104,10 @@ def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
         return SimulatedUser(
             data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)}
         )
-    concept = rng.choice(list(CONCEPTS), p=list(CONCEPTS.values()))
+    concept = rng.choice(list(CONCEPTS), p=[share for share, _ in CONCEPTS.values()])
     relevant = concept(x, data.classes, rng)
+    if rng.random() < CONCEPTS[concept][1]:
+        relevant |= rng.random(len(x)) < rng.uniform(0.03, 0.8) * relevant.mean()
     habits = SHOWING_SEVERAL if concept is _unrelated else HABITS
     return SimulatedUser(
         relevant, _examples(relevant, rng.choice(4, p=habits), rng), seed, wrong_rate
