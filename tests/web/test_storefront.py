@@ -65,6 +65,18 @@ def test_a_visitor_searches_clicks_comes_back_and_is_forgotten(browser, shop):
     assert sum(title.startswith("Zero") for title in pictures(page)[:8]) >= 6
     assert pictures(arrive()) == first_sight
 
+    other_tab = page.context.new_page()
+    other_tab.route("**/token", lambda route: route.abort(), times=1)
+    other_tab.goto(shop)
+    expect(other_tab.get_by_role("status")).to_contain_text("Press Search to try again")
+    press(other_tab, other_tab.get_by_role("button", name="Search"), "/ranking")
+
     press(page, page.get_by_role("button", name="Forget me"), "/ranking")
     assert pictures(page) == first_sight
+
+    saved = []
+    other_tab.on("response", lambda r: "/labels" in r.url and r.status == 200 and saved.append(r))
+    other_tab.get_by_role("button", name="Not for me").first.dblclick()
+    press(other_tab, other_tab.get_by_role("button", name="Search"), "/ranking")
+    assert [reply.request.method for reply in saved].count("POST") == 1
     assert not faults

@@ -1,6 +1,6 @@
 // The shop's page: one session for each visitor, which learns from clicks and answers.
 
-import { absolute, call, collection } from "./warmer.js";
+import { absolute, call, connect, NotFound } from "./warmer.js";
 
 /** @import { components } from "openapi" */
 /** @typedef {components["schemas"]} Schemas */
@@ -21,7 +21,7 @@ const element = (/** @type {string} */ id) =>
   /** @type {HTMLElement} */ (document.getElementById(id));
 const words = /** @type {HTMLInputElement} */ (element("words"));
 const material = /** @type {HTMLSelectElement} */ (element("material"));
-let session = "";
+let [collection, session] = ["", ""];
 let latest = Promise.resolve();
 
 /**
@@ -29,8 +29,18 @@ let latest = Promise.resolve();
  * @param {() => Promise<void>} step
  */
 function run(step) {
-  latest = latest.then(step).catch((error) => {
-    element("status").textContent = error.message;
+  latest = latest.then(async () => {
+    try {
+      if (!session) await begin();
+      await step().catch(async (error) => {
+        if (!(error instanceof NotFound)) throw error;
+        await begin(); // the session has expired, or was erased in another tab
+        await step();
+      });
+    } catch (error) {
+      console.error(error);
+      element("status").textContent = "Something went wrong. Press Search to try again.";
+    }
   });
 }
 
@@ -41,10 +51,12 @@ function run(step) {
 function button(content, labels) {
   const made = Object.assign(document.createElement("button"), { type: "button" });
   made.append(content);
-  made.onclick = () =>
+  made.onclick = ({ detail }) => {
+    if (detail > 1) return; // a double click's second would hit the product that took this place
     run(async () =>
       show(await call("label", "POST", `${session}/labels`, { ...labels, limit: PAGE })),
     );
+  };
   return made;
 }
 
@@ -85,11 +97,11 @@ async function search() {
 }
 
 async function begin() {
+  collection = await connect();
   const { sessions } = await call("list_sessions", "GET", `${collection}/sessions?limit=1`);
   const { id } =
     sessions[0] ?? (await call("create_session", "POST", `${collection}/sessions`, SETTINGS));
   session = `/sessions/${id}`;
-  await search();
 }
 
 element("search").onsubmit = (event) => {
@@ -101,6 +113,7 @@ element("forget").onclick = () =>
   run(async () => {
     if (!(await fetch("/history", { method: "DELETE" })).ok) throw new Error("Please try again.");
     await begin();
+    await search();
     element("status").textContent = "Your clicks have been erased.";
   });
-run(begin);
+run(search);

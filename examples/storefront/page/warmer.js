@@ -22,9 +22,15 @@ async function mint() {
   return reply.json();
 }
 
-let access = await mint();
+let access = { token: "", warmer: "", collection: "" };
 
-export const collection = `/collections/${encodeURIComponent(access.collection)}`;
+/** Gets a token, and gives the path of the collection that it is for. */
+export async function connect() {
+  access = await mint();
+  return `/collections/${encodeURIComponent(access.collection)}`;
+}
+
+export class NotFound extends Error {}
 
 /** @param {string} link An item's link, which is a path on Warmer. */
 export const absolute = (link) => new URL(link, access.warmer).href;
@@ -51,6 +57,6 @@ export async function call(_operation, method, path, body) {
     reply = await send();
   }
   const content = await reply.json();
-  if (!reply.ok) throw new Error(content.detail);
+  if (!reply.ok) throw new (reply.status === 404 ? NotFound : Error)(content.detail);
   return content;
 }
