@@ -61,6 +61,24 @@ def taught(site, collection, **settings):
     return place(collection=collection, session=session["id"])
 
 
+def in_project(site, collection, **settings):
+    """The id and the URL of a new project with the classes `a` and `b`."""
+    body = {"name": "kinds", "classes": {"a": {}, "b": {}}} | settings
+    project = site.call("POST", f"/collections/{collection}/projects", json=body)["id"]
+    return project, place(project=project)
+
+
+def asked(page):
+    return page.locator(".question [data-id]").get_attribute("data-id")
+
+
+def hold(page, url):
+    """A list that gets the next request for the URL, which waits until the test lets it go."""
+    held = []
+    page.route(url, lambda route: held.append(route), times=1)
+    return held
+
+
 def refuse(route, status, detail):
     route.fulfill(status=status, json={"detail": detail}, headers={"Retry-After": "0"})
 

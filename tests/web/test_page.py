@@ -277,7 +277,9 @@ def test_a_retry_repeats_its_idempotency_key_and_a_lost_mark_is_taken_back(site,
 
     page.route("**/labels", lambda route: refuse(route, 500, "the disk is full"))
     button(cards(page).first, "Wrong").click()
-    expect(page.locator("#toast")).to_contain_text("Your mark was not saved. The disk is full.")
+    expect(page.locator("#outbox")).to_contain_text(
+        f"Your mark on {shown(page)[0]} was not saved. The disk is full."
+    )
     expect(cards(page).first).to_have_attribute("data-label", "")
 
 
@@ -507,3 +509,85 @@ def test_the_printed_link_opens_the_page_with_its_key_and_replaces_no_other(visi
     other_tab = page.context.new_page()
     other_tab.goto(f"{embedded.url}/#key={keys[1]}")
     expect(other_tab.get_by_role("link", name="mine")).to_be_visible()
+
+
+def test_a_date_is_picked_or_else_refused_and_every_folder_is_offered(site, visit):
+    trips = TRIPS | {"far": {"folder": "archive/2019/rome"}}
+    page = visit(place(collection=with_vectors(site, trips)))
+    button(page, "Filter").click()
+    page.get_by_label("Field").fill("folder")
+    expect(page.locator("option[value='archive/2019']")).to_be_attached()
+    for text in "01/03/2024", "2024/03/01", "2024-02-30", "2024-03", "2024":
+        page.get_by_label("Field").fill("folder")
+        page.get_by_label("Value").fill(text)
+        page.get_by_label("Field").fill("captured")
+        with page.expect_response(re.compile("/fields")):
+            button(page, "Apply").click()
+        expect(page.get_by_role("dialog")).to_contain_text("captured holds dates")
+    page.get_by_label("Value").fill("")
+    expect(page.get_by_label("Value")).to_have_attribute("type", "date")
+    page.get_by_label("Test").select_option("starts with")
+    page.get_by_label("Value").fill("2024-03")
+    button(page, "Edit as JSON").click()
+    json = page.get_by_label("Filter as JSON")
+    right = json.input_value()
+    json.fill('{"captured": {"$gte": "01/03/2024"}}')
+    button(page, "Edit as conditions").click()
+    expect(page.get_by_role("alert").filter(has_text="holds dates")).to_have_count(2)
+    json.fill(right)
+    button(page, "Apply").click()
+    expect(cards(page)).to_have_count(1)
+
+
+def test_facets_show_whole_names_and_say_how_many_more_there_are(site, visit):
+    folders = {str(n): {"folder": f"the long walk of the summer/day {n}"} for n in range(30)}
+    page = visit(place(collection=with_vectors(site, folders), facets=1))
+    expect(button(page, "the long walk of the summer 30")).to_be_visible()
+    button(page, "23 more").click()
+    names = page.locator(".facets li span")
+    expect(names).to_have_count(31)
+    assert names.last.evaluate("(name) => name.scrollWidth <= name.clientWidth")
+
+
+def test_a_folder_dropped_again_adds_only_what_is_lacking_and_many_are_deleted_at_once(
+    site, visit, picture, tmp_path
+):
+    files = {f"{n}.png": picture("red") for n in range(5)}
+    site.ingest(name := site.create(preset="classic"), dict(list(files.items())[:3]))
+    for each, content in files.items():
+        (tmp_path / each).write_bytes(content)
+    page = visit(place(collection=name))
+    shown(page)
+    drop(page, list(tmp_path.iterdir()), x=200)
+    tray = page.get_by_role("region", name="Upload")
+    expect(tray).to_contain_text(re.compile("Added 2 files.*3 passed over"))
+    button(tray, "Dismiss").click()
+    for each in "0.png", "1.png":
+        button(card(page, each), "Wrong").click()
+    button(page.locator(".shelf.negative"), "0.png").click()
+    button(page, "Delete all 2 under Wrong").click()
+    button(page.get_by_role("dialog", name="Delete 2 items?"), "Delete").click()
+    expect(cards(page)).to_have_count(3)
+    items = site.call("GET", f"/collections/{name}/items")["items"]
+    assert sorted(item["id"] for item in items) == ["2.png", "3.png", "4.png"]
+
+
+def test_the_viewer_goes_on_past_the_first_page_and_back_finds_the_place(site, visit):
+    name = with_vectors(site, {str(n): {} for n in range(400)})
+    page = visit(url := taught(site, name, positive=["0"], negative=[]))
+    ranking = site.call("GET", f"/sessions/{url.split('=')[-1]}/ranking", params={"limit": 60})
+    ids = [hit["id"] for hit in ranking["results"]]
+    cards(page).first.focus()
+    press(page, "Space", *["ArrowRight"] * 47)
+    expect(cards(page)).to_have_count(96)
+    press(page, "n", "n")
+    expect(page.get_by_role("dialog", name=ids[49], exact=True)).to_be_visible()
+    press(page, "Escape")
+    expect(card(page, ids[49])).to_be_focused()
+    press(page, "m")
+    expect(page).not_to_have_url(re.compile(url.split("=")[-1]))
+    expect(cards(page)).to_have_count(48)
+    page.go_back()
+    expect(card(page, ids[49])).to_be_focused()
+    expect(card(page, ids[49])).to_be_in_viewport()
+    assert shown(page)[:60] == ids

@@ -166,3 +166,16 @@ def test_a_picture_whose_best_region_is_wrong_does_not_return_with_another(site,
     assert update(page) == [third]
     session = stored(site, page)
     assert (session["positive"], session["negative"]) == (["0#0", second], [first[0]])
+
+
+def test_wrong_takes_back_a_box_that_was_drawn_before_a_reload(site, visit, by_regions):
+    page = visit(by_regions)
+    enlarge(page, "a#00")
+    drag(page, (0.5, 0.5), (1, 1))
+    with page.expect_response("**/labels"):
+        press(page, "y")
+    page.reload()
+    page.locator(".shelf.positive .miniature").first.click()
+    press(page, "n", "Escape")
+    update(page)
+    assert (regions(site, page, "positive"), regions(site, page, "negative")) == ("", "a")

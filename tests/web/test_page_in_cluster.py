@@ -47,7 +47,7 @@ def test_dropped_files_are_marked_ranked_and_exported(site, visit, picture, tmp_
     assert set(update(page)[:3]) == {"red 1.png", "red 2.png", "red 3.png"}
 
     button(page, "Finish").click()
-    expect(page.locator(".matches")).to_contain_text("1 that you marked right")
+    expect(page.locator(".matches")).to_contain_text("1 marked right")
     with page.expect_download() as download:
         button(page, "Export").click()
     rows = download.value.path().read_text("utf-8-sig").splitlines()

@@ -25,6 +25,9 @@ from tests.web.driving import (
 )
 
 AXE = Path(__file__).parents[2] / "node_modules/axe-core/axe.min.js"
+# The labels that are wider than their controls.
+SPILLING = """[...document.querySelectorAll(".button:not(.bare), summary")]
+    .filter((each) => each.scrollWidth > each.clientWidth + 1).map((each) => each.textContent)"""
 
 
 def export(page, what, kind):
@@ -44,7 +47,7 @@ def expect_count(site, page, **asked):
     cutoff = site.call("GET", f"/sessions/{session_of(page)}/cutoff", params=asked)
     total = cutoff["confirmed"] + cutoff["predicted"]
     expect(page.locator(".cutoff[aria-busy=false] .matches")).to_contain_text(
-        f"{total} matches{cutoff['confirmed']} that you marked right"
+        f"{total} matches{cutoff['confirmed']} marked right"
     )
     return total
 
@@ -80,7 +83,7 @@ def test_the_count_shows_both_sides_follows_the_slider_and_the_marks_and_is_expo
     expect_count(site, page)
     button(page.get_by_role("list", name="Doubtful marks"), "red/8.png").click()
     press(page, "y", "Escape")
-    expect(page.locator(".matches")).to_contain_text("7 that you marked right")
+    expect(page.locator(".matches")).to_contain_text("7 marked right")
 
     page.get_by_label("Recall target").select_option("90%")
     expect(page.get_by_text("Not met yet")).to_be_visible()
@@ -89,7 +92,7 @@ def test_the_count_shows_both_sides_follows_the_slider_and_the_marks_and_is_expo
 
 def test_an_audit_names_no_file_and_is_found_again_in_another_tab(site, visit, colours):
     page = visit(url := taught(site, colours) + "&tab=finish")
-    with page.expect_response(lambda r: r.url.endswith("/audits")) as reply:
+    with page.expect_response(lambda r: r.url.endswith("/audits") and r.status == 201) as reply:
         button(page, "Start an audit").click()
     items = reply.value.json()["items"]
     answers = ["y" if item["id"].startswith("red/") else "n" for item in items]
@@ -105,7 +108,9 @@ def test_an_audit_names_no_file_and_is_found_again_in_another_tab(site, visit, c
     expect(page.get_by_text("The search has changed since")).to_be_visible()
     button(page, "Continue the audit (53 left)").click()
     expect(page.get_by_role("dialog", name="Is this a match?")).to_be_visible()
-    press(page, *answers[5:])
+    press(page, *answers[5:-1], "y" if answers[-1] == "n" else "n")
+    expect(page.get_by_text("That was the last one")).to_be_visible()
+    press(page, "z", answers[-1], "Enter")
     # The sample is all 58 unmarked items, so the estimate is the truth.
     expect(page.locator(".estimates strong").last).to_have_text("22")
     expect(page.locator(".estimates strong").first).to_have_text("100%")
@@ -123,7 +128,11 @@ def test_a_concept_shows_its_new_matches_is_downloaded_and_is_taught_further(sit
     expect(page.get_by_role("list", name="Matches")).to_be_visible()
     assert pictured(page, "Matches") == ["new red.png"]
     button(page, "All matches").click()
-    expect(button(page, "red/1.png")).to_be_visible()
+    expect(page.get_by_role("heading", name="9 matches")).to_be_visible()
+    with page.expect_download() as download:
+        button(page, "Export as CSV").click()
+    rows = csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines())
+    assert [row["id"] for row in rows] == pictured(page, "Matches")
 
     page.get_by_role("link", name="Saved").click()
     expect(page.get_by_role("region", name="Concepts")).to_contain_text("4 right, 4 wrong")
@@ -174,6 +183,9 @@ def test_number_keys_give_the_classes_of_a_project(site, visit, colours):
     page = visit(place(collection=colours, tab="saved"))
     button(page, "New project").click()
     page.get_by_label("Name", exact=True).fill("paint")
+    page.get_by_label("Classes", exact=False).first.fill(" ")
+    button(page, "Create").click()
+    expect(page.get_by_role("dialog")).to_contain_text("Name at least one class.")
     page.get_by_label("Classes", exact=False).first.fill("red\ngreen")
     button(page, "Create").click()
     asked, given = page.locator(".question [data-id]"), {}
@@ -243,7 +255,10 @@ def test_no_view_breaks_a_rule_of_axe_or_is_wider_than_the_screen(
         expect(page.locator(ready).first).to_be_visible()
         found = page.evaluate("axe.run({resultTypes: ['violations']}).then((r) => r.violations)")
         assert not [(rule["id"], rule["nodes"][0]["html"]) for rule in found], ready
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, ready
+        for size in "175%", "":  # large text, as for poor sight
+            page.evaluate("(size) => document.documentElement.style.fontSize = size", size)
+            assert page.evaluate("document.documentElement.scrollWidth") <= width, ready
+            assert page.evaluate(SPILLING) == [], ready
 
     check(".collections")
     check(".middle:has(.facets fieldset) .card", url + "&tab=teach&facets=1")
@@ -255,3 +270,60 @@ def test_no_view_breaks_a_rule_of_axe_or_is_wider_than_the_screen(
     check("[aria-label=Searches] .entries", place(collection=colours, tab="saved"))
     check(".saved .state", place(collection=colours, concept=scheme))
     check(".classes", place(project=project["id"]))
+
+
+def test_a_moved_cut_off_is_kept_and_no_audit_or_concept_takes_it_unsaid(site, visit, colours):
+    page = visit(url := taught(site, colours) + "&tab=finish")
+    matches = expect_count(site, page)
+    audit = site.call("POST", f"/sessions/{session_of(page)}/audits", json={"size": 10})
+    page.reload()
+    expect(page.get_by_text(f"Of the result above, which had {matches} matches")).to_be_visible()
+    page.get_by_role("slider").fill("1")
+    expect(page.get_by_text(f"Of another result, which had {matches} ")).to_be_visible()
+    page.goto(url)
+    expect(page.get_by_role("slider")).to_have_value("1")
+
+    def save():
+        page.get_by_label("Concept name").fill("moved")
+        button(page, "Save").click()
+
+    def concept():
+        return site.call("GET", f"/collections/{colours}/concepts/moved")
+
+    save()
+    expect(page.get_by_text("It matches 22 items of this collection")).to_be_visible()
+    assert concept()["cutoff"] == audit["cutoff"]
+    page.reload()
+    page.get_by_label("Use the cut-off that I have moved").check()
+    save()
+    button(page, "Save as the next version").click()
+    expect(page.get_by_text(re.compile(r"version 2 of moved. It matches \d item"))).to_be_visible()
+    assert concept()["cutoff"] > audit["cutoff"]
+
+
+def test_searches_are_listed_by_their_last_use_and_a_filter_alone_is_none(site, visit):
+    name = with_vectors(site, {str(n): {"even": n % 2 == 0} for n in range(8)})
+    path = f"/collections/{name}/sessions"
+    older, _ = (site.call("POST", path, json={"name": each})["id"] for each in ("older", "newer"))
+    site.call("POST", f"/sessions/{older}/labels", json={"positive": ["0"]})
+    page = visit(place(collection=name, facets=1))
+    button(page, "true 4").click()
+    expect(page.locator(".card")).to_have_count(4)
+    page.reload()
+    expect(page.locator(".card")).to_have_count(4)
+    expect(page.locator(".recent .entry > strong")).to_have_text(["older", "newer"])
+    button(card(page, "2"), "Right").click()
+    assert stored(site, page)["filter"] == {"even": True}
+
+
+def test_missing_files_are_listed_and_their_marks_are_accounted_for(site, visit, picture):
+    site.ingest(name := site.create(preset="classic"), {f"{n}.png": picture("red") for n in "abc"})
+    url = taught(site, name, positive=["a.png", "b.png"], negative=[])
+    site.call("POST", f"/collections/{name}/sources/missing", json={"ids": ["a.png"]})
+    page = visit(url)
+    expect(page.get_by_text("1 more mark teaches nothing, since a.png is missing")).to_be_visible()
+    page.get_by_role("link", name="Saved").click()
+    button(page.get_by_role("region", name="Missing files"), "Delete a.png").click()
+    button(page, "Delete").click()
+    expect(page.get_by_role("region", name="Missing files")).to_have_count(0)
+    assert not site.call("GET", f"/collections/{name}/sources", params={"missing": True})["sources"]

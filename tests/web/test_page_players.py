@@ -2,11 +2,13 @@
 
 import re
 
+import av
+import numpy as np
 import pytest
 from playwright.sync_api import expect
 
 from tests.media import samples
-from tests.web.driving import button, card, cards, place, press, stored, update
+from tests.web.driving import button, card, cards, place, press, refuse, stored, taught, update
 
 # The colour at the top left of the first frame that a player shows.
 FIRST_COLOUR = """(video) => {
@@ -25,8 +27,29 @@ START = """(player) => new Promise((resolve) => {
     };
     player.ontimeupdate();
 })"""
+# The pitch that comes out of a player, once it has been put back to where it began.
+PITCH = """async (player) => {
+    const context = new AudioContext();
+    const analyser = new AnalyserNode(context, { smoothingTimeConstant: 0 });
+    context.createMediaElementSource(player).connect(analyser);
+    const levels = new Float32Array(analyser.frequencyBinCount);
+    player.currentTime += 0.3;
+    await player.play();
+    while (!player.ended) {
+        await new Promise((resolve) => setTimeout(resolve, 20));
+        analyser.getFloatFrequencyData(levels);
+        const top = Math.max(...levels);
+        if (top > -45) return (levels.indexOf(top) * context.sampleRate) / analyser.fftSize;
+    }
+}"""
 SEEK = """(player, currentTime) =>
     new Promise((onseeked) => Object.assign(player, { onseeked, currentTime }))"""
+
+
+def tones(pitches_hz, seconds_each, rate):
+    """Of shape (1, time)."""
+    phases = 2 * np.pi * np.repeat(pitches_hz, seconds_each * rate).cumsum() / rate
+    return 0.5 * np.sin(phases)[None].astype(np.float32)
 
 
 def ingested(site, folder, preset):
@@ -56,6 +79,17 @@ def videos(site, tmp_path_factory):
     shots = [samples.quarters([colour] * 4) for colour in samples.UPRIGHT for _ in range(20)]
     for file, codec in ("a.webm", "libvpx-vp9"), ("a.avi", "mpeg4"), ("hevc.mp4", "libx265"):
         samples.write_video(folder / file, shots, codec)
+    # Its clock starts at 3 s, and its sound is AC-3, which Chromium passes over in silence.
+    with av.open(folder / "late.mkv", "w") as container:
+        pictures = container.add_stream("libvpx-vp9", rate=10, width=128, height=64)
+        track = container.add_stream("ac3", rate=48000, layout="mono")
+        sound = av.AudioFrame.from_ndarray(tones([500, 750, 1000, 1250], 2, 48000), "fltp", "mono")
+        sound.sample_rate, sound.pts = 48000, 3 * 48000
+        for number, shot in enumerate(shots, 30):
+            frame = av.VideoFrame.from_image(shot)
+            frame.pts = number
+            container.mux(pictures.encode(frame))
+        container.mux(pictures.encode(None) + track.encode(sound) + track.encode(None))
     return ingested(site, folder, "classic")
 
 
@@ -65,19 +99,25 @@ def play(page, part):
 
 def test_a_video_plays_from_its_moment_in_any_format_and_groups_with_its_file(site, visit, videos):
     page = visit(place(collection=videos))
-    for file, source in [("a.webm", "media"), ("a.avi", "preview"), ("hevc.mp4", "preview")]:
-        part = next(each for each in parts_of(site, videos, file) if 4 <= each["time"] < 6)
-        play(page, part)
+    for file in "a.webm", "a.avi", "hevc.mp4", "late.mkv":
+        play(page, next(each for each in parts_of(site, videos, file) if 4 <= each["time"] < 6))
         video = page.locator("video")
         expect(video).to_have_js_property("videoWidth", 128)
-        start, _ = video.evaluate(START)
-        assert start == pytest.approx(part["time"] if source == "media" else 0, abs=0.2), file
+        video.evaluate(START)
         assert video.evaluate(FIRST_COLOUR) == pytest.approx(samples.BLUE, abs=40), file
+        if file == "late.mkv":
+            assert video.evaluate(PITCH) == pytest.approx(1000, abs=40)
+        if file == "a.webm":
+            button(page, "Play the whole file").click()
+            expect(video).to_have_js_property("duration", 8)
+        if file == "hevc.mp4":
+            button(page, "Play the whole file").click()
+            expect(page.get_by_text("This browser cannot play the whole file")).to_be_visible()
         press(page, "Escape")
         expect(video).to_have_count(0)
     button(page, "View").click()
     page.get_by_label("One result per file").check()
-    expect(cards(page)).to_have_count(3)
+    expect(cards(page)).to_have_count(4)
 
 
 def expect_spectrogram(page, part, share):
@@ -134,3 +174,60 @@ def test_a_click_on_the_timeline_goes_to_that_part_of_a_recording(site, visit, r
     press(page, "Escape")
     update(page)
     assert stored(site, page)["negative"] == [parts[-2]["id"]]
+
+
+@pytest.fixture(scope="module")
+def calls(site, tmp_path_factory):
+    """An MP3 of variable bitrate: noise, which takes many bytes, and then a tone for each 5 s."""
+    folder, rate = tmp_path_factory.mktemp("calls"), 16000
+    noise = np.random.default_rng(0).normal(0, 0.2, (1, 60 * rate)).astype(np.float32)
+    sound = np.hstack([noise, tones(range(500, 3500, 250), 5, rate)])
+    with av.open(folder / "a.mp3", "w", options={"write_xing": "0"}) as container:
+        options = {"flags": "+qscale", "global_quality": "236"}
+        stream = container.add_stream("libmp3lame", rate, options, layout="mono")
+        frame = av.AudioFrame.from_ndarray(sound, "fltp", "mono")
+        frame.sample_rate, frame.pts = rate, 0
+        container.mux(stream.encode(frame) + stream.encode(None))
+    return ingested(site, folder, "sounds")
+
+
+def test_the_sound_of_a_variable_bitrate_is_that_of_the_moment_also_after_its_link_ends(
+    site, visit, calls
+):
+    def with_old_links(route):
+        reply = route.fetch()
+        route.fulfill(response=reply, body=reply.text().replace("/v1/media/", "/v1/media/old"))
+
+    def before(page):
+        page.route("**/search", with_old_links)
+        page.route("**/media/old*", lambda route: refuse(route, 403, "this link has expired"))
+
+    page = visit(place(collection=calls), before=before)
+    part = next(each for each in parts_of(site, calls, "a.mp3") if each["time"] == 80)
+    play(page, part)
+    expect(card(page, part["id"]).locator("img")).not_to_have_attribute("src", re.compile("/old"))
+    expect(page.locator("audio")).to_have_js_property("readyState", 4)
+    page.locator("audio").evaluate(START)
+    assert page.locator("audio").evaluate(PITCH) == pytest.approx(1500, abs=40)
+
+    press(page, "Escape")
+    page.route("**/v1/media/*", lambda route: refuse(route, 404, "the file has been moved"))
+    play(page, parts_of(site, calls, "a.mp3")[0])
+    expect(page.locator(".stage")).to_contain_text("The file has been moved.")
+
+
+def test_a_phone_on_its_side_shows_the_spectrogram_and_a_tap_finds_the_likeliest_part(
+    site, visit, calls
+):
+    parts = parts_of(site, calls, "a.mp3")
+    url = taught(site, calls, positive=[parts[40]["id"]], negative=[parts[0]["id"]])
+    page = visit(url, viewport={"width": 700, "height": 340}, is_mobile=True, has_touch=True)
+    cards(page).first.get_by_role("button", name="Play").tap()
+    assert page.get_by_role("img", name="Spectrogram").bounding_box()["height"] > 110
+    page.set_viewport_size({"width": 300, "height": 700})
+    timeline = page.get_by_role("slider", name="Timeline")
+    expect(timeline).to_have_attribute("max", str(len(parts) - 1))
+    timeline.tap(position={"x": 39.5 * timeline.bounding_box()["width"] / len(parts), "y": 20})
+    expect(page.locator(".facts dd").first).to_have_text(parts[40]["id"])
+    button(page, "Later part").tap()
+    expect(page.locator(".facts dd").first).to_have_text(parts[41]["id"])

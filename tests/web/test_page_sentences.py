@@ -46,6 +46,14 @@ def test_a_sentence_finds_its_photo_and_keeps_its_marks_when_it_is_edited(site, 
     assert (session["id"], session["negative"]) == (first, ["grey"])
     assert session["query"].items() >= {"text": "an orange dahlia", "without": ["rain"]}.items()
 
+    page.goto(place(collection=name))
+    button(page.locator(".card[data-id^=grey]"), "Wrong").click()
+    second = session_of(page)
+    page.get_by_label("Search by text").fill("an orange dahlia")
+    press(page, "Enter")
+    expect(page.locator("#toast")).to_contain_text("Kept your 1 mark")
+    assert session_of(page) == second != first
+
     page.get_by_role("link", name="all collections").click()
     expect(page.locator(".cover img")).to_have_count(3)
     covers = page.locator(".cover img").evaluate_all("images => images.map((image) => image.src)")

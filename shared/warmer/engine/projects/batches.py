@@ -120,10 +120,14 @@ class ProjectBatches:
             )
         return self.jobs.submit(caller, snapshot.collection.id, work)
 
-    def release(self, caller: Caller, project_id: str) -> None:
+    def release(self, caller: Caller, project_id: str, ids: list[str] | None = None) -> None:
+        """These items, or all that the caller has reserved."""
+        keys = None
+        if ids is not None:
+            keys = list(OpenProject.of(self.log, caller, project_id).keys_of(ids).values())
         with self.catalog.write() as tx:
             find_project(tx, caller, project_id)
-            reservation_table.release(tx, project_id, caller.principal)
+            reservation_table.release(tx, project_id, caller.principal, keys)
 
     def run(self, attempt: Attempt, work: ProjectBatchInput) -> None:
         facts: dict[int, tuple[float, list[LikelyClass]]] = {}

@@ -2,7 +2,7 @@
 
 /**
  * The parameters of the URL. One that is empty, false or null is left out.
- * @typedef {"collection" | "session" | "project" | "concept" | "tab" | "why" | "facets" | "recall"} Part
+ * @typedef {"collection" | "session" | "project" | "concept" | "tab" | "why" | "facets" | "view" | "recall"} Part
  * @typedef {{[Name in Part]?: string}} Place
  * @typedef {{[Name in keyof Place]: string | false | null}} PlaceChanges
  */
@@ -28,5 +28,11 @@ export function go(url) {
  * @param {PlaceChanges} changes
  */
 export function amend(changes) {
-  history.replaceState(null, "", address({ ...currentPlace(), ...changes }));
+  history.replaceState(history.state, "", address({ ...currentPlace(), ...changes }));
+}
+
+/** A name for the current entry in the history, by which it is known again after Back. */
+export function currentEntry() {
+  if (!history.state) history.replaceState(String(Math.random()), "");
+  return String(history.state);
 }

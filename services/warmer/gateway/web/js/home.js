@@ -53,7 +53,7 @@ function Tile({ collection: { name, items, features, regions } }) {
   return html`
     <li>
       <a href=${address(path)}>
-        <div class="cover">${covers[0]?.thumbnail_url ? covers.map(thumbnail) : icon(symbol)}</div>
+        <div class="cover">${covers[0]?.thumbnail_url ? covers.map((item) => thumbnail(name, item)) : icon(symbol)}</div>
         <h2>${name}</h2>
         <p>${items === null ? kind : `${count(items, "item")} · ${kind}`}</p>
       </a>

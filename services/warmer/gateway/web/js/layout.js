@@ -11,7 +11,9 @@ import { switchTheme } from "./ui/theme.js";
 /** @param {{title?: string, heading?: Child, children?: Child}} props */
 export function Layout({ title, heading, children }) {
   const main = useRef(/** @type {HTMLElement | null} */ (null));
-  useLayoutEffect(() => main.current?.focus({ preventScroll: true }), []);
+  useLayoutEffect(() => {
+    if (!main.current?.matches(":focus-within")) main.current?.focus({ preventScroll: true });
+  }, []);
   useLayoutEffect(() => {
     document.title = title ? `${title} · Warmer` : "Warmer";
   }, [title]);

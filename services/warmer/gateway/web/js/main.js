@@ -9,7 +9,8 @@ import { openSaved } from "./saved/saved.js";
 import { openWorkspace } from "./search/workspace.js";
 import { ApiError, get, statusOf } from "./server/api.js";
 import { watchCollection } from "./server/arrivals.js";
-import { adopt, keyHolder } from "./server/key.js";
+import { adopt, isKeyed, keyHolder, OWNERSHIP } from "./server/key.js";
+import { settled } from "./server/outbox.js";
 import { closeDialogs } from "./ui/dialogs.js";
 import { button, closestToTarget, find, h, html, link, render, state, waiting } from "./ui/dom.js";
 import { messageOf } from "./ui/format.js";
@@ -48,7 +49,7 @@ function failure(error, { collection, session, project }, subject) {
     const retry = button("Try again", show, { look: "primary" });
     return state("warning", "This page could not be loaded", messageOf(error), retry);
   }
-  const why = "It may have expired or been deleted, or its maker may not have shared it.";
+  const why = `It may have expired or been deleted. ${isKeyed() ? OWNERSHIP : ""}`;
   return state(
     "search",
     `This ${subject} is not here`,
@@ -68,6 +69,7 @@ async function show() {
   render(h(Layout, {}, waiting("Loading…")), root);
   try {
     if (!document.body.dataset.scope) adopt(await get("/whoami", { signal }));
+    await settled();
     render(await open(place, signal), root);
   } catch (error) {
     if (signal.aborted) return;
@@ -88,7 +90,20 @@ function followLink(event) {
   go(anchor.href);
 }
 
+/**
+ * The second click of a double click would repeat an action, or hit whatever the first has put under
+ * the pointer. A button that is meant to be pressed many times has `data-repeats`.
+ * @param {MouseEvent} event
+ */
+function dropSecondClick(event) {
+  if (event.detail < 2 || !closestToTarget(event, "a, button:not([data-repeats])")) return;
+  event.preventDefault();
+  event.stopPropagation();
+}
+
+history.scrollRestoration = "manual"; // a search finds its own place again
 addEventListener("popstate", show);
+addEventListener("click", dropSecondClick, { capture: true });
 addEventListener("click", followLink);
 keyHolder.subscribe(show);
 // Whatever a click or a key set going, its failure is shown.

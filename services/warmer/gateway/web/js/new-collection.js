@@ -45,7 +45,10 @@ export function createCollection(dropped) {
   openDialog("New collection", () =>
     form(
       create,
-      field("Name", html`<input name="name" required maxlength="64" autocomplete="off" />`),
+      field(
+        "Name",
+        html`<input name="name" required pattern=".*\\S.*" maxlength="64" autocomplete="off" />`,
+      ),
       html`
         <fieldset><legend>What will it hold?</legend>${presets}</fieldset>
         <label class="choice regions">

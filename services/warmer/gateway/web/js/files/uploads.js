@@ -74,7 +74,11 @@ export async function upload(collection, { files, failed, passedOver }) {
   const coming = [...underWay].flatMap((each) =>
     each.collection === collection ? each.files : [],
   );
-  const settled = await settleClashes(collection, distinct, new Set(coming.map(({ id }) => id)));
+  const settled = await settleClashes(
+    collection,
+    distinct,
+    new Map(coming.map(({ id, file }) => [id, file])),
+  );
   if (!settled) return;
   const found = {
     files: settled.files,

@@ -24,6 +24,34 @@ export const TESTS = {
   $eq: "is exactly",
 };
 const NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const DAY = /^\d{4}-\d\d-\d\d($|[T ]\d\d:\d\d)/;
+const YEAR_OR_MONTH = /^\d{4}(-(0[1-9]|1[0-2]))?$/;
+const ORDERS = ["$gte", "$lte", "$gt", "$lt"];
+
+/** How many of a field's values the page asks for. */
+export const MOST_VALUES = 1000;
+
+/** @param {Schemas["FieldSummary"] | undefined} summary */
+export const holdsDates = (summary) =>
+  [summary?.min, summary?.max].every((each) => typeof each === "string" && DAY.test(each));
+
+/**
+ * A field's values, the commonest first. A folder counts its subfolders' items, as a row does.
+ * @param {string} field
+ * @param {Schemas["FieldSummary"]} summary
+ */
+export function choicesOf(field, { values }) {
+  if (field !== "folder") return values;
+  /** @type {Map<Simple, number>} */
+  const counts = new Map();
+  for (const { value, count } of values) {
+    const names = typeof value === "string" ? value.split("/") : [];
+    const above = names.slice(1).map((_, index) => names.slice(0, index + 1).join("/"));
+    for (const each of [...above.filter(Boolean), value])
+      counts.set(each, (counts.get(each) ?? 0) + count);
+  }
+  return [...counts].map(([value, count]) => ({ value, count })).sort((a, b) => b.count - a.count);
+}
 
 /** @param {Test} test */
 export const takesValue = (test) => test !== "present" && test !== "missing";
@@ -153,12 +181,30 @@ export function withValueIn(filter, field, test, value) {
 }
 
 /**
+ * The server would compare any other spelling of a date letter by letter.
+ * @param {Row} row
+ * @param {Schemas["FieldSummary"] | undefined} summary
+ */
+export function checkDate({ field, test, value }, summary) {
+  if (!holdsDates(summary) || typeof value !== "string" || test === "$words" || !takesValue(test))
+    return;
+  const day = value.slice(0, 10);
+  const isDay = DAY.test(value) && new Date(day).toJSON()?.startsWith(day);
+  const isSpan = YEAR_OR_MONTH.test(value) && (test === "$prefix" || ORDERS.includes(test));
+  if (!isDay && !isSpan)
+    throw new Error(
+      `${field} holds dates. Give a day, such as 2024-06-30, or use “${TESTS.$prefix}” and 2024-06 or 2024.`,
+    );
+}
+
+/**
  * Types never compare with each other, so typed text takes the type of the field's values.
  * @param {Row & {value: string}} row
  * @param {Schemas["FieldSummary"] | undefined} summary
  * @returns {Simple}
  */
 export function typed({ field, test, value: text }, summary) {
+  checkDate({ field, test, value: text }, summary);
   if (test === "$prefix" || test === "$words" || !takesValue(test)) return text;
   const values = summary?.values.map(({ value }) => value) ?? [];
   const same = values.find((value) => plain(value) === text);

@@ -2,10 +2,10 @@
 
 import { get } from "../server/api.js";
 import { form } from "../ui/dialogs.js";
-import { field, html, loaded, submit } from "../ui/dom.js";
+import { button, field, h, html, loaded, submit } from "../ui/dom.js";
 import { count, number, plain } from "../ui/format.js";
-import { useLoad } from "../ui/hooks.js";
-import { valueIn, withValueIn } from "./conditions.js";
+import { useLoad, useState } from "../ui/hooks.js";
+import { choicesOf, holdsDates, MOST_VALUES, valueIn, withValueIn } from "./conditions.js";
 
 /** @import { Filter, Schemas } from "../server/types.js" */
 /** @import { Values } from "../ui/dialogs.js" */
@@ -15,22 +15,30 @@ import { valueIn, withValueIn } from "./conditions.js";
 
 const VALUES = 8;
 const PAUSE_MS = 200;
-const DATE = /^\d{4}-\d\d-\d\d($|[T ])/;
+const MORE_VALUES = 50;
 
 /** @param {Facet} facet */
-function values({ name, summary, filter, apply }) {
+function Choices({ name, summary, filter, apply }) {
+  const [limit, setLimit] = useState(VALUES);
   const chosen = valueIn(filter, name, "is");
-  const entries = summary.values.map(({ value, count }) => {
+  const all = choicesOf(name, summary);
+  const entries = all.slice(0, limit).map(({ value, count }) => {
     const toggle = () =>
       apply(withValueIn(filter, name, "is", value === chosen ? undefined : value));
     return html`
       <li key=${plain(value)}>
-        <button type="button" aria-pressed=${value === chosen} onClick=${toggle} title=${plain(value)}>
+        <button type="button" aria-pressed=${value === chosen} onClick=${toggle}>
           <span>${plain(value) || "(empty)"}</span> <small>${number(count)}</small>
         </button>
       </li>`;
   });
-  return html`<ul>${entries}</ul>`;
+  const isCut = summary.values.length === MOST_VALUES;
+  const left = `${number(all.length - limit)}${isCut ? "+" : ""}`;
+  const more =
+    all.length > limit
+      ? button(`${left} more`, () => setLimit(limit + MORE_VALUES), { look: "quiet" })
+      : isCut && html`<small>These are the commonest. Use Filter for the others.</small>`;
+  return html`<ul>${entries}</ul>${more}`;
 }
 
 /**
@@ -78,16 +86,16 @@ function range({ name, summary, filter, apply }, type) {
  */
 function control(facet, items) {
   const { name, summary, filter } = facet;
-  const { min, max, values: commonest } = summary;
+  const commonest = summary.values.slice(0, VALUES);
   const tests = /** @type {const} */ (["is", "$gte", "$lte"]);
   const [isChosen, ...ends] = tests.map((test) => valueIn(filter, name, test) !== undefined);
   if (!(isChosen || ends.includes(true)) && (!commonest.length || commonest[0].count === items))
     return null;
-  if ([min, max].every((each) => typeof each === "string" && DATE.test(each)))
-    return range(facet, "date");
+  if (holdsDates(summary)) return range(facet, "date");
   const isListed = commonest.reduce((sum, { count }) => sum + count, 0) >= summary.count;
-  if (typeof min === "number" && (!isListed || ends.includes(true))) return range(facet, "number");
-  return isChosen || isListed || commonest[0]?.count > 1 ? values(facet) : null;
+  if (typeof summary.min === "number" && (!isListed || ends.includes(true)))
+    return range(facet, "number");
+  return isChosen || isListed || choicesOf(name, summary)[0]?.count > 1 ? h(Choices, facet) : null;
 }
 
 /** @param {{context: Context}} props */
@@ -98,7 +106,7 @@ export function Facets({ context: { collection, session, configure } }) {
     (signal) =>
       get("/collections/{collection}/fields", {
         path: { collection: collection.name },
-        query: { filter: text, limit: VALUES },
+        query: { filter: text, limit: MOST_VALUES },
         signal,
       }),
     [text, collection.revision],

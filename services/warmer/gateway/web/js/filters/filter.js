@@ -5,7 +5,17 @@ import { form, openDialog } from "../ui/dialogs.js";
 import { button, field, h, html, select, submit, withValue } from "../ui/dom.js";
 import { messageOf, plain } from "../ui/format.js";
 import { useLayoutEffect, useLoad, useRef, useState } from "../ui/hooks.js";
-import { TESTS, takesValue, toFilter, toRows, typed } from "./conditions.js";
+import {
+  checkDate,
+  choicesOf,
+  holdsDates,
+  MOST_VALUES,
+  TESTS,
+  takesValue,
+  toFilter,
+  toRows,
+  typed,
+} from "./conditions.js";
 
 /** @import { Filter, Schemas } from "../server/types.js" */
 /** @import { Row, Test } from "./conditions.js" */
@@ -15,7 +25,7 @@ import { TESTS, takesValue, toFilter, toRows, typed } from "./conditions.js";
  * @typedef {{key: number, field: string, test: Test, text: string, origin?: Row}} Draft
  */
 
-const SUGGESTIONS = 100;
+const DAY_OR_NOTHING = /^(\d{4,}-\d\d-\d\d)?$/;
 let drafts = 0;
 
 /**
@@ -47,7 +57,7 @@ const suggestions = (id, values) =>
 async function summaries(collection, { field, signal }) {
   const { fields } = await get("/collections/{collection}/fields", {
     path: { collection },
-    query: { field, limit: SUGGESTIONS },
+    query: { field, limit: MOST_VALUES },
     signal,
   });
   return new Map(Object.entries(fields));
@@ -99,14 +109,23 @@ function Condition({ row, summary, change }) {
     name.current?.closest("dialog")?.focus();
     change(null);
   };
+  // A date control could not show a month or a time of day that the row has from elsewhere.
+  const isDay =
+    holdsDates(summary) &&
+    !["$prefix", "$words"].includes(row.test) &&
+    DAY_OR_NOTHING.test(row.text);
+  const choices = summary && !holdsDates(summary) ? choicesOf(row.field, summary) : [];
   return html`
     <div class="condition">
       <input aria-label="Field" placeholder="Field" list="fields" ref=${name} value=${row.field}
         onInput=${withValue((field) => change({ ...row, field }))} />
       ${select(TESTS, row.test, (test) => change({ ...row, test }), { "aria-label": "Test" })}
-      <input aria-label="Value" placeholder="Value" list=${list} value=${row.text}
+      <input type=${isDay ? "date" : "text"} aria-label="Value" placeholder="Value" list=${list} value=${row.text}
         disabled=${!takesValue(row.test)} onInput=${withValue((text) => change({ ...row, text }))} />
-      ${suggestions(list, summary?.values.map(({ value }) => plain(value)) ?? [])}
+      ${suggestions(
+        list,
+        choices.map(({ value }) => plain(value)),
+      )}
       ${button("Remove this condition", drop, { look: "bare", symbol: "trash" })}
     </div>`;
 }
@@ -117,7 +136,13 @@ function FilterForm({ collection, current, apply }) {
   const [json, setJson] = useState(JSON.stringify(current ?? {}, null, 2));
   const [problem, setProblem] = useState("");
   const fields = useLoad((signal) => summaries(collection, { signal }), []).value;
-  const read = async () => (rows ? filterOf(collection, rows) : parse(json));
+
+  async function read() {
+    if (rows) return filterOf(collection, rows);
+    const filter = parse(json);
+    for (const row of toRows(filter) ?? []) checkDate(row, fields?.get(row.field));
+    return filter;
+  }
 
   async function switchForm() {
     try {

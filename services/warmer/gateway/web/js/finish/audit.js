@@ -1,10 +1,12 @@
 // Audits: the user judges a random sample, and learns how good the result is.
 
-import { get, post } from "../server/api.js";
+import { pollSeconds } from "../search/session.js";
+import { get, poll, post } from "../server/api.js";
+import { settled } from "../server/outbox.js";
 import { form } from "../ui/dialogs.js";
-import { button, html, loaded, submit } from "../ui/dom.js";
-import { date, number, percent } from "../ui/format.js";
-import { useLoad } from "../ui/hooks.js";
+import { button, html, loaded, oneAtATime, submit } from "../ui/dom.js";
+import { count, date, number, percent } from "../ui/format.js";
+import { useLoad, useRef, useState, useWhileShown } from "../ui/hooks.js";
 import { judge } from "./judging.js";
 
 /** @import { Schemas } from "../server/types.js" */
@@ -13,6 +15,30 @@ import { judge } from "./judging.js";
 /** @typedef {Schemas["Audit"] & Pick<Schemas["AuditSummary"], "created_at">} DatedAudit */
 
 const LISTED = 5;
+
+/**
+ * A number that rises when anyone draws or answers an audit, and a way to look for that at once.
+ * @param {Session} session
+ * @returns {[changes: number, look: () => Promise<void>]}
+ */
+export function useAuditChanges(session) {
+  const [changes, setChanges] = useState(0);
+  const seen = useRef("");
+  const look = async (isOwn = true) => {
+    const now = JSON.stringify(await get("/sessions/{session}/audits", { path: session.path }));
+    if (isOwn || (seen.current && seen.current !== now)) setChanges((times) => times + 1);
+    seen.current = now;
+  };
+  useWhileShown((signal) => {
+    look(false).catch(() => {}); // the list of audits says why
+    poll(
+      () => look(false),
+      () => pollSeconds(session.stored.shared),
+      signal,
+    );
+  }, []);
+  return [changes, look];
+}
 
 /** @param {Schemas["Estimate"]} estimate */
 function estimates(estimate) {
@@ -55,32 +81,39 @@ async function latestAudits(session, signal) {
 }
 
 /**
- * `answered` hears that answers may have corrected the result.
- * @param {{session: Session, recall: number | null, answered: () => void}} props
+ * `shown` is the result that the page counts, and `answered` hears that answers may have corrected it.
+ * @param {{session: Session, recall: number | null, shown?: Schemas["Cutoff"], changes: number, answered: () => unknown}} props
  */
-export function Audits({ session, recall, answered }) {
-  const audits = useLoad((signal) => latestAudits(session, signal), []);
+export function Audits({ session, recall, shown, changes, answered }) {
+  const audits = useLoad((signal) => latestAudits(session, signal), [changes]);
   /** @param {Schemas["Audit"]} audit */
   const work = async (audit) => {
     if (audit.items.length) await judge(session.collection, audit);
-    audits.reload();
-    answered();
+    await answered();
   };
   const start = async () => {
-    await session.settled();
+    await settled();
     await work(await post("/sessions/{session}/audits", { path: session.path, body: { recall } }));
   };
   /** @param {DatedAudit} audit */
-  const entry = ({ id, created_at, version, confidence, estimate, items }) => {
+  const entry = ({ id, created_at, version, cutoff, result_size, confidence, estimate, items }) => {
     const resume = async () => work(await get("/audits/{audit}", { path: { audit: id } }));
+    const difference =
+      version !== session.stored.version
+        ? "The search has changed since."
+        : cutoff !== shown?.cutoff && "It has another cut-off.";
+    const size = count(result_size, "match", "matches");
+    const subject = difference
+      ? html`<strong>Of another result, which had ${size}.</strong> ${difference}`
+      : html`<strong>Of the result above</strong>, which had ${size} before these answers.`;
     const notes = [
       created_at && `Drawn ${date(created_at)}.`,
-      version !== session.stored.version && "The search has changed since.",
       estimate && `The ranges are ${percent(confidence)} intervals.`,
     ];
     return html`
-      <li key=${id} class="stack">
-        ${estimate ? estimates(estimate) : button(`Continue the audit (${items.length} left)`, resume)}
+      <li key=${id} class="stack ${difference ? "outdated" : ""}">
+        <p>${shown && subject}</p>
+        ${estimate ? estimates(estimate) : button(`Continue the audit (${items.length} left)`, oneAtATime(resume))}
         <small>${notes.filter(Boolean).join(" ")}</small>
       </li>`;
   };

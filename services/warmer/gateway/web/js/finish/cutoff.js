@@ -14,7 +14,7 @@ export function matchCount({ confirmed, predicted, expected }) {
   return html`
     <div class="matches" role="status">
       <strong>${count(confirmed + predicted, "match", "matches")}</strong>
-      <p class="note">${number(confirmed)} that you marked right, and ${number(predicted)} that Warmer predicts.</p>
+      <p class="note">${number(confirmed)} marked right, and ${number(predicted)} that Warmer predicts.</p>
       <p class="note">Expect ${precision} of these to be right, and to be ${recall} of all that match.</p>
     </div>`;
 }

@@ -2,12 +2,14 @@
 
 import { WORDS } from "../items/card.js";
 import { gallery } from "../items/gallery.js";
+import { nameOf } from "../items/media.js";
 import { get } from "../server/api.js";
-import { html, loaded } from "../ui/dom.js";
+import { button, html, loaded } from "../ui/dom.js";
 import { percent } from "../ui/format.js";
 import { useLoad } from "../ui/hooks.js";
 
 /** @import { Schemas } from "../server/types.js" */
+/** @import { Child } from "../ui/dom.js" */
 /** @import { Context } from "../search/workspace.js" */
 
 const SHOWN = 12;
@@ -21,8 +23,8 @@ function caption({ label, doubt, opinions }) {
   return `Marked ${WORDS[label].toLowerCase()}, ${percent(doubt)} doubt`;
 }
 
-/** @param {{context: Context}} props */
-export function Doubts({ context }) {
+/** @param {{context: Context, undo: Child}} props */
+export function Doubts({ context, undo }) {
   const { session } = context;
   const doubts = useLoad(
     (signal) =>
@@ -34,9 +36,26 @@ export function Doubts({ context }) {
   const draw = ({ results }) => {
     const items = results.filter(({ doubt }) => doubt >= WORTH_A_LOOK);
     if (!items.length) return html`<p class="note">None of your marks looks like a slip.</p>`;
+    const { can_manage } = session.stored;
+    /** @param {Schemas["Doubt"]} item */
+    const entry = (item) => {
+      const keep = () => session.confirm(item, item.label);
+      const label = `Keep ${WORDS[item.label].toLowerCase()}`;
+      return [
+        caption(item),
+        can_manage && button(label, keep, { "aria-label": `${label}: ${nameOf(item)}` }),
+      ];
+    };
+    const effect = can_manage
+      ? "A mark that you give or keep here settles it."
+      : "The maker of this search can settle them.";
     return html`
-      <p class="note">These do not fit your other marks. Open one to mark it again.</p>
-      ${gallery("Doubtful marks", items, caption, context)}`;
+      <p class="note">These do not fit the other marks. Open one to mark it again. ${effect}</p>
+      ${gallery("Doubtful marks", items, entry, { ...context, confirms: true })}`;
   };
-  return html`<section class="whole"><h2>Marks to look at again</h2>${loaded(doubts, draw)}</section>`;
+  return html`
+    <section class="whole">
+      <div class="row apart"><h2>Marks to look at again</h2>${undo}</div>
+      ${loaded(doubts, draw)}
+    </section>`;
 }

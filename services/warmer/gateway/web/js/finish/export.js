@@ -1,6 +1,7 @@
 // Writing the matches, the marks or a project's table to a file.
 
 import { post, resultOf } from "../server/api.js";
+import { settled } from "../server/outbox.js";
 import { form } from "../ui/dialogs.js";
 import { check, field, h, html, select, submit } from "../ui/dom.js";
 import { download } from "../ui/download.js";
@@ -64,6 +65,7 @@ function ExportForm({ contents, start }) {
   const run = async () => {
     setResult(null);
     const options = { format, merge, include: isTable ? extras : [], base_url: location.origin };
+    await settled();
     const written = await resultOf(await start(content === "labels", options));
     download(written.url);
     setResult(written);
@@ -92,14 +94,15 @@ function ExportForm({ contents, start }) {
 /** @param {{session: Session, recall: number | null}} props */
 export const SessionExport = ({ session, recall }) =>
   h(ExportForm, {
-    contents: { ...(session.knowsAMatch && { all: "The matches" }), labels: "Only my marks" },
-    async start(onlyLabels, options) {
-      await session.settled();
-      return post("/sessions/{session}/exports", {
+    contents: {
+      ...(session.knowsAMatch && { all: "The matches" }),
+      labels: session.stored.shared ? "Only the marks" : "Only my marks",
+    },
+    start: (onlyLabels, options) =>
+      post("/sessions/{session}/exports", {
         path: session.path,
         body: onlyLabels ? { ...options, content: "labels" } : { ...options, recall },
-      });
-    },
+      }),
   });
 
 /** @param {{project: string}} props */

@@ -3,29 +3,52 @@
 import { amend, currentPlace } from "../address.js";
 import { SaveConcept } from "../saved/concepts.js";
 import { get } from "../server/api.js";
-import { h, html, loaded, state } from "../ui/dom.js";
-import { useLoad, useState } from "../ui/hooks.js";
-import { Audits } from "./audit.js";
+import { h, html, loaded, state, undoButton } from "../ui/dom.js";
+import { count } from "../ui/format.js";
+import { useLoad, useState, useWhileShown } from "../ui/hooks.js";
+import { toast } from "../ui/notices.js";
+import { useKeys } from "../ui/shortcuts.js";
+import { Audits, useAuditChanges } from "./audit.js";
 import { borderline, matchCount, slider } from "./cutoff.js";
 import { Doubts } from "./doubts.js";
 import { SessionExport } from "./export.js";
 import { Target } from "./target.js";
 
 /** @import { Schemas } from "../server/types.js" */
+/** @import { Child } from "../ui/dom.js" */
+/** @import { Loading } from "../ui/hooks.js" */
 /** @import { Context } from "../search/workspace.js" */
 
 const AROUND = 6;
 const PAUSE_MS = 250;
 
-/** @typedef {{context: Context, progress?: Schemas["Progress"] | null}} Props */
+/** @typedef {{context: Context, progress: Loading<Schemas["Progress"] | null>}} Props */
 
-/** @param {Props} props */
-function Matches({ context, progress }) {
-  const { collection, session } = context;
-  const [recall, setRecall] = useState(() => {
-    const asked = Number(currentPlace().recall);
+/**
+ * The recall that the slider asks for, or null. A link names it, and this browser remembers it.
+ * @param {string} session
+ * @returns {[recall: number | null, move: (recall: number | null) => void]}
+ */
+function useRecall(session) {
+  const name = `warmer.recall.${session}`;
+  const [recall, move] = useState(() => {
+    const asked = Number(currentPlace().recall ?? localStorage.getItem(name));
     return asked > 0 && asked <= 1 ? asked : null;
   });
+  useWhileShown(() => {
+    amend({ recall: recall !== null && String(recall) });
+    if (recall === null) localStorage.removeItem(name);
+    else localStorage.setItem(name, String(recall));
+  }, [recall]);
+  return [recall, move];
+}
+
+/** @param {Props & {undo: Child}} props */
+function Matches({ context, progress, undo }) {
+  const { collection, session } = context;
+  const [recall, move] = useRecall(session.path.session);
+  const [changes, answered] = useAuditChanges(session);
+  useWhileShown(() => changes && progress.reload(), [changes]);
   const cutoff = useLoad(
     (signal) =>
       get("/sessions/{session}/cutoff", {
@@ -33,14 +56,9 @@ function Matches({ context, progress }) {
         query: { recall, around: AROUND },
         signal,
       }),
-    [recall, session.stored.version, collection.revision],
+    [recall, session.stored.version, collection.revision, changes],
     PAUSE_MS,
   );
-  /** @param {number | null} share */
-  const move = (share) => {
-    setRecall(share);
-    amend({ recall: share !== null && String(share) });
-  };
   /** @param {Schemas["Cutoff"]} value */
   const draw = (value) => html`
     <div class="row apart summary">${matchCount(value)}${slider(value, recall, move)}</div>
@@ -50,23 +68,29 @@ function Matches({ context, progress }) {
       <h2 class="unseen">The matches</h2>
       ${loaded(cutoff, draw, "Counting the matches…")}
     </section>
-    ${h(Doubts, { context })}
+    ${h(Doubts, { context, undo })}
     ${h(SessionExport, { session, recall })}
-    ${h(Audits, { session, recall, answered: cutoff.reload })}
-    ${h(Target, { session, target: progress?.target })}
+    ${h(Audits, { session, recall, shown: cutoff.value, changes, answered })}
+    ${h(Target, { session, target: progress.value?.target })}
     ${h(SaveConcept, { session, recall })}`;
 }
 
 /** @param {Props} props */
 export function Finish({ context, progress }) {
   const { session } = context;
+  const takeBack = async () => {
+    const changed = await session.undo();
+    if (changed.length) toast(`Took back ${count(changed.length, "mark")}.`);
+  };
+  useKeys(window, { z: takeBack });
+  const undo = undoButton(takeBack, session.canUndo);
   if (session.id && session.knowsAMatch)
-    return html`<div class="finish">${h(Matches, { context, progress })}</div>`;
+    return html`<div class="finish">${h(Matches, { context, progress, undo })}</div>`;
   const text =
     "Mark at least one item right. Then you can count, check and export the matches here.";
   return html`
     <div class="finish">
-      <div class="whole">${state("flag", "No matches yet", text)}</div>
+      <div class="whole">${state("flag", "No matches yet", text, session.canUndo && undo)}</div>
       ${session.id && session.labels.size > 0 && h(SessionExport, { session, recall: null })}
     </div>`;
 }

@@ -2,6 +2,7 @@
 
 import { field, html, select } from "../ui/dom.js";
 import { count, percent } from "../ui/format.js";
+import { useChoice } from "../ui/hooks.js";
 
 /** @import { Schemas } from "../server/types.js" */
 /** @import { Session } from "../search/session.js" */
@@ -30,15 +31,17 @@ export function Target({ session, target }) {
     "": "None",
     ...Object.fromEntries(shares.map((each) => [each, percent(each)])),
   };
-  /** @param {string} choice */
-  const choose = (choice) => session.configure({ target_recall: Number(choice) || null });
+  const [chosen, choose] = useChoice(String(current ?? ""), (choice) =>
+    session.configure({ target_recall: Number(choice) || null }),
+  );
+  const disabled = !session.stored.can_manage;
   return html`
     <section>
       <h2>Find them all</h2>
       <p class="note">
         With a target, Teach it also looks for kinds of match that you have not met, and the advice waits for it.
       </p>
-      ${field("Recall target", select(options, String(current ?? ""), choose))}
+      ${field("Recall target", select(options, chosen, choose, { disabled }), disabled && "Only the maker of this search can change it.")}
       ${current && target && standing(target)}
     </section>`;
 }

@@ -1,7 +1,7 @@
 // One result, and the three buttons that mark it.
 
 import { LABELS } from "../search/session.js";
-import { button, h, html, once } from "../ui/dom.js";
+import { button, h, html } from "../ui/dom.js";
 import { clock, count } from "../ui/format.js";
 import { useMemo, useStore } from "../ui/hooks.js";
 import { icon } from "../ui/icons.js";
@@ -27,39 +27,37 @@ export const markKeys = (mark) => ({
 });
 
 /**
- * Pressing the button of the mark that is `given` clears it.
  * @param {Label | undefined} given
- * @param {(label: Label | null) => unknown} mark
+ * @param {(label: Label) => unknown} mark
  * @param {ButtonOptions} [attributes]
  */
 export function markButtons(given, mark, attributes) {
-  const buttons = LABELS.map((label) => {
-    const isGiven = given === label;
-    const toggle = () => mark(isGiven ? null : label);
-    return button(WORDS[label], once(toggle), {
+  const buttons = LABELS.map((label) =>
+    button(WORDS[label], () => mark(label), {
       look: label,
       symbol: label,
       key: KEYS[label],
-      "aria-pressed": isGiven,
+      "aria-pressed": given === label,
       ...attributes,
-    });
-  });
+    }),
+  );
   return html`<div class="marks">${buttons}</div>`;
 }
 
 /**
  * The item's picture as a button, with its moment and its number of copies.
+ * @param {string} collection
  * @param {ShownItem} item
  * @param {() => unknown} enlarge
  * @param {{tabindex?: number, "aria-label"?: string}} attributes
  */
-export function picture(item, enlarge, attributes) {
+export function picture(collection, item, enlarge, attributes) {
   const plays = ["audio", "video"].includes(kindOf(item) ?? "");
   const copies = item.duplicates?.length ?? 0;
   return html`
     <button type="button" class="picture" onClick=${enlarge} ...${attributes}>
       <span class="unseen">${plays ? "Play" : "Enlarge"}</span>
-      ${thumbnail(item)}
+      ${thumbnail(collection, item)}
       <span class="badges">
         ${plays && html`<span>${icon("play")}${item.time != null && clock(item.time)}</span>`}
         ${copies > 0 && html`<span>+${count(copies, "copy", "copies")}</span>`}
@@ -69,7 +67,7 @@ export function picture(item, enlarge, attributes) {
 
 /**
  * The card is one stop for the Tab key; its buttons have shortcuts. It is drawn again only when its
- * own mark changes.
+ * own mark changes. Pressing the button of that mark clears it.
  * @param {{item: ShownItem, context: Context, enlarge: (item: ShownItem) => unknown}} props
  */
 export function Card({ item, context: { session, known, startFrom }, enlarge }) {
@@ -87,12 +85,12 @@ export function Card({ item, context: { session, known, startFrom }, enlarge }) 
     const ids = item.because ?? [];
     return html`
       <li class="card" tabindex="-1" data-id=${item.id} data-label=${label ?? ""} aria-label=${name}>
-        ${picture(item, () => enlarge(item), { tabindex: -1 })}
+        ${picture(session.collection, item, () => enlarge(item), { tabindex: -1 })}
         ${similar}
         ${author && html`<p class="author">${author}</p>`}
         <p class="name" title=${item.id}><bdi>${item.parent ?? item.id}</bdi></p>
         ${ids.length > 0 && html`<p class="because">Like${h(Miniatures, { known, ids })}</p>`}
-        ${markButtons(label, (label) => session.mark([item], label), { tabindex: -1 })}
+        ${markButtons(label, (pressed) => session.mark([item], pressed === label ? null : pressed), { tabindex: -1 })}
       </li>`;
   }, [item, label, author]);
 }

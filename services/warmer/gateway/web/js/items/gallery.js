@@ -20,7 +20,7 @@ export function gallery(label, items, caption, setting) {
   const entries = items.map(
     (item) => html`
       <li key=${item.id} data-id=${item.id}>
-        ${picture(item, () => openViewer(items, item, setting), { "aria-label": nameOf(item) })}
+        ${picture(setting.known.collection, item, () => openViewer(items, item, setting), { "aria-label": nameOf(item) })}
         <small>${caption(item)}</small>
       </li>`,
   );

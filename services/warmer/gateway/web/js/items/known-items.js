@@ -46,6 +46,6 @@ export const Miniatures = ({ known, ids }) =>
   useItems(known, ids).map(
     (item) => html`
       <span key=${item.id} class="miniature" role="img" title=${nameOf(item)} aria-label=${item.id}>
-        ${thumbnail(item)}
+        ${thumbnail(known.collection, item)}
       </span>`,
   );

@@ -1,9 +1,10 @@
 // Showing an item: small in a grid, or large with its player.
 
-import { h, html } from "../ui/dom.js";
+import { button, h, html } from "../ui/dom.js";
 import { clock, plain } from "../ui/format.js";
-import { useState } from "../ui/hooks.js";
+import { useLoad, useState } from "../ui/hooks.js";
 import { useDrawing } from "./box.js";
+import { renewLinks, useLinks, whyUnshown } from "./links.js";
 import { Spectrogram } from "./spectrogram.js";
 
 /** @import { Box } from "./box.js" */
@@ -23,6 +24,14 @@ const BY_SUFFIX = {
   video: /\.(mp4|m4v|mov|mkv|webm)($|[?#])/i,
   audio: /\.(wav|flac|mp3|og[ga]|opus|m4a|aac)($|[?#])/i,
 };
+
+/**
+ * In these a browser finds a moment exactly. In others it may be seconds off, count the time from
+ * another start, or play no sound without a word.
+ */
+const EXACT_TYPES = ["audio/wav", "audio/flac"];
+const ROUGH =
+  "In the whole file, your browser may start away from the moment that was found, or play no sound.";
 
 /**
  * `image`, `video`, `audio` or nothing. A user's own URL comes without a type.
@@ -73,8 +82,9 @@ function useShape() {
   return { shape, onLoad };
 }
 
-/** @param {{item: Item}} props */
-function Thumbnail({ item }) {
+/** @param {{collection: string, given: Item}} props */
+function Thumbnail({ collection, given }) {
+  const item = useLinks(given);
   const { shape, onLoad } = useShape();
   const [failed, setFailed] = useState("");
   const src = item.thumbnail_url ?? (kindOf(item) === "image" && item.media_url);
@@ -84,31 +94,43 @@ function Thumbnail({ item }) {
   const fit = kindOf(item) === "audio" ? "stretched" : isWhole ? "whole" : "cropped";
   return html`
     <img class=${fit} loading="lazy" src=${src} alt="" draggable=${false} onLoad=${onLoad}
-      onError=${() => setFailed(src)} />
+      onError=${() => renewLinks(collection, given).then(() => setFailed(src))} />
     ${outline(item.region, shape)}`;
 }
 
-/** @param {Item} item */
-export const thumbnail = (item) => h(Thumbnail, { item, key: item.id });
+/**
+ * @param {string} collection
+ * @param {Item} given
+ */
+export const thumbnail = (collection, given) => h(Thumbnail, { collection, given, key: given.id });
+
+/** @param {{item: Item, retry: () => void}} props */
+function Unshown({ item, retry }) {
+  const { value: reason } = useLoad((signal) => whyUnshown(item, signal), []);
+  return html`
+    <div class="row aside">
+      <p>This is only the thumbnail. ${reason}</p>${button("Try again", retry, { look: "quiet" })}
+    </div>`;
+}
 
 /**
- * Sound and video start at the item's time. If the browser cannot open the original, the item's
- * preview takes its place, and failing that its thumbnail.
- * @param {{collection: string, item: Item} & StageOptions} props
+ * Sound and video play the item's own seconds, which the server cuts out as its preview, unless the
+ * browser is sure to find them in the original. Either stands in if the other fails.
+ * @param {{collection: string, given: Item} & StageOptions} props
  */
-function Stage({ collection, item, alt = nameOf(item), region = item.region, drawn, marked }) {
+function Stage({ collection, given, alt = nameOf(given), region = given.region, drawn, marked }) {
+  const item = useLinks(given);
   const drawing = useDrawing(drawn);
-  const [failures, setFailures] = useState(0);
+  const [failed, setFailed] = useState(/** @type {unknown[]} */ ([]));
+  const [wantsWhole, setWantsWhole] = useState(false);
   const [player, setPlayer] = useState(/** @type {HTMLMediaElement | null} */ (null));
   const { shape, onLoad } = useShape();
+  const { media_url: original, preview_url: preview } = item;
   const kind = kindOf(item);
-  const src = [item.media_url, item.preview_url][failures];
-  const fail = () => setFailures(failures + 1);
-  /** @param {{currentTarget: HTMLMediaElement}} event */
-  const checkPicture = ({ currentTarget: player }) => {
-    // A browser that lacks only the picture's codec plays the sound, and reports no error.
-    if (item.preview_url && "videoWidth" in player && !player.videoWidth) fail();
-  };
+  const isRough = kind !== "image" && preview && !EXACT_TYPES.includes(item.media_type ?? "");
+  const sources = isRough && !wantsWhole ? [preview, original] : [original, preview];
+  const src = sources.find((url) => url && !failed.includes(url));
+  const fail = () => renewLinks(collection, given).then(() => setFailed([...failed, src]));
   if (src && kind === "image")
     return html`
       <div class="stage">
@@ -116,22 +138,39 @@ function Stage({ collection, item, alt = nameOf(item), region = item.region, dra
           ...${drawing.attributes} />
         ${outline(drawing.box ?? region, shape, marked)}
       </div>`;
-  const offset = failures ? (item.time ?? 0) : 0;
-  const sight = () =>
-    item.thumbnail_url && player
-      ? h(Spectrogram, { collection, item, player, offset })
-      : thumbnail(item);
-  if (src && (kind === "video" || kind === "audio"))
+  if (!src || (kind !== "video" && kind !== "audio"))
     return html`
       <div class="stage">
-        ${kind === "audio" && sight()}
-        <${kind} key=${src} ref=${setPlayer} src=${src} controls autoplay playsinline onError=${fail}
-          currentTime=${(item.time ?? 0) - offset} onloadedmetadata=${checkPicture} />
+        ${thumbnail(collection, given)}
+        ${failed.length > 0 && h(Unshown, { item, retry: () => setFailed([]) })}
       </div>`;
+
+  /** @param {{currentTarget: HTMLMediaElement}} event */
+  const checkPicture = ({ currentTarget: player }) => {
+    // A browser that lacks only the picture's codec plays the sound, and reports no error.
+    if (preview && "videoWidth" in player && !player.videoWidth) fail();
+  };
+  const isClip = src === preview;
+  const offset = isClip ? (item.time ?? 0) : 0;
+  const sight =
+    item.thumbnail_url && player && (isClip || !isRough)
+      ? h(Spectrogram, { collection, item, player, offset })
+      : thumbnail(collection, given);
+  const other = isClip ? "Play the whole file" : "Play only the moment";
+  const note = isClip
+    ? failed.includes(original) && "This browser cannot play the whole file."
+    : ROUGH;
+  const choice = html`
+    <div class="row aside">
+      ${note && html`<p>${note}</p>`}
+      ${!sources.some((url) => failed.includes(url)) && button(other, () => setWantsWhole(isClip), { look: "quiet" })}
+    </div>`;
   return html`
     <div class="stage">
-      ${thumbnail(item)}
-      ${failures > 0 && html`<p>This browser cannot open the original, so this is its thumbnail.</p>`}
+      ${kind === "audio" && sight}
+      <${kind} key=${src} ref=${setPlayer} src=${src} controls autoplay playsinline onError=${fail}
+        currentTime=${(item.time ?? 0) - offset} onloadedmetadata=${checkPicture} />
+      ${isRough && item.time !== null && choice}
     </div>`;
 }
 
@@ -141,4 +180,4 @@ function Stage({ collection, item, alt = nameOf(item), region = item.region, dra
  * @param {StageOptions} [options]
  */
 export const stage = (collection, item, options) =>
-  html`<div class="screen">${h(Stage, { collection, item, ...options, key: item.id })}</div>`;
+  html`<div class="screen">${h(Stage, { collection, given: item, ...options, key: item.id })}</div>`;

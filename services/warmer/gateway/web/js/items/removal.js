@@ -1,28 +1,46 @@
-// Removing an item from its collection, or the file that it is a part of.
+// Removing items from their collection, each with the file that it is a part of.
 
+import { markedAmong } from "../files/clashes.js";
+import { fileList } from "../files/upload-tray.js";
 import { uploads } from "../files/uploads.js";
 import { post } from "../server/api.js";
+import { inCalls } from "../server/lookup.js";
 import { confirmDeletion } from "../ui/dialogs.js";
+import { html } from "../ui/dom.js";
+import { count } from "../ui/format.js";
 
 /** @import { Item } from "../server/types.js" */
 
 /**
- * Asks first. `removed` hears the id that was deleted.
+ * Asks first. `removed` hears the ids that were deleted.
  * @param {string} collection
- * @param {Item} item
- * @param {(id: string) => unknown} removed
+ * @param {Item[]} items
+ * @param {(ids: string[]) => unknown} removed
  */
-export async function removeItem(collection, item, removed) {
-  const id = item.parent ?? item.id;
-  const call = { path: { collection }, body: { ids: [id] } };
-  const marked = await post("/collections/{collection}/items/labelled", call);
-  const text = [
-    `It will be deleted from ${collection} for good${item.parent ? ", with all its parts" : ""}.`,
-    marked.ids.length ? "It is marked in a search, which will no longer learn from it." : "",
-  ];
-  await confirmDeletion(`Delete ${id}?`, text.join(" "), async () => {
-    await post("/collections/{collection}/items/delete", call);
-    uploads.dispatchEvent(new Event("written"));
-    removed(id);
+export async function removeItems(collection, items, removed) {
+  const ids = [...new Set(items.map(({ id, parent }) => parent ?? id))];
+  const wholes = new Set(items.map(({ parent }) => parent));
+  const marked = await markedAmong(collection, ids);
+  const entries = ids.map((id) => ({
+    id,
+    reason: wholes.has(id) ? "The whole file, with all its parts." : "",
+  }));
+  const text = html`
+    <p>
+      ${ids.length > 1 ? "These" : "This"} will be deleted from ${collection} for good.
+      ${marked.size > 0 && " Searches will no longer learn from the marks on what you delete."}
+    </p>
+    ${fileList(entries)}`;
+  const what =
+    ids.length > 1
+      ? count(ids.length, items.some(({ parent }) => parent) ? "file" : "item")
+      : ids[0];
+  await confirmDeletion(`Delete ${what}?`, text, async () => {
+    for (const some of inCalls(ids)) {
+      const call = { path: { collection }, body: { ids: some } };
+      await post("/collections/{collection}/items/delete", call);
+      uploads.dispatchEvent(new Event("written"));
+      removed(some);
+    }
   });
 }

@@ -2,7 +2,7 @@
 
 import { get } from "../server/api.js";
 import { itemsWithIds } from "../server/lookup.js";
-import { html, withValue } from "../ui/dom.js";
+import { button, html, withValue } from "../ui/dom.js";
 import { clock, percent } from "../ui/format.js";
 import { useLoad, useRef, useState } from "../ui/hooks.js";
 
@@ -13,6 +13,21 @@ import { useLoad, useRef, useState } from "../ui/hooks.js";
 
 const LEAST_HEIGHT = 0.06;
 const PAUSE_MS = 400;
+const FINGER_PIXELS = 24;
+
+/**
+ * The place of the likeliest part within `reach` places of `index`; of equals, the nearest.
+ * @param {Part[]} parts
+ * @param {number} index
+ * @param {number} reach
+ */
+function likeliestNear(parts, index, reach) {
+  let best = index;
+  for (let step = 1; step <= reach; step++)
+    for (const place of [index - step, index + step])
+      if (parts[place]?.probability > parts[best].probability) best = place;
+  return best;
+}
 
 /**
  * One bar for each part, as a path. A hairline keeps a bar visible among thousands.
@@ -37,6 +52,8 @@ export function Timeline({ session, item, file, go }) {
   );
   const [aimed, setAimed] = useState(/** @type {number | null} */ (null));
   const latest = useRef(0);
+  /** How many bars to each side the finger on the timeline covers. */
+  const reach = useRef(0);
   if (error) return html`<p class="timeline note">The timeline could not be loaded.</p>`;
   if (!value) return html`<div class="timeline" />`;
   const { parts } = value;
@@ -48,10 +65,17 @@ export function Timeline({ session, item, file, go }) {
       parts.findLastIndex(({ time }) => time <= (item.time ?? 0)),
     );
   const text = `${clock(parts[index].time)}, ${percent(parts[index].probability)} likely`;
-  /** @param {string} chosen */
-  const choose = async (chosen) => {
+  /** @param {PointerEvent & {currentTarget: HTMLElement}} event */
+  const touch = ({ pointerType, currentTarget }) => {
+    const bars = (parts.length * FINGER_PIXELS) / 2 / currentTarget.clientWidth;
+    reach.current = pointerType === "touch" ? Math.floor(bars) : 0;
+  };
+  /** @param {number} place */
+  const choose = async (place) => {
     const turn = ++latest.current;
-    const [part] = await itemsWithIds(session.collection, [parts[Number(chosen)].id]);
+    reach.current = 0;
+    setAimed(place);
+    const [part] = await itemsWithIds(session.collection, [parts[place].id]);
     if (turn !== latest.current) return;
     setAimed(null);
     if (part) go(part);
@@ -59,6 +83,18 @@ export function Timeline({ session, item, file, go }) {
   /** @param {"positive" | "negative"} label */
   const marked = (label) =>
     bars(parts, label, ({ id }) => Number(session.labels.get(id) === label));
+  /**
+   * @param {string} label
+   * @param {"previous" | "next"} symbol
+   * @param {number} to
+   */
+  const step = (label, symbol, to) =>
+    button(label, () => parts[to] && choose(to), {
+      look: "bare",
+      symbol,
+      "aria-disabled": !parts[to],
+      "data-repeats": true,
+    });
   const last = parts[parts.length - 1];
   return html`
     <div class="timeline">
@@ -69,9 +105,14 @@ export function Timeline({ session, item, file, go }) {
       </svg>
       <input type="range" max=${parts.length - 1} value=${index} aria-label="Timeline" aria-valuetext=${text}
         style=${{ "--parts": String(parts.length) }}
-        onInput=${withValue((chosen) => setAimed(Number(chosen)))} onChange=${withValue(choose)} />
+        onInput=${withValue((chosen) => setAimed(Number(chosen)))} onPointerDown=${touch}
+        onChange=${withValue((chosen) => choose(likeliestNear(parts, Number(chosen), reach.current)))} />
       <div class="row apart">
-        <small>${clock(parts[0].time)}</small><small>${text}</small><small>${clock(last.end ?? last.time)}</small>
+        <small>${clock(parts[0].time)}</small>
+        <div class="row">
+          ${step("Earlier part", "previous", index - 1)}<small>${text}</small>${step("Later part", "next", index + 1)}
+        </div>
+        <small>${clock(last.end ?? last.time)}</small>
       </div>
     </div>`;
 }

@@ -2,26 +2,36 @@
 
 import { placeOf } from "../search/session.js";
 import { takesFiles } from "../search/starts.js";
+import { itemsWithIds } from "../server/lookup.js";
 import { Frame, openModal } from "../ui/dialogs.js";
-import { button, h, html } from "../ui/dom.js";
-import { percent, plain } from "../ui/format.js";
-import { useState, useStore } from "../ui/hooks.js";
+import { button, h, html, oneAtATime } from "../ui/dom.js";
+import { number, percent, plain } from "../ui/format.js";
+import { useLayoutEffect, useRef, useState, useStore } from "../ui/hooks.js";
 import { announce, toast } from "../ui/notices.js";
 import { useKeys } from "../ui/shortcuts.js";
 import { boxKeys, MIDDLE } from "./box.js";
 import { markButtons, markKeys, WORDS } from "./card.js";
 import { Miniatures } from "./known-items.js";
+import { useLinks } from "./links.js";
 import { kindOf, nameOf, stage } from "./media.js";
 import { roundFor, useRegions } from "./regions.js";
-import { removeItem } from "./removal.js";
+import { removeItems } from "./removal.js";
 import { Timeline } from "./timeline.js";
 
 /** @import { Label, ShownItem } from "../server/types.js" */
 /** @import { Box } from "./box.js" */
 /** @import { KnownItems } from "./known-items.js" */
+/** @import { Results } from "../search/results.js" */
 /** @import { Context } from "../search/workspace.js" */
 
-/** @typedef {Pick<Context, "known"> & Partial<Context>} Setting Without a session, nothing is marked. */
+/**
+ * @typedef {object} Origin Where the items come from.
+ * @property {Results} [supply] It has their further pages.
+ * @property {{title: string, ids: () => string[]}} [shelf] They are some of these, which have one mark.
+ * @property {boolean} [confirms] Their marks are in doubt, so to give one again says that it was meant.
+ */
+
+/** @typedef {Pick<Context, "known"> & Partial<Context> & Origin} Setting Without a session, nothing is marked. */
 
 /**
  * @typedef {object} State
@@ -32,13 +42,33 @@ import { Timeline } from "./timeline.js";
  */
 
 const MINIATURES = 12;
+const FETCH_WHEN_LEFT = 8;
+
+/**
+ * The first items, and those that follow as the user comes near their end. None changes its place.
+ * @param {ShownItem[]} first
+ * @param {number} index
+ * @param {Results} [supply]
+ */
+function useItemsOf(first, index, supply) {
+  const items = useRef([...first]).current;
+  useStore(supply);
+  const held = new Set(items.map(({ id }) => id));
+  items.push(...(supply?.items ?? []).filter(({ id }) => !held.has(id)));
+  const isDue = index + FETCH_WHEN_LEFT >= items.length && supply?.ranking?.hasMore;
+  useLayoutEffect(() => {
+    if (isDue) supply.more();
+  }, [index, items.length]);
+  return items;
+}
 
 /**
  * @param {ShownItem} item
  * @param {KnownItems} known
  * @param {string | null | undefined} author
+ * @param {string | null} original
  */
-function details(item, known, author) {
+function details(item, known, author, original) {
   /**
    * @param {string} title
    * @param {string[] | null} [ids]
@@ -58,7 +88,7 @@ function details(item, known, author) {
     ${others("Ranked here because it is like", item.because)}
     ${others("Near-copies, which get the same mark", item.duplicates)}
     <dl class="facts">${facts.map(([name, value]) => html`<dt>${name}</dt><dd>${plain(value)}</dd>`)}</dl>
-    ${item.media_url && html`<a href=${item.media_url} target="_blank" rel="noopener">Open the original</a>`}`;
+    ${original && html`<a href=${original} target="_blank" rel="noopener">Open the original</a>`}`;
 }
 
 /**
@@ -75,13 +105,16 @@ function boxHint(box, hasRegions) {
     </small>`;
 }
 
-/** @param {{dialog: HTMLDialogElement, items: ShownItem[], place: {index: number}, setting: Setting}} props */
-function Viewer({ dialog, items, place, setting }) {
-  const { known, session, startFrom, removed, starter, collection } = setting;
-  const [state, setState] = useState(/** @type {State} */ ({ index: place.index }));
+/** @param {{dialog: HTMLDialogElement, first: ShownItem[], place: {item: ShownItem}, setting: Setting}} props */
+function Viewer({ dialog, first, place, setting }) {
+  const { known, session, startFrom, removed, starter, collection, supply, shelf, confirms } =
+    setting;
+  const [state, setState] = useState(/** @type {State} */ ({ index: first.indexOf(place.item) }));
   const { index, isAnswered, part, box } = state;
+  const items = useItemsOf(first, index, supply);
   const item = part ?? items[index];
-  place.index = index;
+  const { media_url } = useLinks(item);
+  place.item = items[index];
   useStore(session);
   /** @param {number} to */
   const show = (to) => setState({ index: items[to] ? to : index });
@@ -109,12 +142,20 @@ function Viewer({ dialog, items, place, setting }) {
     return session?.markRegions(file, regions, round);
   };
   /** @param {Label | null} label */
-  const markByButton = (label) => (marksBox ? markBox(label) : session?.mark([item], label));
+  const give = (label) =>
+    confirms && !part ? session?.confirm(item, label) : session?.mark([item], label);
+  /** @param {Label | null} label */
+  const markByButton = (label) => (marksBox ? markBox(label) : give(label));
   /** @param {Label | null} label */
   const mark = (label) => {
     if (marksBox) return markBox(label);
-    if (label && isAnswered) return announce("That was the last item.");
-    session?.mark([item], label);
+    if (label && isAnswered) {
+      if (items[index + 1]) return show(index + 1); // a page has come meanwhile
+      return toast(
+        supply?.ranking?.hasMore ? "More are being loaded." : "That was the last of these.",
+      );
+    }
+    give(label);
     if (part) return; // the user is working through one file
     if (label && items[index + 1]) show(index + 1);
     else setState({ index, isAnswered: Boolean(label) });
@@ -127,11 +168,19 @@ function Viewer({ dialog, items, place, setting }) {
     item.parent &&
     item.time !== null &&
     h(Timeline, { session, item, file, key: file, go: (part) => setState({ index, part }) });
-  const erase = () =>
-    removeItem(known.collection, item, (id) => {
-      dialog.close();
-      removed?.(id);
-    });
+  /**
+   * @param {string} label
+   * @param {() => Promise<ShownItem[]>} find
+   */
+  const deletion = (label, find) => {
+    const erase = async () =>
+      removeItems(known.collection, await find(), (ids) => {
+        dialog.close();
+        removed?.(ids);
+      });
+    return button(label, oneAtATime(erase), { look: "quiet needs-write", symbol: "trash" });
+  };
+  const alike = shelf?.ids() ?? [];
   useKeys(dialog, {
     ...(session && markKeys(mark)),
     ArrowLeft: () => show(index - 1),
@@ -152,7 +201,12 @@ function Viewer({ dialog, items, place, setting }) {
    * @param {number} to
    */
   const step = (label, symbol, to) =>
-    button(label, () => show(to), { look: "bare", symbol, "aria-disabled": !items[to] });
+    button(label, () => show(to), {
+      look: "bare",
+      symbol,
+      "aria-disabled": !items[to],
+      "data-repeats": true,
+    });
   const author = session?.authorOf(item);
   const marked = regions?.flatMap(({ id, region }) => {
     const label = session?.labels.get(id);
@@ -170,8 +224,10 @@ function Viewer({ dialog, items, place, setting }) {
       ${startFrom && button(box ? "Search for this box" : "More like this", similar, { look: box ? "primary" : "", symbol: "search", key: "M" })}
       ${takesBox && button(box ? "Remove the box" : "Draw a box", toggleBox, { symbol: "box", key: "D" })}
       ${takesBox && boxHint(box, regions?.length !== 0)}
-      <div class="about">${details(item, known, author)}</div>
-      ${removed && button("Delete this item", erase, { look: "quiet needs-write", symbol: "trash" })}
+      ${session && button("Clear the mark", () => markByButton(null), { symbol: "undo", key: "Backspace", "aria-disabled": !marksBox && !session.labelOf(item) })}
+      <div class="about">${details(item, known, author, media_url)}</div>
+      ${removed && deletion("Delete this item", async () => [item])}
+      ${alike.length > 1 && deletion(`Delete all ${number(alike.length)} under ${shelf?.title}`, () => itemsWithIds(known.collection, alike))}
     </div>`;
   return h(Frame, { dialog, title: nameOf(item) }, content);
 }
@@ -183,7 +239,9 @@ function Viewer({ dialog, items, place, setting }) {
  * @param {Setting} setting
  */
 export async function openViewer(items, first, setting) {
-  const place = { index: items.indexOf(first) };
-  await openModal((dialog) => h(Viewer, { dialog, items, place, setting }), { look: "viewer" });
-  return items[place.index];
+  const place = { item: first };
+  const draw = (/** @type {HTMLDialogElement} */ dialog) =>
+    h(Viewer, { dialog, first: items, place, setting });
+  await openModal(draw, { look: "viewer" });
+  return place.item;
 }

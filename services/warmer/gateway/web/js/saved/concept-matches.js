@@ -11,8 +11,9 @@ import { takesFiles } from "../search/starts.js";
 import { get } from "../server/api.js";
 import { watchCollection } from "../server/arrivals.js";
 import { mayWrite } from "../server/key.js";
-import { button, h, html, loaded, state } from "../ui/dom.js";
-import { date, marks, percent, sentence } from "../ui/format.js";
+import { button, h, html, loaded, oneAtATime, state } from "../ui/dom.js";
+import { download } from "../ui/download.js";
+import { count, date, marks, percent, sentence } from "../ui/format.js";
 import { useMemo, useState, useWhileShown } from "../ui/hooks.js";
 import { usePages } from "../ui/pages.js";
 import { conceptActions } from "./concepts.js";
@@ -23,6 +24,17 @@ import { trail } from "./saved.js";
 /** @import { Opener } from "../main.js" */
 
 const PAGE = 48;
+const EXPORTED_PER_CALL = 1000;
+const COLUMNS = /** @type {const} */ (["id", "parent", "time", "end", "score", "probability"]);
+
+/**
+ * As in the server's own CSV, text that a spreadsheet would run as a formula gets a leading `'`.
+ * @param {string | number | null} value
+ */
+const cell = (value) =>
+  typeof value === "string"
+    ? `"${value.replace(/^(?=[\t\r\n]|\s*[=+@-])/, "'").replaceAll('"', '""')}"`
+    : (value ?? "");
 
 /** @param {Schemas["Hit"]} item */
 const caption = (item) =>
@@ -38,20 +50,43 @@ function ConceptMatches({ collection, concept }) {
     (signal) => watchCollection(collection, () => setRevision(collection.revision), signal),
     [],
   );
+  /**
+   * @param {{cursor: string | null, limit: number}} page
+   * @param {AbortSignal} [signal]
+   */
+  const read = (page, signal) =>
+    get("/collections/{collection}/concepts/{concept}/matches", {
+      path: { collection: name, concept: concept.name },
+      query: { ...page, since, version: concept.version },
+      signal,
+    });
+  const [total, setTotal] = useState(0);
   const matches = usePages(
     async (cursor, signal) => {
-      const { results, next_cursor } = await get(
-        "/collections/{collection}/concepts/{concept}/matches",
-        {
-          path: { collection: name, concept: concept.name },
-          query: { since, cursor, limit: PAGE },
-          signal,
-        },
-      );
-      return [results, next_cursor];
+      const reply = await read({ cursor, limit: PAGE }, signal);
+      setTotal(reply.total);
+      return [reply.results, reply.next_cursor];
     },
     [since, revision],
   );
+  const exportAll = async () => {
+    const lines = [`\ufeff${COLUMNS}\r\n`]; // Excel reads UTF-8 only after a byte order mark
+    /** @type {string | null} */
+    let cursor = null;
+    do {
+      const page = await read({ cursor, limit: EXPORTED_PER_CALL });
+      for (const hit of page.results) lines.push(`${COLUMNS.map((each) => cell(hit[each]))}\r\n`);
+      cursor = page.next_cursor;
+    } while (cursor);
+    download(URL.createObjectURL(new Blob(lines, { type: "text/csv" })), `${concept.name}.csv`);
+  };
+  /** @param {Schemas["Hit"][]} items */
+  const found = (items) => html`
+    <div class="row apart">
+      <h2>${count(total, since ? "new match" : "match", since ? "new matches" : "matches")}</h2>
+      ${button("Export as CSV", oneAtATime(exportAll), { symbol: "download" })}
+    </div>
+    ${gallery("Matches", items, caption, { known })}`;
   const mayAdd = takesFiles(collection) && mayWrite();
   /** @param {Found} found */
   const add = (found) => upload(name, found);
@@ -76,7 +111,7 @@ function ConceptMatches({ collection, concept }) {
         ${button("Added since it was saved", () => setSince(concept.revision), { "aria-pressed": since > 0 })}
         ${button("All matches", () => setSince(0), { "aria-pressed": !since })}
       </div>
-      ${loaded(matches, (items) => (items.length ? gallery("Matches", items, caption, { known }) : none))}
+      ${loaded(matches, (items) => (items.length ? found(items) : none))}
       ${matches.more}
     </div>`;
   return h(

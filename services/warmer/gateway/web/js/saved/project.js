@@ -1,15 +1,15 @@
 // The view of a project: one item at a time, whose class a number key gives.
 
-import { address, go } from "../address.js";
+import { address } from "../address.js";
 import { ProjectExport } from "../finish/export.js";
+import { picture } from "../items/card.js";
 import { nameOf, stage } from "../items/media.js";
 import { Layout } from "../layout.js";
 import { ADVICE } from "../search/panel.js";
 import { copyLink } from "../search/sharing.js";
 import { get, patch, post } from "../server/api.js";
-import { isKeyed } from "../server/key.js";
 import { form, openDialog } from "../ui/dialogs.js";
-import { button, h, html, loaded, once, state, submit, waiting } from "../ui/dom.js";
+import { button, find, h, html, loaded, state, submit, undoButton, waiting } from "../ui/dom.js";
 import { count, messageOf, number, percent } from "../ui/format.js";
 import { useLoad, useState, useStore, useWhileShown } from "../ui/hooks.js";
 import { useKeys } from "../ui/shortcuts.js";
@@ -23,13 +23,20 @@ import { trail } from "./saved.js";
 
 const NUMBER_KEYS = 9;
 const PAUSE_MS = 1000;
+const DISAGREEMENTS = 12;
+
+/** @param {Schemas["ClassOpinion"][]} opinions */
+const whoSaidWhat = (opinions) =>
+  opinions
+    .map(({ author, classes }) => `${author ?? "Someone"}: ${classes.join(" and ") || "none"}`)
+    .join(", ");
 
 /**
  * Where an item may have several classes, each button is a switch and Enter gives the answer.
  * @param {{item: Question, questions: Questions}} props
  */
 function Answers({ item, questions }) {
-  const { sessions, exclusive } = questions.project;
+  const { exclusive } = questions.project;
   const [ticks, setTicks] = useState({ item, names: /** @type {string[]} */ ([]) });
   const chosen = ticks.item === item ? ticks.names : [];
   /** @param {string} name */
@@ -40,7 +47,7 @@ function Answers({ item, questions }) {
       : [...chosen, name];
     setTicks({ item, names });
   };
-  const names = Object.keys(sessions);
+  const names = questions.classes;
   const keys = {
     ...Object.fromEntries(
       names.slice(0, NUMBER_KEYS).map((name, index) => [index + 1, pick(name)]),
@@ -55,7 +62,7 @@ function Answers({ item, questions }) {
     const likely = item.classes.find((each) => each.name === name);
     const key = index < NUMBER_KEYS ? index + 1 : undefined;
     return html`
-      <button type="button" class="button" onClick=${once(pick(name))} aria-keyshortcuts=${key}
+      <button type="button" class="button" onClick=${pick(name)} aria-keyshortcuts=${key}
         aria-pressed=${exclusive ? undefined : chosen.includes(name)}>
         ${key && html`<kbd class="needs-keyboard" aria-hidden="true">${key}</kbd>`}
         <span>${name}</span> <small>${likely && percent(likely.probability)}</small>
@@ -65,8 +72,8 @@ function Answers({ item, questions }) {
     <div class="classes" role="group" aria-label="Its class">
       ${classes}
       ${!exclusive && button("These", keys.Enter, { look: "primary", key: "Enter", "aria-disabled": !chosen.length })}
-      ${button("None of these", once(keys[0]), { key: "0" })}
-      ${button("Skip", once(keys.s), { look: "quiet", symbol: "skip", key: "S" })}
+      ${button("None of these", keys[0], { key: "0" })}
+      ${button("Skip", keys.s, { look: "quiet", symbol: "skip", key: "S" })}
     </div>`;
 }
 
@@ -77,6 +84,7 @@ function question(questions) {
     return html`
       ${stage(questions.project.collection, item)}
       <p class="note" role="status" data-id=${item.id}>${nameOf(item)}</p>
+      ${item.opinions && html`<p class="note">${whoSaidWhat(item.opinions)}</p>`}
       ${h(Answers, { item, questions })}`;
   if (questions.isFetching) return waiting("Choosing what to ask…");
   const again = button("Try again", () => questions.fetch());
@@ -110,60 +118,88 @@ function standing({ answered, classes, confused }, collection) {
   return html`<h2>${number(answered)} answered</h2><ul class="entries">${entries}</ul>${mixUps}`;
 }
 
+/**
+ * @param {Schemas["ProjectDisagreements"]} disagreements
+ * @param {Questions} questions
+ */
+function disputes({ total, results }, questions) {
+  if (!total) return null;
+  const { collection, can_manage } = questions.project;
+  const entries = results.map((item) => {
+    const review = () => {
+      questions.review(item);
+      find("main").focus(); // so that Enter gives the answer
+      scrollTo(0, 0);
+    };
+    return html`
+      <li key=${item.id}>
+        ${picture(collection, item, review, { "aria-label": nameOf(item) })}
+        <small>${whoSaidWhat(item.opinions)}</small>
+      </li>`;
+  });
+  const effect = can_manage
+    ? "Your answer then replaces everyone's."
+    : "The project's maker can settle them.";
+  return html`
+    <section aria-label="Disagreements">
+      <h2>${count(total, "disagreement")}</h2>
+      <p class="note">Choose one to answer it again. ${effect}</p>
+      <ul class="gallery">${entries}</ul>
+    </section>`;
+}
+
 /** @param {{collection: Collection, questions: Questions}} props */
 function Project({ collection, questions }) {
   const { project, path } = questions;
   useStore(questions);
-  useWhileShown((signal) => {
-    questions.fetch();
-    addEventListener("beforeunload", (event) => questions.unsaved && event.preventDefault(), {
-      signal,
-    });
-  }, []);
-  useKeys(window, { z: () => questions.undo() });
+  useWhileShown(() => questions.fetch(), []);
+  const undo = () => questions.undo();
+  useKeys(window, { z: undo });
+  const changes = [project.version, questions.classes.length];
   const progress = useLoad(
     (signal) => get("/projects/{project}/progress", { path, signal }),
-    [questions.saves],
+    changes,
+    PAUSE_MS,
+  );
+  const disagreements = useLoad(
+    (signal) =>
+      get("/projects/{project}/disagreements", { path, query: { limit: DISAGREEMENTS }, signal }),
+    changes,
     PAUSE_MS,
   );
   const addClasses = () =>
-    openDialog("Add classes", () =>
+    openDialog("Add classes", (close) =>
       form(
         async (value) => {
           const body = { classes: classesIn(collection, value("classes")) };
           await post("/projects/{project}/classes", { path, body });
-          go(location.href);
+          await questions.refresh();
+          close();
         },
         classesField(),
         html`<div class="row end">${submit("Add")}</div>`,
       ),
     );
   const share = async () => {
-    if (isKeyed() && !project.shared)
-      Object.assign(project, await patch("/projects/{project}", { path, body: { shared: true } }));
-    await copyLink(
-      `It holds no key.${isKeyed() ? " Anyone whose key sees this collection can now answer." : ""}`,
-    );
-  };
-  const undo = {
-    look: "quiet",
-    symbol: /** @type {const} */ ("undo"),
-    key: "Z",
-    "aria-disabled": !questions.canUndo,
+    if (!project.shared) await patch("/projects/{project}", { path, body: { shared: true } });
+    await questions.refresh();
+    await copyLink("answer");
   };
   const content = html`
     <div class="project">
       <div class="question">
-        <div class="row apart"><h1>${project.name}</h1>${button("Undo", () => questions.undo(), undo)}</div>
+        <div class="row apart"><h1>${project.name}</h1>${undoButton(undo, questions.canUndo)}</div>
         ${question(questions)}
       </div>
       <aside aria-label="This project">
         <section>
           ${loaded(progress, (value) => standing(value, collection.name))}
           <div class="row">
-            ${button("Add classes", addClasses, { symbol: "plus" })}${button("Share", share, { symbol: "link" })}
+            ${project.can_manage && button("Add classes", addClasses, { symbol: "plus" })}
+            ${button("Share", share, { symbol: "link" })}
           </div>
         </section>
+        ${project.shared && loaded(disagreements, (value) => disputes(value, questions))}
         ${h(ProjectExport, path)}
       </aside>
     </div>`;

@@ -21,6 +21,7 @@ export function classesIn({ features }, text) {
     .split("\n")
     .map((line) => line.trim())
     .filter(Boolean);
+  if (!names.length) throw new Error("Name at least one class.");
   return Object.fromEntries(
     names.map((name) => [name, readsText ? { query: { text: name } } : {}]),
   );
@@ -45,7 +46,7 @@ function createProject(collection) {
   openDialog("New project", () =>
     form(
       create,
-      field("Name", html`<input name="name" required autocomplete="off" />`),
+      field("Name", html`<input name="name" required pattern=".*\\S.*" autocomplete="off" />`),
       classesField(),
       html`
         <label class="check"><input type="checkbox" name="several" />An item may have several classes</label>
@@ -62,7 +63,7 @@ export function Projects({ collection }) {
     [],
   );
   /** @param {Schemas["Project"]} project */
-  function entry({ id, name, sessions, created_at }) {
+  function entry({ id, name, sessions, created_at, can_manage }) {
     const erase = () =>
       confirmDeletion(`Delete ${name}?`, "Its classes and answers will be deleted for good.", () =>
         remove("/projects/{project}", { path: { project: id } }).then(() => go(location.href)),
@@ -73,7 +74,7 @@ export function Projects({ collection }) {
           <strong>${name}</strong>
           <small>${count(Object.keys(sessions).length, "class", "classes")} · ${date(created_at)}</small>
         </a>
-        ${button(`Delete ${name}`, erase, { look: "bare", symbol: "trash" })}
+        ${can_manage && button(`Delete ${name}`, erase, { look: "bare", symbol: "trash" })}
       </li>`;
   }
   const none = html`<p class="note">None yet. A project sorts the items into several classes at once.</p>`;

@@ -1,10 +1,12 @@
-// The view of what a collection has kept: its projects, its concepts and its searches.
+// The view of what a collection has kept: its projects, concepts, searches and missing files.
 
 import { address } from "../address.js";
 import { Layout } from "../layout.js";
 import { get } from "../server/api.js";
+import { mayWrite } from "../server/key.js";
 import { h, html, link } from "../ui/dom.js";
 import { Concepts } from "./concepts.js";
+import { MissingFiles } from "./missing.js";
 import { Projects } from "./projects.js";
 import { Searches } from "./searches.js";
 
@@ -31,6 +33,7 @@ function Saved({ collection }) {
       ${h(Concepts, { collection: name })}
       ${h(Projects, { collection })}
       ${h(Searches, { collection: name })}
+      ${mayWrite() && h(MissingFiles, { collection: name })}
     </div>`;
   return h(Layout, { title: `Saved in ${name}`, heading: trail(name) }, content);
 }

@@ -25,7 +25,7 @@ const titleOf = (summary) => summary.name ?? summary.text ?? marks(summary);
  */
 const entry = (collection, summary, note) => html`
   <a class="entry pictured" href=${address({ collection, session: summary.id })}>
-    <span class="miniature" aria-hidden="true">${summary.cover && thumbnail(summary.cover)}</span>
+    <span class="miniature" aria-hidden="true">${summary.cover && thumbnail(collection, summary.cover)}</span>
     <strong>${titleOf(summary)}</strong>
     <small>${note}</small>
   </a>`;
@@ -51,7 +51,7 @@ export function RecentSearches({ collection }) {
     (signal) =>
       get("/collections/{collection}/sessions", {
         path: { collection },
-        query: { limit: RECENT },
+        query: { limit: RECENT, order: "used_at" },
         signal,
       }),
     [],
@@ -60,7 +60,7 @@ export function RecentSearches({ collection }) {
   return html`
     <section class="recent">
       <h3>Recent searches</h3>
-      ${value.sessions.map((each) => entry(collection, each, date(each.created_at)))}
+      ${value.sessions.map((each) => entry(collection, each, date(each.used_at)))}
       <a href=${address({ collection, tab: "saved" })}>All searches</a>
     </section>`;
 }
@@ -74,7 +74,7 @@ export function Searches({ collection }) {
     async (cursor, signal) => {
       const { sessions, next_cursor } = await get("/collections/{collection}/sessions", {
         path: { collection },
-        query: { search, cursor, limit: PAGE },
+        query: { search, cursor, limit: PAGE, order: "used_at" },
         signal,
       });
       return [sessions, next_cursor];
@@ -98,13 +98,13 @@ export function Searches({ collection }) {
     const notes = [
       title !== marks(summary) && marks(summary),
       summary.shared && "shared",
-      date(summary.created_at),
+      date(summary.used_at),
     ];
     return html`
       <li key=${summary.id}>
         ${entry(collection, summary, notes.filter(Boolean).join(" · "))}
-        ${button(`Rename ${title}`, rename, { look: "bare", symbol: "edit" })}
-        ${button(`Delete ${title}`, erase, { look: "bare", symbol: "trash" })}
+        ${summary.can_manage && button(`Rename ${title}`, rename, { look: "bare", symbol: "edit" })}
+        ${summary.can_manage && button(`Delete ${title}`, erase, { look: "bare", symbol: "trash" })}
       </li>`;
   }
   const none =

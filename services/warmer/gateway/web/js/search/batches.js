@@ -1,6 +1,7 @@
 // "Teach it": batches of the items whose labels teach most. The next one is always fetched ahead.
 
 import { post, remove, resultOf } from "../server/api.js";
+import { RESERVE_SECONDS, releaseOnLeaving } from "../server/reservations.js";
 
 /** @import { ShownItem } from "../server/types.js" */
 /** @import { Session } from "./session.js" */
@@ -8,7 +9,6 @@ import { post, remove, resultOf } from "../server/api.js";
 const LEAST_SIZE = 10;
 const MOST_EXCLUDED = 5000;
 const PAUSE_MS = 700;
-export const RESERVE_SECONDS = 600;
 
 export class Batches {
   /** @type {Set<string>} */
@@ -17,6 +17,8 @@ export class Batches {
   #ready = null;
   /** @type {Promise<ShownItem[] | null> | null} */
   #coming = null;
+  /** @type {ShownItem[]} */
+  #reserved = [];
 
   /**
    * It lasts until `signal` aborts.
@@ -35,12 +37,12 @@ export class Batches {
       timer = setTimeout(() => this.#shown.size && this.#fetchAhead(), PAUSE_MS);
     };
     session.subscribe(renew, signal);
-    signal.addEventListener("abort", () => {
-      clearTimeout(timer);
-      // If this fails, the reservations run out by themselves.
-      if (session.stored.shared)
-        remove("/sessions/{session}/reservations", { path: session.path }).catch(() => {});
-    });
+    signal.addEventListener("abort", () => clearTimeout(timer));
+    releaseOnLeaving(
+      () => this.#reserved.filter((item) => !session.labelOf(item)).map(({ id }) => id),
+      (call) => remove("/sessions/{session}/reservations", { ...call, path: session.path }),
+      signal,
+    );
   }
 
   async next() {
@@ -74,11 +76,14 @@ export class Batches {
     const exclude = [...this.#shown].slice(-MOST_EXCLUDED);
     const columns = this.columns();
     const size = columns * Math.ceil(LEAST_SIZE / columns); // whole rows
+    const { shared } = session.stored;
     const job = await post("/sessions/{session}/batches", {
       path: session.path,
-      body: { size, exclude, ...(session.stored.shared && { reserve_seconds: RESERVE_SECONDS }) },
+      body: { size, exclude, ...(shared && { reserve_seconds: RESERVE_SECONDS }) },
       signal,
     });
-    return (await resultOf(job, { signal })).items;
+    const { items } = await resultOf(job, { signal });
+    if (shared) this.#reserved.push(...items);
+    return items;
   }
 }

@@ -79,13 +79,37 @@ export class GridFocus extends Store {
     if (move?.scroll) card.scrollIntoView({ block: "nearest" });
   }
 
-  /** The places of the cards whose pictures can be seen whole, with nothing lying over them. */
+  /** The place of the card in focus if it can be seen, and else of the first that can. */
+  get place() {
+    const seen = this.onScreen();
+    return seen.includes(this.index) ? this.index : (seen[0] ?? this.index);
+  }
+
+  /** The places of the cards whose pictures lie between the bars, and under nothing. */
   onScreen() {
     const top = document.querySelector(".toolbar")?.getBoundingClientRect().bottom ?? 0;
     const bottom = document.querySelector(".actions")?.getBoundingClientRect().top ?? innerHeight;
-    return [...(this.list.current?.querySelectorAll(".card") ?? [])]
-      .filter((card) => card.getBoundingClientRect().top >= top - 1)
-      .filter((card) => (card.firstElementChild ?? card).getBoundingClientRect().bottom <= bottom)
-      .map(indexOf);
+    const covered = this.covered();
+    return this.#where((box) => box.top >= top - 1 && box.bottom <= bottom).filter(
+      (index) => !covered.includes(index),
+    );
+  }
+
+  /** The places of the cards whose pictures lie under the tray of uploads, or under a notice. */
+  covered() {
+    const covers = [...document.querySelectorAll(".tray section, :popover-open")].map((each) =>
+      each.getBoundingClientRect(),
+    );
+    return this.#where((a) =>
+      covers.some(
+        (b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom,
+      ),
+    );
+  }
+
+  /** @param {(box: DOMRect) => boolean} test */
+  #where(test) {
+    const pictures = [...(this.list.current?.querySelectorAll(".card > .picture") ?? [])];
+    return pictures.filter((each) => test(each.getBoundingClientRect())).map(indexOf);
   }
 }

@@ -102,7 +102,7 @@ export function Grid({ context, focus }) {
   const hadFocus = focus.isWithin; // read before the cards are replaced
   /** @param {ShownItem} item */
   const enlarge = async (item) => {
-    const last = await openViewer(results.items, item, context);
+    const last = await openViewer(results.items, item, { ...context, supply: results });
     focus.moveTo(results.items.findIndex(({ id }) => id === last.id));
   };
   /** @param {FocusEvent & {target: Element}} event */
@@ -114,8 +114,8 @@ export function Grid({ context, focus }) {
   useLayoutEffect(() => {
     focus.isAnswered = false;
     focus.rest(0);
-    if (hadFocus) focus.moveTo(0, false);
     scrollTo(0, 0);
+    if (hadFocus || results.startsAt) focus.moveTo(results.startsAt, results.startsAt > 0);
   }, [showings]);
   useLayoutEffect(() => {
     focus.rest(Math.min(focus.index, items.length - 1));

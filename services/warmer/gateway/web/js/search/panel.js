@@ -3,7 +3,7 @@
 import { address } from "../address.js";
 import { askForName, RecentSearches } from "../saved/searches.js";
 import { button, h, html, link } from "../ui/dom.js";
-import { messageOf, number, percent } from "../ui/format.js";
+import { count, listed, messageOf, number, percent } from "../ui/format.js";
 import { useState, useWhileShown } from "../ui/hooks.js";
 import { icon } from "../ui/icons.js";
 import { LABELS } from "./session.js";
@@ -68,7 +68,8 @@ function origin({ query, concept }) {
 
 /** @param {Session} session */
 function naming(session) {
-  const { name } = session.stored;
+  const { name, can_manage } = session.stored;
+  if (!can_manage) return name && html`<div class="named"><strong>${name}</strong></div>`;
   const rename = () => askForName(name, (name) => session.configure({ name }));
   if (!name)
     return html`<div class="row">${button("Name this search", rename, { symbol: "saved" })}</div>`;
@@ -93,6 +94,8 @@ export function Panel({ context, progress }) {
   const { session } = context;
   const { collection } = session;
   const [right, wrong] = LABELS.map((label) => number(session.ids(label).length));
+  const { ignored } = session.stored;
+  const idle = `${count(ignored.length, "more mark teaches", "more marks teach")} nothing, since ${listed(ignored)} ${ignored.length > 1 ? "are" : "is"} missing or deleted.`;
   const guidance = progress.error
     ? html`<h2>No advice for now</h2><p class="note">${messageOf(progress.error)}</p>`
     : advice(progress.value ?? FIRST_STEP, context);
@@ -104,6 +107,7 @@ export function Panel({ context, progress }) {
         ${session.id && naming(session)}
         ${origin(session.stored)}
         ${LABELS.map((label) => h(Shelf, { context, label }))}
+        ${ignored.length > 0 && html`<p class="note">${idle}</p>`}
         <div class="row">
           ${button("Share", () => share(session), { symbol: "link" })}
           ${link("New search", address({ collection }), { symbol: "plus" })}

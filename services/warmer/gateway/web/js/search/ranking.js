@@ -1,5 +1,7 @@
 // "Best results": the ranking, page after page.
 
+import { settled } from "../server/outbox.js";
+
 /** @import { Session } from "./session.js" */
 
 export const PAGE = 48;
@@ -28,10 +30,10 @@ export class Ranking {
   }
 
   async next() {
-    if (!this.#page) await this.session.settled();
-    this.#page ??= this.session.pager({ limit: PAGE, explain: this.explain }, this.signal);
+    if (!this.#page) await settled();
+    this.#page ??= this.session.pager({ limit: PAGE, explain: this.explain });
     this.#hasGrown &&= Boolean(this.#cursor);
-    const { results, next_cursor, warnings } = await this.#page(this.#cursor);
+    const { results, next_cursor, warnings } = await this.#page(this.#cursor, this.signal);
     this.#cursor = next_cursor;
     this.warnings = warnings;
     return results;

@@ -1,6 +1,6 @@
 // The middle of the workspace: either tab's cards, and the bar that moves the search on.
 
-import { button, h, html, state, waiting } from "../ui/dom.js";
+import { button, h, html, state, undoButton, waiting } from "../ui/dom.js";
 import { count, messageOf, sentence } from "../ui/format.js";
 import { useMemo, useRef, useWhileShown } from "../ui/hooks.js";
 import { announce, toast } from "../ui/notices.js";
@@ -68,13 +68,17 @@ export function ResultsView({ context, whyEmpty }) {
   const { items, arrived, isSample, newMarks } = results;
   const focus = useMemo(() => new GridFocus(results), []);
   results.columns = () => focus.columns;
+  results.place = () => focus.place;
   const [isTeaching, isLoading] = [results.tab === "teach", results.loading === "first"];
   /** @param {ShownItem} item */
   const isOpen = (item) => !session.labelOf(item);
 
   function rejectRest() {
     if (isLoading) return;
-    const meant = isTeaching ? items : focus.onScreen().map((index) => items[index]);
+    const covered = focus.covered();
+    const meant = isTeaching
+      ? items.filter((_, index) => !covered.includes(index))
+      : focus.onScreen().map((index) => items[index]);
     const unmarked = meant.filter(isOpen);
     session.mark(unmarked, "negative");
     announce(`Marked ${count(unmarked.length, "item")} wrong.`);
@@ -103,13 +107,13 @@ export function ResultsView({ context, whyEmpty }) {
     : changes.filter(Boolean).join(" · ");
   const next = isTeaching
     ? "Next batch"
-    : isSample && !newMarks
+    : isSample && !newMarks && session.stored.can_manage
       ? "Another sample"
       : "Update results";
   const look = [(isTeaching || newMarks || arrived) && "primary", isLoading && "working"];
   const bar = html`
     <div class="actions">
-      ${button("Undo", undo, { look: "quiet brief", symbol: "undo", key: "Z", "aria-disabled": !session.canUndo })}
+      ${undoButton(undo, session.canUndo, "brief")}
       <p class="note">${news}</p>
       ${button("Rest are wrong", rejectRest, { key: "X", "aria-disabled": !items.some(isOpen) })}
       <button type="button" class="button ${look.filter(Boolean).join(" ")}" aria-keyshortcuts="Enter"

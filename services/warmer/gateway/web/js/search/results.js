@@ -13,6 +13,7 @@ import { differences } from "./session.js";
 /** @import { Session } from "./session.js" */
 
 /** @typedef {"best" | "teach" | "finish"} Tab */
+/** @typedef {{results: Results, place: number}} Visit */
 
 export class Results extends Store {
   /** @type {Tab} */
@@ -31,6 +32,10 @@ export class Results extends Store {
   error = null;
   /** How many cards make a row. The grid sets it. */
   columns = () => 1;
+  /** The place of the card that the user is at. The grid sets it. */
+  place = () => 0;
+  /** The place of the card at which the grid starts: the first, unless the user has come back. */
+  startsAt = 0;
   #turn = new AbortController();
   /** @type {Batches | Ranking | null} */
   #source = null;
@@ -47,6 +52,14 @@ export class Results extends Store {
     this.session = session;
     this.known = known;
     signal.addEventListener("abort", () => this.#turn.abort());
+    session.lost = (id) => this.drop(id);
+    // A batch from before the search was shared is not reserved, so a colleague would get it too.
+    let { shared } = session.stored;
+    session.subscribe(() => {
+      const isNew = session.stored.shared && !shared;
+      ({ shared } = session.stored);
+      if (isNew && this.tab === "teach") this.restart();
+    }, signal);
   }
 
   get newMarks() {
@@ -75,6 +88,22 @@ export class Results extends Store {
         ? new Batches({ session, columns: () => this.columns(), signal })
         : new Ranking({ session, explain, signal });
     return this.#load();
+  }
+
+  /**
+   * Shows again what an earlier visit to this search showed, if that can be continued.
+   * @param {Visit} visit
+   */
+  resume({ results: former, place }) {
+    const { ranking } = former;
+    const isSame =
+      JSON.stringify(former.session.settings) === JSON.stringify(this.session.settings);
+    if (!ranking || !isSame || former.loading === "first" || !former.items.length) return;
+    ranking.signal = this.#turn.signal;
+    [this.#source, this.#labelsShown] = [ranking, former.#labelsShown];
+    [this.items, this.isSample, this.startsAt] = [former.items, former.isSample, place];
+    this.known.note(this.items);
+    this.loading = null;
   }
 
   async advance() {
@@ -160,6 +189,7 @@ export class Results extends Store {
       [this.items, this.error] = [[], error];
     }
     this.showings++;
+    this.startsAt = 0;
     this.#begin(null);
     if (this.arrived && !this.items.length) await this.restart();
   }

@@ -1,18 +1,22 @@
 // A search as the page knows it. A mark shows at once, and is saved in order behind the scenes.
 // The server gets a session only when there is something to keep; until then `id` is null.
 
-import { get, patch, post, statusOf } from "../server/api.js";
+import { get, patch, poll, post, statusOf } from "../server/api.js";
+import { goneAmong, itemsWithIds } from "../server/lookup.js";
+import { inTurn, send, settled, tell } from "../server/outbox.js";
+import { listed } from "../ui/format.js";
 import { Store } from "../ui/store.js";
 
 /** @import { Collection, Item, Label, Schemas, ShownItem } from "../server/types.js" */
 
 /** @typedef {"filter" | "group_by" | "collapse" | "seed"} Setting */
 /** @typedef {Pick<Schemas["SessionSettings"], Setting>} Settings */
-/** @typedef {"name" | "shared" | "target_recall" | "query" | "concept"} Trait */
+/** @typedef {"name" | "shared" | "target_recall" | "query" | "concept" | "can_manage"} Trait */
 /** @typedef {Setting | Trait | Label | "version" | "ignored" | "authors"} StoredField */
 /** @typedef {Pick<Schemas["Session"], StoredField> & {id: Schemas["Session"]["id"] | null}} Stored */
 /** @typedef {Pick<Schemas["NewSession"], "query" | "positive">} Start */
 /** @typedef {Map<string, Label | null>} Round New labels by id. Null clears. */
+/** @typedef {{round: Round, settle: boolean, isUndone: boolean}} Unsaved */
 
 /** @type {Label[]} */
 export const LABELS = ["positive", "negative", "skip"];
@@ -23,6 +27,7 @@ const BLANK = {
   seed: 0,
   name: null,
   shared: false,
+  can_manage: true,
   target_recall: null,
   concept: null,
   authors: {},
@@ -36,8 +41,14 @@ const BLANK = {
   ignored: [],
 };
 
-const SHARED_POLL_MS = 2500;
-const OWN_POLL_MS = 6000;
+/** These need no session on the server. */
+const SETTINGS = ["filter", "group_by", "collapse", "seed"];
+
+/**
+ * How long the page waits before it looks for others' changes.
+ * @param {boolean} hasCompany
+ */
+export const pollSeconds = (hasCompany) => (hasCompany ? 2.5 : 6);
 
 const randomSeed = () => Math.floor(Math.random() * 2 ** 31);
 
@@ -68,6 +79,12 @@ const labelsOf = (stored) =>
   new Map(LABELS.flatMap((label) => stored[label].map((id) => [id, label])));
 
 /**
+ * What a picture, or a frame of a video, has in common with its regions.
+ * @param {Item} item
+ */
+const frameOf = ({ id, parent, time }) => `${time} ${parent ?? id}`;
+
+/**
  * The place of the first item that has one of the ids, or else of one whose file has; or -1.
  * @param {Item[]} items
  * @param {string[]} ids
@@ -79,32 +96,42 @@ export function placeOf(items, ids) {
 
 export class Session extends Store {
   /** @type {Stored} */
-  stored = BLANK;
+  stored;
+  /** @type {Settings} What the user has set before the search was stored. */
+  view;
   /** @type {Map<string, Label>} What the page shows: the saved labels, then the unsaved ones. */
   labels = new Map();
   /** @type {Map<string, Label>} */
   #saved = new Map();
-  /** @type {Round[]} */
+  /** @type {Unsaved[]} */
   #unsaved = [];
-  /** @type {Promise<unknown>} */
-  #queue = Promise.resolve();
-  /** @type {Map<string, string[]>} The regions of each picture that has been marked by a box. */
+  /** @type {Set<string>} The ids whose marks this page has saved since it last read the labels. */
+  #unconfirmed = new Set();
+  /** @type {Map<string, Set<string>>} By `frameOf`, its regions that are or may become right. */
   #regions = new Map();
+  /** @type {Set<string>} The ids that need no looking up for that. */
+  #placed = new Set();
   /** Whether marks have come from elsewhere since this page opened the search. */
   #hasCompany = false;
   /** @type {Map<string, string | null>} Who gave the latest marks of a shared search. */
   authors = new Map();
   /** Changes only with `labels` and `authors`. Every card follows it. */
   marks = new Store();
+  /** @type {(id: string) => void} Hears of an item that turned out to have been deleted. */
+  lost = () => {};
 
   /**
+   * A new search. To make it a stored one, `load` that.
    * @param {Collection} collection
-   * @param {Stored | null} stored
+   * @param {Settings} view
    */
-  constructor({ name, regions }, stored) {
+  constructor({ name, regions }, view) {
     super();
     this.collection = name;
-    this.#adopt(stored ?? { ...BLANK, group_by: regions ? "parent" : null });
+    this.view = Object.fromEntries(
+      Object.entries(view).filter(([name]) => SETTINGS.includes(name)),
+    );
+    this.stored = { ...BLANK, group_by: regions ? "parent" : null, ...this.view };
   }
 
   get id() {
@@ -128,7 +155,7 @@ export class Session extends Store {
   }
 
   get canUndo() {
-    return this.isSaving || this.#ownRounds.length > 0;
+    return this.#unsaved.some(({ isUndone }) => !isUndone) || this.#ownRounds.length > 0;
   }
 
   /**
@@ -178,18 +205,28 @@ export class Session extends Store {
     return this.labelOf(item) && this.authors.get(this.markedId(item));
   }
 
-  /** Resolves when every change so far has been saved, or has failed. */
-  settled() {
-    return this.#queue;
-  }
-
   /**
-   * A null label clears. If saving fails, the marks are taken back.
+   * A null label clears. If the server refuses the marks, they are taken back.
    * @param {ShownItem[]} items
    * @param {Label | null} label
    */
   mark(items, label) {
-    return this.#give(items.flatMap((item) => [...this.#roundFor(item, label)]));
+    this.#place(items);
+    return this.#give(this.#news(items.flatMap((item) => [...this.#roundFor(item, label)])));
+  }
+
+  /**
+   * A mark that the user has thought over, which may be the one that the item has. From someone who
+   * manages the search it is final: it replaces colleagues' marks, and is doubted no more.
+   * @param {ShownItem} item
+   * @param {Label | null} label
+   */
+  confirm(item, label) {
+    const round =
+      this.labels.get(item.id) === label
+        ? new Map([[item.id, label]])
+        : this.#news([...this.#roundFor(item, label)]);
+    return this.#give(round, this.stored.can_manage);
   }
 
   /**
@@ -199,104 +236,99 @@ export class Session extends Store {
    * @param {Round} round
    */
   markRegions(picture, all, round) {
-    this.#regions.set(
-      picture,
-      all.map(({ id }) => id),
-    );
+    this.#place(all);
     // A region that is right says more than the picture's own mark, or contradicts it.
-    return this.#give(
-      [...round.values()].includes("positive") ? [...round, [picture, null]] : [...round],
-    );
-  }
-
-  /** @param {[id: string, label: Label | null][]} wanted */
-  async #give(wanted) {
-    const round = new Map(wanted.filter(([id, each]) => (this.labels.get(id) ?? null) !== each));
-    if (!round.size) return;
-    this.#unsaved.push(round);
-    this.#changed();
-    await this.#inTurn(async () => {
-      try {
-        await this.#create();
-        await this.#save(round);
-      } catch (error) {
-        if (error instanceof Error) error.message = `Your mark was not saved. ${error.message}`;
-        throw error;
-      } finally {
-        this.#unsaved.shift();
-        this.#changed();
-      }
-    });
+    const isRight = [...round.values()].includes("positive");
+    return this.#give(this.#news(isRight ? [...round, [picture, null]] : [...round]));
   }
 
   /** Takes back this user's latest marks, and gives the ids whose labels that changed. */
-  undo() {
-    return this.#inTurn(async () => {
+  async undo() {
+    const unsaved = this.#unsaved.findLast(({ isUndone }) => !isUndone);
+    if (unsaved) {
+      unsaved.isUndone = true;
+      this.#changed();
+      return [...unsaved.round.keys()];
+    }
+    const changed = await send("Your undo", async () => {
       const round = this.#ownRounds.at(-1);
       if (!round) return [];
-      await this.#catchUp();
+      await this.#catchUp(true);
       const before = new Map(this.#saved);
-      await post("/sessions/{session}/undo", { path: this.path, body: { round, limit: 0 } }).catch(
-        (error) => {
-          if (statusOf(error) !== 409) throw error; // it has been undone elsewhere
-        },
-      );
-      this.#ownRounds = this.#ownRounds.slice(0, -1);
-      this.#adopt(await get("/sessions/{session}", { path: this.path }));
+      await this.#takeBack(round);
       return differences(before, this.#saved);
     });
+    return changed ?? [];
   }
 
   /** Reads what has changed on the server. */
   refresh() {
-    return this.#inTurn(async () => this.id && this.#catchUp());
+    return inTurn(async () => this.id && this.#catchUp());
   }
 
   /**
    * Shows the marks of others as they come, until `signal` aborts.
    * @param {AbortSignal} signal
    */
-  async follow(signal) {
-    while (!signal.aborted) {
-      const delay = this.stored.shared || this.#hasCompany ? SHARED_POLL_MS : OWN_POLL_MS;
-      await new Promise((resolve) => setTimeout(resolve, delay));
-      if (!signal.aborted && !document.hidden) await this.refresh().catch(() => {}); // next time
-    }
+  follow(signal) {
+    const seconds = () => pollSeconds(this.stored.shared || this.#hasCompany);
+    return poll(() => this.refresh(), seconds, signal);
   }
 
   /** @param {Schemas["SessionSettings"]} settings */
   configure(settings) {
-    return this.#inTurn(async () => {
-      await this.#create();
-      this.#compare(await patch("/sessions/{session}", { path: this.path, body: settings }));
+    return inTurn(async () => {
+      if (this.id || Object.keys(settings).some((name) => !SETTINGS.includes(name))) {
+        await this.#create();
+        return this.#compare(
+          await patch("/sessions/{session}", { path: this.path, body: settings }),
+        );
+      }
+      const [path, body] = [{ collection: this.collection }, { filter: settings.filter, limit: 1 }];
+      if (body.filter) await post("/collections/{collection}/search", { path, body }); // checks it
+      this.view = { ...this.view, ...settings };
+      this.stored = { ...this.stored, ...this.view };
+      this.notify();
     });
   }
 
   async reshuffle() {
-    if (this.id) await this.configure({ seed: randomSeed() });
-    else this.stored.seed = randomSeed();
+    if (this.stored.can_manage) await this.configure({ seed: randomSeed() });
   }
 
   keep() {
-    return this.id ? this.settled() : this.#inTurn(() => this.#create());
+    return this.id ? settled() : inTurn(() => this.#create());
+  }
+
+  /** @param {Stored} stored */
+  async load(stored) {
+    if (stored.group_by === "parent") {
+      const unknown = stored.positive.filter((id) => !this.#placed.has(id));
+      this.#place(await itemsWithIds(this.collection, unknown));
+      for (const id of unknown) this.#placed.add(id);
+    }
+    this.stored = stored;
+    this.#saved = labelsOf(stored);
+    for (const id of stored.ignored) this.#saved.delete(id);
+    this.#unconfirmed.clear();
+    this.#changed();
   }
 
   /**
    * A function from a cursor to a page. It stays with the route that its cursors belong to.
    * @param {{limit: number, explain: boolean}} options
-   * @param {AbortSignal} signal
-   * @returns {(cursor: string | null) => Promise<Schemas["Page"]>}
+   * @returns {(cursor: string | null, signal: AbortSignal) => Promise<Schemas["Page"]>}
    */
-  pager({ limit, explain }, signal) {
+  pager({ limit, explain }) {
     const { collection, settings } = this;
     return this.id
-      ? (cursor) =>
+      ? (cursor, signal) =>
           get("/sessions/{session}/ranking", {
             path: this.path,
             query: { limit, explain, cursor },
             signal,
           })
-      : (cursor) =>
+      : (cursor, signal) =>
           post("/collections/{collection}/search", {
             path: { collection },
             body: { ...settings, limit, explain, cursor },
@@ -319,9 +351,18 @@ export class Session extends Store {
     });
   }
 
-  async #create() {
+  async #create(patient = false) {
     if (this.id) return;
-    this.#adopt(await this.startAnother());
+    const call = { path: { collection: this.collection }, body: this.settings, patient };
+    await this.load(await post("/collections/{collection}/sessions", call));
+  }
+
+  /** @param {Item[]} items */
+  #place(items) {
+    for (const item of items.filter(({ region }) => region)) {
+      const frame = frameOf(item);
+      this.#regions.set(frame, (this.#regions.get(frame) ?? new Set()).add(item.id));
+    }
   }
 
   /**
@@ -333,14 +374,14 @@ export class Session extends Store {
   }
 
   /**
-   * In a search by file, the regions that a box has marked right in the result's picture. A region
-   * that is itself wrong or skipped does not stand for them.
+   * In a search by file, the regions that are right in the result's picture. A region that is
+   * itself wrong or skipped does not stand for them.
    * @param {Item} item
    */
-  #rightRegions({ id, parent, region }) {
-    const isOpen = !region || (this.labels.get(id) ?? "positive") === "positive";
+  #rightRegions(item) {
+    const isOpen = !item.region || (this.labels.get(item.id) ?? "positive") === "positive";
     if (this.stored.group_by !== "parent" || !isOpen) return [];
-    return (this.#regions.get(parent ?? id) ?? []).filter(
+    return [...(this.#regions.get(frameOf(item)) ?? [])].filter(
       (each) => this.labels.get(each) === "positive",
     );
   }
@@ -363,26 +404,82 @@ export class Session extends Store {
     return round;
   }
 
-  /** @param {Round} round */
-  async #save(round) {
-    /** @type {Schemas["LabelRound"]} */
-    const body = { limit: 0 };
-    for (const [id, label] of round)
-      body[label ?? "clear"] = [...(body[label ?? "clear"] ?? []), id];
-    const saved = await post("/sessions/{session}/labels", { path: this.path, body });
-    apply(this.#saved, round);
-    this.stored.version = saved.version;
-    if (saved.round) this.#ownRounds = [...this.#ownRounds, saved.round];
+  /** @param {[id: string, label: Label | null][]} wanted */
+  #news(wanted) {
+    return new Map(wanted.filter(([id, label]) => (this.labels.get(id) ?? null) !== label));
   }
 
-  async #catchUp() {
-    const stored = await get("/sessions/{session}", { path: this.path });
+  /** @param {Round} round */
+  #give(round, settle = false) {
+    if (!round.size) return;
+    const unsaved = { round, settle, isUndone: false };
+    this.#unsaved.push(unsaved);
+    this.#changed();
+    const save = () =>
+      this.#save(unsaved).finally(() => {
+        this.#unsaved.shift();
+        this.#changed();
+      });
+    send(`Your mark on ${listed([...round.keys()])}`, save, round.size);
+  }
+
+  /** @param {Unsaved} unsaved */
+  async #save(unsaved) {
+    if (unsaved.isUndone) return;
+    await this.#create(true);
+    const { version, round } = await this.#post(unsaved);
+    if (unsaved.isUndone) return round ? this.#takeBack(round) : undefined;
+    apply(this.#saved, unsaved.round);
+    for (const id of unsaved.round.keys()) this.#unconfirmed.add(id);
+    this.stored.version = version;
+    if (round) this.#ownRounds = [...this.#ownRounds, round];
+  }
+
+  /**
+   * Items that have been deleted meanwhile leave the round, and the others are saved.
+   * @param {Unsaved} unsaved
+   * @returns {Promise<Schemas["LabelledPage"]>}
+   */
+  async #post(unsaved) {
+    const { round, settle } = unsaved;
+    /** @type {Schemas["LabelRound"]} */
+    const body = { limit: 0, settle };
+    for (const [id, label] of round)
+      body[label ?? "clear"] = [...(body[label ?? "clear"] ?? []), id];
+    try {
+      return await post("/sessions/{session}/labels", { path: this.path, body, patient: true });
+    } catch (error) {
+      const gone = await goneAmong(this.collection, [...round.keys()], error);
+      if (!gone.length) throw error;
+      for (const id of gone) {
+        round.delete(id);
+        this.lost(id);
+        tell(`Your mark on ${id} was not saved. It is no longer in the collection.`);
+      }
+      return this.#post(unsaved);
+    }
+  }
+
+  /** @param {number} round */
+  async #takeBack(round) {
+    const call = { path: this.path, patient: true };
+    const body = { round, limit: 0 };
+    await post("/sessions/{session}/undo", { ...call, body }).catch((error) => {
+      if (statusOf(error) !== 409) throw error; // it has been undone elsewhere
+    });
+    this.#ownRounds = this.#ownRounds.filter((each) => each !== round);
+    await this.load(await get("/sessions/{session}", call));
+  }
+
+  async #catchUp(patient = false) {
+    const stored = await get("/sessions/{session}", { path: this.path, patient });
     const isSame =
       stored.version === this.stored.version &&
       stored.ignored.length === this.stored.ignored.length &&
       JSON.stringify(stored.authors) === JSON.stringify(this.stored.authors) &&
       !this.#foreign(stored).length;
-    if (!isSame) this.#compare(stored);
+    if (isSame) this.#unconfirmed.clear();
+    else await this.#compare(stored);
   }
 
   /**
@@ -396,32 +493,20 @@ export class Session extends Store {
 
   /** @param {Stored} stored */
   #compare(stored) {
-    this.#hasCompany ||= this.#foreign(stored).length > 0;
-    this.#adopt(stored);
-  }
-
-  /**
-   * @template T
-   * @param {() => Promise<T>} change
-   */
-  #inTurn(change) {
-    const done = this.#queue.then(change);
-    this.#queue = done.catch(() => {});
-    return done;
-  }
-
-  /** @param {Stored} stored */
-  #adopt(stored) {
-    this.stored = stored;
-    this.#saved = labelsOf(stored);
-    for (const id of stored.ignored) this.#saved.delete(id);
-    this.#changed();
+    const foreign = this.#foreign(stored);
+    const outvoted = foreign.filter((id) => stored.shared && this.#unconfirmed.has(id));
+    if (outvoted.length)
+      tell(
+        `Your colleagues' marks on ${listed(outvoted)} outweigh yours. Finish lists where you differ.`,
+      );
+    this.#hasCompany ||= foreign.length > 0;
+    return this.load(stored);
   }
 
   #changed() {
     const former = this.labels;
     this.labels = new Map(this.#saved);
-    for (const round of this.#unsaved) apply(this.labels, round);
+    for (const { round, isUndone } of this.#unsaved) if (!isUndone) apply(this.labels, round);
     if (differences(former, this.labels).length) this.marks.notify();
     this.notify();
   }

@@ -14,8 +14,12 @@ import { Switch } from "./toolbar.js";
 const LATEST = 100;
 const PAUSE_MS = 300;
 
-/** @param {string} note */
-export async function copyLink(note) {
+const everyone = () =>
+  isKeyed() ? "Anyone whose key sees this collection" : "Anyone with the link";
+
+/** @param {string} work What others can now do. */
+export async function copyLink(work) {
+  const note = `It holds no key. ${everyone()} can now ${work}.`;
   try {
     await navigator.clipboard.writeText(location.href);
     toast(`Link copied. ${note}`);
@@ -31,11 +35,8 @@ export async function copyLink(note) {
 /** @param {Session} session */
 export async function share(session) {
   await session.keep();
-  if (isKeyed() && !session.stored.shared) await session.configure({ shared: true });
-  const who = isKeyed()
-    ? " Anyone whose key sees this collection can now mark in this search."
-    : "";
-  await copyLink(`It holds no key.${who}`);
+  if (!session.stored.shared) await session.configure({ shared: true });
+  await copyLink("mark in this search");
 }
 
 /**
@@ -61,11 +62,13 @@ export function Team({ session }) {
     ([name, marks]) =>
       html`<li class="row">${name}<span class="total">${number(marks)}</span></li>`,
   );
-  const shared = h(Switch, {
-    title: "Shared",
-    text: "Anyone whose key sees this collection can mark.",
-    isOn: true,
-    change: (isOn) => session.configure({ shared: isOn }),
-  });
+  const shared =
+    session.stored.can_manage &&
+    h(Switch, {
+      title: "Shared",
+      text: `${everyone()} can mark.`,
+      isOn: true,
+      change: (isOn) => session.configure({ shared: isOn }),
+    });
   return html`<section class="team">${shared}<ul aria-label="Marks by author">${authors}</ul></section>`;
 }

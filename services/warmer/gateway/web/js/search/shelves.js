@@ -22,13 +22,14 @@ export function Shelf({ context, label }) {
   const ids = session.ids(label);
   const items = useItems(known, ids.slice(0, limit));
   if (label === "skip" && !ids.length) return null;
+  const shelf = { title: TITLES[label], ids: () => session.ids(label) };
   const miniatures = items.map((item) => {
     const author = session.authorOf(item);
     const name = author ? `${nameOf(item)}, by ${author}` : nameOf(item);
     return html`
       <button key=${item.id} type="button" class="miniature" title=${name} aria-label=${name}
-        onClick=${() => openViewer(items, item, context)}>
-        ${thumbnail(item)}
+        onClick=${() => openViewer(items, item, { ...context, shelf })}>
+        ${thumbnail(session.collection, item)}
       </button>`;
   });
   return html`

@@ -37,6 +37,7 @@ export class Starter extends Store {
    * @param {File} [file]
    */
   async start(from, file) {
+    if (this.isBusy) return;
     this.isBusy = true;
     this.notify();
     try {
@@ -67,10 +68,9 @@ export function Starts({ context: { collection, session, starter, configure } })
     event.preventDefault();
     const text = words.current?.value.trim();
     if (!text) return;
-    const { query } = session.stored;
-    const isOnlyText = query?.text && !(query.file || query.vectors || query.item);
-    if (!isOnlyText || !session.labels.size) return starter.start({ query: { text } });
-    await configure({ query: { text, without: query.without } });
+    const { query, can_manage } = session.stored;
+    if (!can_manage || !session.labels.size) return starter.start({ query: { text } });
+    await configure({ query: { text, without: query?.without } });
     toast(
       `Kept your ${count(session.labels.size, "mark")}. To start without them, press New search.`,
     );

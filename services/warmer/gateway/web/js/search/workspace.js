@@ -1,6 +1,6 @@
 // The view of one collection and one search. It wires the parts together.
 
-import { address, amend } from "../address.js";
+import { address, amend, currentEntry } from "../address.js";
 import { DropZones } from "../files/drop.js";
 import { chooseFiles } from "../files/files.js";
 import { upload, uploads } from "../files/uploads.js";
@@ -10,7 +10,7 @@ import { KnownItems } from "../items/known-items.js";
 import { Layout } from "../layout.js";
 import { get } from "../server/api.js";
 import { watchCollection } from "../server/arrivals.js";
-import { mayWrite } from "../server/key.js";
+import { mayWrite, storedKey } from "../server/key.js";
 import { button, h, html, link, state } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { useLoad, useState, useStore, useWhileShown } from "../ui/hooks.js";
@@ -26,7 +26,7 @@ import { Toolbar } from "./toolbar.js";
 /** @import { Zone } from "../files/drop.js" */
 /** @import { Found } from "../files/files.js" */
 /** @import { Opener } from "../main.js" */
-/** @import { Tab } from "./results.js" */
+/** @import { Tab, Visit } from "./results.js" */
 
 /**
  * What the parts of the workspace share.
@@ -39,10 +39,14 @@ import { Toolbar } from "./toolbar.js";
  * @property {(tab: Tab) => void} choose
  * @property {(settings: Schemas["SessionSettings"]) => Promise<void>} configure Renews the results.
  * @property {(item: Item) => unknown} startFrom Starts a new search from an item.
- * @property {(id: string) => unknown} removed Hears of an item or a file that the user has deleted.
+ * @property {(ids: string[]) => unknown} removed Hears of items or files that the user has deleted.
  */
 
 const PAUSE_MS = 350;
+const VISITS_KEPT = 10;
+
+/** @type {Map<string, Visit>} The searches that the user has left, by their entry in the history. */
+const visits = new Map();
 
 /**
  * @param {(found: Found) => unknown} add
@@ -69,7 +73,8 @@ function whyEmpty({ collection, session, configure, choose }, add) {
     return state("upload", "Nothing here yet", `${text} They appear here as they arrive.`, actions);
   }
   if (session.stored.filter) {
-    const clear = button("Show everything", () => configure({ filter: null }));
+    const clear =
+      session.stored.can_manage && button("Show everything", () => configure({ filter: null }));
     return state(
       "filter",
       "Nothing passes the filter",
@@ -99,11 +104,23 @@ function follow({ collection, session, known, results }, signal) {
   };
   watchCollection(collection, (added) => results.noteArrivals(added), signal);
   uploads.addEventListener("replaced", renew, { signal });
-  addEventListener("beforeunload", (event) => session.isSaving && event.preventDefault(), {
-    signal,
-  });
   session.follow(signal);
-  results.restart();
+}
+
+/**
+ * After Back, takes up the results that the user left. Keeps these for the next such return.
+ * @param {Results} results
+ * @param {AbortSignal} signal
+ */
+function keepPlace(results, signal) {
+  const entry = `${currentEntry()} ${storedKey()}`; // another key may see other items
+  const visit = visits.get(entry);
+  visits.delete(entry);
+  signal.addEventListener("abort", () => {
+    visits.set(entry, { results, place: results.place() });
+    for (const old of [...visits.keys()].slice(0, -VISITS_KEPT)) visits.delete(old);
+  });
+  if (visit) results.resume(visit);
 }
 
 /** @param {{context: Context, facets: boolean}} props */
@@ -114,7 +131,9 @@ function Workspace({ context, facets }) {
   useStore(session);
   useStore(results);
   useWhileShown((signal) => follow(context, signal), []);
-  useWhileShown(() => session.id && amend({ session: session.id }), [session.id]);
+  useWhileShown(() => results.loading && results.restart(), []);
+  const view = !session.id && Object.keys(session.view).length > 0 && JSON.stringify(session.view);
+  useWhileShown(() => amend({ session: session.id, view }), [session.id, view]);
   const progress = useLoad(
     async (signal) =>
       session.id ? get("/sessions/{session}/progress", { path: session.path, signal }) : null,
@@ -141,13 +160,13 @@ function Workspace({ context, facets }) {
     ${add && h(Menu, { label: "Add files", options: { look: "brief", symbol: "upload" } }, pickers(add))}`;
   const isFinishing = results.tab === "finish";
   const middle = isFinishing
-    ? h(Finish, { context, progress: progress.value })
+    ? h(Finish, { context, progress })
     : h(ResultsView, { context, whyEmpty: () => whyEmpty(context, add) });
   const content = html`
     <div class="workspace ${collection.items ? "" : "vacant"}">
       <div class="work">
         ${h(Toolbar, { context, hasFacets, showFacets })}
-        <div class="middle">${hasFacets && !isFinishing && h(Facets, { context })}${middle}</div>
+        <div class="middle">${hasFacets && session.stored.can_manage && !isFinishing && h(Facets, { context })}${middle}</div>
       </div>
       ${h(Panel, { context, progress })}
     </div>`;
@@ -164,12 +183,15 @@ export async function openWorkspace(place, signal) {
     path: { collection: stored?.collection ?? place.collection ?? "" },
     signal,
   });
-  const session = new Session(collection, stored);
+  const session = new Session(collection, JSON.parse(place.view ?? "{}"));
+  if (stored) await session.load(stored);
+  signal.throwIfAborted();
   const known = new KnownItems(collection.name);
   const results = new Results(session, known, signal);
   const starter = new Starter(session, signal);
   results.tab = place.tab === "teach" || place.tab === "finish" ? place.tab : "best";
   results.explain = Boolean(place.why);
+  keepPlace(results, signal);
   /** @type {Context} */
   const context = {
     collection,
@@ -188,8 +210,8 @@ export async function openWorkspace(place, signal) {
       results.restart();
     },
     startFrom: ({ id }) => starter.start({ positive: [id] }),
-    removed(id) {
-      results.drop(id);
+    removed(ids) {
+      for (const id of ids) results.drop(id);
       return session.refresh();
     },
   };

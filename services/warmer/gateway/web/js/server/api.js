@@ -8,7 +8,11 @@ import { askForKey, storedKey } from "./key.js";
 /** @import { AnyCall, Call, Job, Method, Reply, Route, Schemas } from "./types.js" */
 
 const RETRIES = 4;
-const UNREACHABLE = "The server cannot be reached. Check that it is running, and your connection.";
+const LONGEST_PAUSE_SECONDS = 3;
+/** The statuses after which a call is worth repeating. */
+const PASSING = [429, 502, 503, 504];
+export const UNREACHABLE =
+  "The server cannot be reached. Check that it is running, and your connection.";
 
 export class ApiError extends Error {
   /**
@@ -68,11 +72,11 @@ function formOf(fields) {
  * @param {AnyCall} call
  */
 async function send(method, route, call) {
-  const [url, headers, { signal }] = [urlOf(route, call), new Headers(), call];
+  const [url, headers, { signal, keepalive }] = [urlOf(route, call), new Headers(), call];
   if (method === "post" || method === "patch") headers.set("Idempotency-Key", unique());
   if (call.body) headers.set("Content-Type", "application/json");
   const body = call.form ? formOf(call.form) : JSON.stringify(call.body);
-  const request = { method: method.toUpperCase(), headers, body, signal };
+  const request = { method: method.toUpperCase(), headers, body, signal, keepalive };
   for (let tries = 0; ; tries++) {
     const key = storedKey();
     if (key) headers.set("Authorization", `Bearer ${key}`);
@@ -81,8 +85,9 @@ async function send(method, route, call) {
     if (response?.ok) return response;
     if (response?.status === 401) {
       if (key === storedKey()) await askForKey();
-    } else if (tries < RETRIES && (!response || [429, 503].includes(response.status))) {
-      await pause(Number(response?.headers.get("Retry-After") || NaN) || 0.2 * 2 ** tries);
+    } else if ((call.patient || tries < RETRIES) && PASSING.includes(response?.status ?? 503)) {
+      const asked = Number(response?.headers.get("Retry-After"));
+      await pause(asked || Math.min(0.2 * 2 ** tries, LONGEST_PAUSE_SECONDS));
     } else if (response) {
       /** @type {Partial<Schemas["Problem"]>} */
       const problem = await response.json().catch(() => ({}));
@@ -135,4 +140,17 @@ export async function resultOf(job, { signal, watch } = {}) {
   }
   if (job.status !== "succeeded") throw new ApiError(0, job.error ?? `the job was ${job.status}`);
   return /** @type {Result} */ (job.result);
+}
+
+/**
+ * Looks for what others have changed, every so many seconds while the page can be seen.
+ * @param {() => Promise<unknown>} look If it fails, the next look makes up for that.
+ * @param {() => number} seconds
+ * @param {AbortSignal} signal
+ */
+export async function poll(look, seconds, signal) {
+  while (!signal.aborted) {
+    await pause(seconds());
+    if (!signal.aborted && !document.hidden) await look().catch(() => {});
+  }
 }

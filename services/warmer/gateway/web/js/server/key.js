@@ -19,6 +19,9 @@ const linked = keyInAddress();
 if (linked) history.replaceState(null, "", location.pathname + location.search);
 addEventListener("hashchange", () => keyInAddress() && location.reload());
 
+export const OWNERSHIP =
+  "A search or a project that is not shared belongs to the key that made it. If that key has been replaced, someone with a key of scope write can still open it and press Share.";
+
 /** Changes when another key has been entered. */
 export const keyHolder = new Store();
 
@@ -31,6 +34,7 @@ export const storedKey = () => sessionStorage.getItem(NAME) ?? localStorage.getI
 export function adopt(identity) {
   document.body.dataset.scope = identity.scope;
   document.body.classList.toggle("keyed", Boolean(identity.key_id));
+  document.body.classList.toggle("filtered", Boolean(identity.filter));
 }
 
 export const mayWrite = () => document.body.dataset.scope !== "search";
@@ -65,7 +69,7 @@ function keyForm(close) {
   };
   return form(
     enter,
-    storedKey() && html`<p>The key that you used before is no longer accepted.</p>`,
+    storedKey() && html`<p>The key that you used before is no longer accepted. ${OWNERSHIP}</p>`,
     field(
       "API key",
       html`<input name="key" type="password" required autocomplete="off" />`,
@@ -99,6 +103,7 @@ export function showKey() {
     "Your key",
     () => html`
       <p>You are using a key of scope <strong>${document.body.dataset.scope}</strong>.</p>
+      ${!mayWrite() && html`<p class="note">${OWNERSHIP}</p>`}
       <div class="row end">${button("Forget this key", signOut)}</div>`,
   );
 }

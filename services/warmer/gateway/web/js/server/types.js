@@ -33,7 +33,16 @@
  * @typedef {Operation<M, R> extends infer O ? AnyCall & PathOf<O> & QueryOf<O> & BodyOf<O> : never} Call
  */
 
-/** @typedef {{path?: object, query?: object, body?: object | null, form?: object, signal?: AbortSignal}} AnyCall */
+/**
+ * @typedef {object} AnyCall
+ * @property {object} [path]
+ * @property {object} [query]
+ * @property {object | null} [body]
+ * @property {object} [form]
+ * @property {AbortSignal} [signal]
+ * @property {boolean} [patient] It is repeated for as long as the server is away or busy.
+ * @property {boolean} [keepalive] It outlasts the page.
+ */
 
 /**
  * @template O

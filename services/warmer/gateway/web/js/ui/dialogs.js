@@ -96,7 +96,7 @@ export const form = (action, ...children) => h(Form, { action }, ...children);
 
 /**
  * @param {string} title
- * @param {string} text
+ * @param {Child} text
  * @param {() => Promise<unknown>} action
  */
 export const confirmDeletion = (title, text, action) =>
@@ -104,7 +104,7 @@ export const confirmDeletion = (title, text, action) =>
     form(
       () => action().then(close),
       html`
-        <p>${text}</p>
+        <div class="stack">${text}</div>
         <div class="row end">${button("Cancel", close)}${submit("Delete", "danger")}</div>`,
     ),
   );

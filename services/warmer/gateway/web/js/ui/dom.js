@@ -48,11 +48,17 @@ export const closestToTarget = ({ target }, selector) =>
 export const withValue = (use) => (event) => use(event.currentTarget.value);
 
 /**
- * A click handler that ignores the second click of a double-click.
- * @param {() => unknown} act
- * @returns {(event: MouseEvent) => unknown}
+ * A click handler whose button takes no further click until `act` has ended.
+ * @param {() => Promise<unknown>} act
+ * @returns {(event: MouseEvent) => Promise<void>}
  */
-export const once = (act) => (event) => event.detail < 2 && act();
+export const oneAtATime =
+  (act) =>
+  async ({ currentTarget: control }) => {
+    if (!(control instanceof Element) || control.ariaBusy) return;
+    control.ariaBusy = "true";
+    await act().finally(() => control.removeAttribute("aria-busy"));
+  };
 
 /**
  * `look` holds class names. With the class `bare`, only the icon shows.
@@ -68,6 +74,19 @@ export function button(label, onClick, { look = "", symbol, key, ...attributes }
       ${symbol && icon(symbol)}<span>${label}</span>
     </button>`;
 }
+
+/**
+ * @param {() => unknown} undo
+ * @param {boolean} isPossible
+ */
+export const undoButton = (undo, isPossible, look = "") =>
+  button("Undo", undo, {
+    look: `quiet ${look}`,
+    symbol: "undo",
+    key: "Z",
+    "aria-disabled": !isPossible,
+    "data-repeats": true,
+  });
 
 /**
  * A link that looks like a button.

@@ -10,6 +10,10 @@ export const number = (value) => Math.round(value).toLocaleString("en");
 export const count = (value, one, many = `${one}s`) =>
   `${number(value)} ${value === 1 ? one : many}`;
 
+/** @param {string[]} names */
+export const listed = ([first, ...others]) =>
+  others.length ? `${first} and ${number(others.length)} more` : first;
+
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
 

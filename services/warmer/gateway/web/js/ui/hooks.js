@@ -81,3 +81,25 @@ export function useLoad(load, inputs, pauseMs = 0) {
   );
   return { ...state, reload: () => setAsked((times) => times + 1) };
 }
+
+/**
+ * For a control whose value the server keeps. It shows the user's choice while that is being saved,
+ * and then what is stored.
+ * @template T
+ * @param {T} stored
+ * @param {(choice: T) => unknown} save
+ * @returns {[shown: T, choose: (choice: T) => Promise<void>]}
+ */
+export function useChoice(stored, save) {
+  const [wanted, setWanted] = useState(/** @type {{choice: T} | null} */ (null));
+  /** @param {T} choice */
+  const choose = async (choice) => {
+    setWanted({ choice });
+    try {
+      await save(choice);
+    } finally {
+      setWanted(null);
+    }
+  };
+  return [wanted ? wanted.choice : stored, choose];
+}
