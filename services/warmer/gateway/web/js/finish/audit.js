@@ -105,7 +105,7 @@ export function Audits({ session, recall, shown, changes, answered }) {
     const size = count(result_size, "match", "matches");
     const subject = difference
       ? html`<strong>Of another result, which had ${size}.</strong> ${difference}`
-      : html`<strong>Of the result above</strong>, which had ${size} before these answers.`;
+      : html`<strong>Of the result above</strong>, which had ${size} before any audit.`;
     const notes = [
       created_at && `Drawn ${date(created_at)}.`,
       estimate && `The ranges are ${percent(confidence)} intervals.`,

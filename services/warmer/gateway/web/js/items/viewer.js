@@ -151,6 +151,7 @@ function Viewer({ dialog, first, place, setting }) {
     if (marksBox) return markBox(label);
     if (label && isAnswered) {
       if (items[index + 1]) return show(index + 1); // a page has come meanwhile
+      if (supply?.error) supply.more();
       return toast(
         supply?.ranking?.hasMore ? "More are being loaded." : "That was the last of these.",
       );

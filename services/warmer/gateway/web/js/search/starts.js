@@ -71,8 +71,12 @@ export function Starts({ context: { collection, session, starter, configure } })
     const { query, can_manage } = session.stored;
     if (!can_manage || !session.labels.size) return starter.start({ query: { text } });
     await configure({ query: { text, without: query?.without } });
+    const start =
+      query?.file || query?.item || query?.vectors
+        ? " The sentence replaces the example that you started from."
+        : "";
     toast(
-      `Kept your ${count(session.labels.size, "mark")}. To start without them, press New search.`,
+      `Kept your ${count(session.labels.size, "mark")}.${start} To start without marks, press New search.`,
     );
   }
 
