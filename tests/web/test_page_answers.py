@@ -98,7 +98,8 @@ def test_a_deleted_item_blocks_no_other_answer_and_is_named(site, visit, numbers
     site.call("POST", f"/collections/{numbers}/items/delete", json={"ids": ids[:1]})
     press(page, "x")
     expect(page.locator("#outbox")).to_contain_text(f"Your mark on {ids[0]} was not saved")
-    expect(card(page, ids[0])).to_have_count(0)
+    expect(card(page, ids[0])).to_have_attribute("data-label", "")
+    assert shown(page) == ids  # or the next key would mark another card than it was meant for
     with page.expect_response(re.compile("/ranking")):
         press(page, "b")
     assert stored(site, page)["negative"] == ids[1:]

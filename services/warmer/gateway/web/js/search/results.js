@@ -52,7 +52,6 @@ export class Results extends Store {
     this.session = session;
     this.known = known;
     signal.addEventListener("abort", () => this.#turn.abort());
-    session.lost = (id) => this.drop(id);
     // A batch from before the search was shared is not reserved, so a colleague would get it too.
     let { shared } = session.stored;
     session.subscribe(() => {

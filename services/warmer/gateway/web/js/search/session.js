@@ -117,8 +117,6 @@ export class Session extends Store {
   authors = new Map();
   /** Changes only with `labels` and `authors`. Every card follows it. */
   marks = new Store();
-  /** @type {(id: string) => void} Hears of an item that turned out to have been deleted. */
-  lost = () => {};
 
   /**
    * A new search. To make it a stored one, `load` that.
@@ -453,7 +451,6 @@ export class Session extends Store {
       if (!gone.length) throw error;
       for (const id of gone) {
         round.delete(id);
-        this.lost(id);
         tell(`Your mark on ${id} was not saved. It is no longer in the collection.`);
       }
       return this.#post(unsaved);
