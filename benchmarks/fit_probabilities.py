@@ -55,7 +55,9 @@ def _columns(cases: Sequence[Case]) -> list[Tensor]:
 def _measures(matches: Tensor, variances: Tensor, known: Tensor) -> tuple[Tensor, Tensor]:
     """At each depth, the logs of the matches above, of those below and of their ratio, with noise."""
     above, noise_above = (x.cumsum(-1)[..., DEPTHS] for x in (matches, variances))
-    below, noise_below = (x.sum(-1, keepdim=True) - x.cumsum(-1)[..., DEPTHS] for x in (matches, variances))
+    below, noise_below = (
+        x.sum(-1, keepdim=True) - x.cumsum(-1)[..., DEPTHS] for x in (matches, variances)
+    )
     above, below, found = above + 1, below.clamp(min=0) + 1, above + 1 + known
     noise_above, noise_below = noise_above + 0.2, (noise_below.clamp(min=0) + 0.2) / below**2
     values = [above.log(), below.log(), (found / below).log()]
@@ -115,9 +117,13 @@ def fit(cases: Sequence[Case], seed: int = 0) -> Network:
 
 def write(network: Network, provenance: dict[str, object], path: Path) -> None:
     """One line for each array."""
-    arrays = (f'  "{name}": {json.dumps(x.round(4).tolist())}' for name, x in asdict(network).items())
+    arrays = (
+        f'  "{name}": {json.dumps(x.round(4).tolist())}' for name, x in asdict(network).items()
+    )
     weights = ",\n".join(arrays)
-    path.write_text(f'{{\n "fitted_on": {json.dumps(provenance)},\n "weights": {{\n{weights}\n }}\n}}\n')
+    path.write_text(
+        f'{{\n "fitted_on": {json.dumps(provenance)},\n "weights": {{\n{weights}\n }}\n}}\n'
+    )
 
 
 def main() -> None:

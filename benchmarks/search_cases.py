@@ -38,7 +38,10 @@ class Case:
 
 def _runs(levels: Floats, relevant: Bools, copies: Floats | None = None) -> Sequence[Floats]:
     """Each item counts `copies` times."""
-    copies, ranks = np.ones(len(levels)) if copies is None else copies, np.argsort(np.argsort(-levels))
+    copies, ranks = (
+        np.ones(len(levels)) if copies is None else copies,
+        np.argsort(np.argsort(-levels)),
+    )
     bins = (BINS * np.log1p(ranks / 5) / np.log1p(len(levels) / 5)).astype(int)
     totals, items, matches = (np.bincount(bins, copies * x, BINS) for x in (levels, 1.0, relevant))
     return totals / np.maximum(items, 1), items, matches
@@ -77,9 +80,7 @@ def _jointly(dataset: Dataset, state: SearchState[ScoredRanking]) -> Case:
     return Case(JOINT, evidence, (), *_runs(levels, state.relevant[rows]))
 
 
-def cases_of(
-    dataset: Dataset, user: SimulatedUser, rng: np.random.Generator
-) -> Iterator[Case]:
+def cases_of(dataset: Dataset, user: SimulatedUser, rng: np.random.Generator) -> Iterator[Case]:
     """Most users label a few batches. Some mark the top of the page, which asks them nothing."""
     items, rounds = len(user.relevant), rng.choice(list(ROUNDS), p=list(ROUNDS.values()))
     ranker = "auto"

@@ -9,13 +9,15 @@ import io
 from collections.abc import Iterator
 
 import numpy as np
+import scipy  # it loads `signal` on first use, which would add a quarter to every start
 from numpy.typing import NDArray
 from PIL import Image
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
-from scipy.signal import correlate
 
 Plane = NDArray[np.float64]
 
+ALIKE = 0.7  # the least likeness of an edit, where nothing else speaks for it
+LARGEST = 320  # pixels; stored thumbnails of long pictures may be no larger
 SIDE = 64  # pixels, at which details are compared
 BLURS = (0.7, 2.5)  # pixels; details lie between the two
 LINE = 4  # pixels; a level or upright line that is much longer is no detail
@@ -29,7 +31,9 @@ BANDS = np.linspace(1, 0.5, 26)  # shares of the mel scale that a lower sample r
 
 
 def _open(thumbnail: bytes) -> Image.Image:
-    return Image.open(io.BytesIO(thumbnail), formats=["JPEG"]).convert("RGB")
+    picture = Image.open(io.BytesIO(thumbnail), formats=["JPEG"]).convert("RGB")
+    picture.thumbnail((LARGEST, LARGEST))
+    return picture
 
 
 def _details(grey: Image.Image, size: tuple[int, int] = (SIDE, SIDE)) -> Plane:
@@ -49,8 +53,8 @@ def _evened(details: Plane) -> Plane:
 
 def _correlation(whole: Plane, piece: Plane) -> float:
     """At the place in the whole where the piece fits best."""
-    products = correlate(whole, piece, "valid")
-    energies = correlate(whole**2, np.ones_like(piece), "valid") * (piece**2).sum()
+    products = scipy.signal.correlate(whole, piece, "valid")
+    energies = scipy.signal.correlate(whole**2, np.ones_like(piece), "valid") * (piece**2).sum()
     return float((products / np.sqrt(np.maximum(energies, 1e-6))).max())
 
 

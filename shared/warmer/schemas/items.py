@@ -1,9 +1,11 @@
 """Items, and the media files that they come from."""
 
+import re
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 from pydantic import AfterValidator, Field, model_validator
+from typing_extensions import Self
 
 from warmer.schemas import limits
 from warmer.schemas.base import (
@@ -177,6 +179,8 @@ class Gps(Request):
 
 
 def _check_time(text: str) -> str:
+    if re.fullmatch(r"(1[89]|2[01])[0-9]{2}(-(0[1-9]|1[0-2]))?", text):  # a year or a month alone
+        return text
     return datetime.fromisoformat(text).isoformat()
 
 

@@ -15,19 +15,19 @@ from warmer.engine.labels.state import requested_labels
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file
+from warmer.engine.ranking.asked import asking
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions.log import SessionLog, find_session, lock_logs
 from warmer.engine.stamps import new_id, timestamp
 from warmer.learning.arrays import Ints
 from warmer.learning.estimates import audit
+from warmer.learning.estimates.answers import Way
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import Audit, AuditList, AuditSummary, Estimate, NewAudit
 from warmer.schemas.problems import Invalid, NotFound
 from warmer.schemas.sessions import Labels
 from warmer.storage.catalog import asking_table, audit_table, mention_table
 from warmer.storage.catalog.asking_table import Asking
-from warmer.learning.estimates.answers import Way
-from warmer.engine.ranking.asked import asking
 from warmer.storage.catalog.audit_table import Answer, AuditPlan, AuditRecord, SampledStratum
 from warmer.storage.catalog.database import Catalog, Connection
 

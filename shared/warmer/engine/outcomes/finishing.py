@@ -16,7 +16,14 @@ from warmer.learning.arrays import Floats, Ints
 from warmer.learning.estimates.audit import provable_recall
 from warmer.learning.estimates.cutoffs import Outlook
 from warmer.schemas.keys import Caller
-from warmer.schemas.outcomes import AUDIT_CONFIDENCE, Cutoff, Expected, Progress, Timeline, WithCutoff
+from warmer.schemas.outcomes import (
+    AUDIT_CONFIDENCE,
+    Cutoff,
+    Expected,
+    Progress,
+    Timeline,
+    WithCutoff,
+)
 from warmer.schemas.sessions import Hit
 
 
@@ -84,7 +91,9 @@ class Finishing:
             confirmed=confirmed,
             predicted=int(np.count_nonzero(scores >= cutoff)) + len(positive) - confirmed,
             expected=Expected(**asdict(outlook.expected(cutoff))),
-            provable_recall=provable_recall(sides[0], sides[1], len(positive), audit_size, AUDIT_CONFIDENCE),
+            provable_recall=provable_recall(
+                sides[0], sides[1], len(positive), audit_size, AUDIT_CONFIDENCE
+            ),
             above=above,
             below=below,
         )

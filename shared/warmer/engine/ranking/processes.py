@@ -57,7 +57,12 @@ def _set_up(opener: Opener) -> None:
 
 
 def _first_page(
-    caller: Caller, collection: Collection, state: State, session_id: str | None, options: PageOptions, purpose: str
+    caller: Caller,
+    collection: Collection,
+    state: State,
+    session_id: str | None,
+    options: PageOptions,
+    purpose: str,
 ) -> Page | None:
     """None leaves the page to the parent, which has the encoders and reports errors."""
     ((signer, views),) = _opened

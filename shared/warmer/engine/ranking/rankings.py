@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from typing import Any
 
 from warmer.backports import cached_property
-from warmer.learning.estimates.answers import Answer
-from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.recipes import Fitted, Recipe
 from warmer.engine.ranking.scoring import remembered_scores
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Floats, Ints
+from warmer.learning.estimates.answers import Answer
+from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.storage.catalog.event_table import Settings
 
 

@@ -138,10 +138,16 @@ class Fitter:
                     recipe.ranker, profile, feedback, recipe.seed, recipe.parameters
                 )
             pictures = self._pictures(recipe, read) if recipe.by_best_region else None
-            return feedback, model, second_thread.begin(lambda: gather(profile, feedback, model, pictures))
+            return (
+                feedback,
+                model,
+                second_thread.begin(lambda: gather(profile, feedback, model, pictures)),
+            )
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
-        return Fitted(key, recipe.ranker, profile, *self.results.get(key, rows_held * row_bytes, learn))
+        return Fitted(
+            key, recipe.ranker, profile, *self.results.get(key, rows_held * row_bytes, learn)
+        )
 
     def _pictures(self, recipe: Recipe, read: Reader) -> Pictures | None:
         regions = max(feature.regions for feature in recipe.features)

@@ -46,7 +46,12 @@ class Views:
     results: ResultCache
 
     def of(
-        self, caller: Caller, collection: Collection, state: State, session_id: str | None, since: Moment | None = None
+        self,
+        caller: Caller,
+        collection: Collection,
+        state: State,
+        session_id: str | None,
+        since: Moment | None = None,
     ) -> "View":
         return View(self, caller, self.replica.snapshot(collection), state, session_id, since)
 

@@ -1,6 +1,7 @@
 """Batches to label. A query replica draws a shortlist, and a worker chooses from it."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from pydantic import Field
@@ -11,6 +12,7 @@ from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import StoredBatch
 from warmer.engine.ranking import by_file, candidates
+from warmer.engine.ranking.asked import asking
 from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
 from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.ranking.views import View
@@ -20,8 +22,6 @@ from warmer.engine.sessions.reservations import SPARE_BATCHES, Claim
 from warmer.learning import strategies
 from warmer.learning.arrays import take
 from warmer.learning.estimates.answers import Answer, Exploration, Way
-from warmer.engine.ranking.asked import asking
-from typing import NamedTuple
 from warmer.learning.strategies import shortlist
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters
 from warmer.learning.strategies.shortlist import SHORTLIST_RANDOM
@@ -142,7 +142,11 @@ class Batches:
         fitted = self.fitter.fit(work.recipe) if work.recipe else None
 
         def choose(size: int, passed_over: set[int]) -> list[int]:
-            chosen = self._choose(work, work.recipe, fitted, size, passed_over) if work.recipe and fitted else {}
+            chosen = (
+                self._choose(work, work.recipe, fitted, size, passed_over)
+                if work.recipe and fitted
+                else {}
+            )
             facts.update(chosen)
             return list(chosen)
 
@@ -162,7 +166,9 @@ class Batches:
                 keys = [(work.by_file and item.parent_key) or item.key for item in asked]
                 scores = np.array([facts[item.row].score for item in asked])
                 ways = list(asked.values())
-                asking_table.add(tx, work.session_id, asking(fitted, work.version, keys, ways, scores))
+                asking_table.add(
+                    tx, work.session_id, asking(fitted, work.version, keys, ways, scores)
+                )
             attempt.succeed(tx, result)
 
         reservations.hand_out(self.catalog, work.claim, work.size, choose, finish)
@@ -194,4 +200,6 @@ class Batches:
         ways: dict[int, Way | None] = dict(zip(batch.items.tolist(), batch.ways, strict=True))
         ways |= dict.fromkeys(range(len(shortlist), len(rows)))
         chances = fitted.belief(work.answers).calibration.probabilities(scores)
-        return {rows[i]: _Chosen(float(scores[i]), float(chances[i]), way) for i, way in ways.items()}
+        return {
+            rows[i]: _Chosen(float(scores[i]), float(chances[i]), way) for i, way in ways.items()
+        }

@@ -46,7 +46,11 @@ def tallies(answers: Sequence[Answer], labels: int) -> Floats:
     if answers:
         ways, levels, then, matches, weights = zip(*answers, strict=True)
         doublings = np.log2((labels + _LABELS_OFFSET) / (np.array(then) + _LABELS_OFFSET))
-        cells = 1 - np.array(matches, int), [_ROWS[way] for way in ways], AGES.searchsorted(doublings)
+        cells = (
+            1 - np.array(matches, int),
+            [_ROWS[way] for way in ways],
+            AGES.searchsorted(doublings),
+        )
         higher, places = np.modf(np.interp(levels, LEVELS, range(len(LEVELS))))
         np.add.at(counts, (*cells, places.astype(int)), weights * (1 - higher))
         np.add.at(counts, (*cells, places.astype(int) + 1), weights * higher)

@@ -139,7 +139,9 @@ def proved_recall(tallies: Sequence[Tally], confirmed: int, confidence: float) -
         side = [tally for tally in tallies if tally.above == is_above]
         answered, matches = sum(x.answered for x in side), sum(x.matches for x in side)
         bounding = answered - matches if is_above else matches  # the errors
-        errors = betaincinv(bounding + 1, answered - bounding, 1 - risk) if bounding < answered else 1
+        errors = (
+            betaincinv(bounding + 1, answered - bounding, 1 - risk) if bounding < answered else 1
+        )
         left = sum(tally.population for tally in side) - answered
         bounds.append(matches + left * (1 - errors if is_above else errors))
     found = confirmed + bounds[0]

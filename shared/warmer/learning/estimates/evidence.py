@@ -61,7 +61,9 @@ class Evidence:
 
     def levels(self, scores: Floats) -> Floats:
         """The model's scores in the shared unit."""
-        levels: Floats = np.clip((scores.astype(np.float64) - self.centre) / self.unit, -_BOUND, _BOUND)
+        levels: Floats = np.clip(
+            (scores.astype(np.float64) - self.centre) / self.unit, -_BOUND, _BOUND
+        )
         return levels
 
     def summary(self) -> Floats:
@@ -72,7 +74,9 @@ class Evidence:
         levels = np.array([[0.15], [0.3], [0.5]])
         above = [expit((x - levels) * 25).sum(axis=1) for x in (self.positive, self.negative)]
         high = np.clip((sample - levels + 0.1) * 5, 0, 1).mean(axis=1)
-        lowest, low, middle, highest = np.quantile(self.positive, [0, 0.25, 0.5, 0.9]) if len(self.positive) else np.zeros(4)
+        lowest, low, middle, highest = (
+            np.quantile(self.positive, [0, 0.25, 0.5, 0.9]) if len(self.positive) else np.zeros(4)
+        )
         text = np.array(self.text_fit or (0, 0, 0))
         fading = bool(self.text_fit) / (1 + p) ** 0.5
         return np.array(
@@ -83,7 +87,10 @@ class Evidence:
                 np.log(found + np.clip(2 * (sample + self.centre / self.unit) - 0.3, 0, 1).mean()),
                 np.tanh(self.centre / self.unit * 4),
                 *np.arcsinh(np.quantile(sample, [0.02, 0.5, 0.75, 0.9, 0.97, 0.99, 1]) * 20),
-                lowest, low, middle, highest,
+                lowest,
+                low,
+                middle,
+                highest,
                 *fading * np.tanh(text * [5, 15, 4]),
                 fading * np.tanh((text[2] - text[0]) / (text[1] + 1e-9) / 5),
                 np.log1p(p),
@@ -125,7 +132,9 @@ def gather(
         unit = float(max(top - centre, (sample.max() - centre) / 4, 1e-20))
     scaled = [np.clip((x - centre) / unit, -_BOUND, _BOUND) for x in (sample, *labels)]
     counts = count(positive), count(negative), profile.items
-    return Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, text_fit(profile, feedback.text))
+    return Evidence(
+        centre, unit, scaled[0], scaled[1], scaled[2], *counts, text_fit(profile, feedback.text)
+    )
 
 
 def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float, float] | None:

@@ -131,7 +131,9 @@ class Network:
         """
         scaled = 4 * ((inputs - self.low) / (self.high - self.low)).clip(0, 1) - 2
         scaled = xp.concat([scaled, xp.ones_like(scaled[:, :1])], axis=1)
-        out = (xp.concat([scaled, xp.tanh(scaled @ self.hidden)], axis=1) @ self.output).T[..., None]
+        out = (xp.concat([scaled, xp.tanh(scaled @ self.hidden)], axis=1) @ self.output).T[
+            ..., None
+        ]
         (a, b, c), scales, spreads = errors.T, _softplus(out[3:6], xp), spreads[:, None]
         height = out[0] + scales[0] * a
         slope = 5 * spreads * _softplus(out[1] + out[6] * a + scales[1] * b, xp)
