@@ -6,6 +6,7 @@ import os
 import re
 from pathlib import Path
 
+import numpy as np
 import onnx
 import pytest
 from playwright.sync_api import expect
@@ -49,6 +50,9 @@ def expect_count(site, page, **asked):
     expect(page.locator(".cutoff[aria-busy=false] .matches")).to_contain_text(
         f"{total} matches{cutoff['confirmed']} marked right"
     )
+    for name, show in ("precision", "{:.0%}"), ("recall", "{:.0%}"), ("matches", "{:.0f}"):
+        bounds = " to ".join(show.format(each + 1e-9) for each in cutoff["expected"]["range"][name])
+        expect(page.locator(".matches")).to_contain_text(f"({bounds})")
     return total
 
 
@@ -327,3 +331,21 @@ def test_missing_files_are_listed_and_their_marks_are_accounted_for(site, visit,
     button(page, "Delete").click()
     expect(page.get_by_role("region", name="Missing files")).to_have_count(0)
     assert not site.call("GET", f"/collections/{name}/sources", params={"missing": True})["sources"]
+
+
+def test_a_search_in_which_every_guess_was_wrong_says_that_nothing_matches(site, visit):
+    vectors = np.random.default_rng(0).normal(size=(60, 16))
+    name = with_vectors(site, {str(n): {} for n in range(60)}, vectors)
+    wrong = [str(n) for n in np.argsort(-vectors[:, 0])[:55]]
+    query = {"vectors": {"v": np.eye(16)[0].tolist()}}
+    page = visit(taught(site, name, query=query, positive=[], negative=wrong) + "&tab=finish")
+    expect(page.locator(".matches strong")).to_have_text("Nothing seems to match")
+    expect(page.locator(".advice h2")).to_have_text("Nothing seems to match")
+    assert len(pictured(page, "The first ones out")) == 5
+
+
+def test_a_target_that_is_out_of_reach_is_called_so(site, visit):
+    name = with_vectors(site, {str(n): {} for n in range(3000)})  # the vectors tell nothing
+    labels = {"positive": list(map(str, range(10))), "negative": list(map(str, range(10, 200)))}
+    page = visit(taught(site, name, target_recall=0.95, **labels))
+    expect(page.locator(".advice h2")).to_have_text("The target looks out of reach")

@@ -109,6 +109,7 @@ export function Audits({ session, recall, shown, changes, answered }) {
     const notes = [
       created_at && `Drawn ${date(created_at)}.`,
       estimate && `The ranges are ${percent(confidence)} intervals.`,
+      estimate && `The answers alone prove a recall of ${percent(estimate.proved_recall)}.`,
     ];
     return html`
       <li key=${id} class="stack ${difference ? "outdated" : ""}">
@@ -124,6 +125,7 @@ export function Audits({ session, recall, shown, changes, answered }) {
       <h2>Check the result</h2>
       <p class="note">${explanation}</p>
       ${loaded(audits, (all) => all.length > 0 && html`<ul class="stack">${all.map(entry)}</ul>`)}
+      ${shown && html`<small>An audit of this result can prove a recall of at most ${percent(shown.provable_recall)}.</small>`}
       ${form(start, html`<div>${submit(audits.value?.length ? "Start another audit" : "Start an audit", "plain")}</div>`)}
     </section>`;
 }

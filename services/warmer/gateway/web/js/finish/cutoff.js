@@ -8,14 +8,29 @@ import { count, number, percent } from "../ui/format.js";
 /** @import { Schemas } from "../server/types.js" */
 /** @import { Context } from "../search/workspace.js" */
 
-/** @param {Schemas["Cutoff"]} cutoff */
-export function matchCount({ confirmed, predicted, expected }) {
-  const [precision, recall] = [percent(expected.precision), percent(expected.recall)];
+export const NOTHING = "Nothing seems to match";
+
+/**
+ * @param {Schemas["Cutoff"]} cutoff
+ * @param {boolean} isDefault
+ */
+export function matchCount({ confirmed, predicted, expected }, isDefault) {
+  /**
+   * @param {keyof Schemas["Ranges"]} name
+   * @param {(value: number) => string} show
+   */
+  const ranged = (name, show) =>
+    `${show(expected[name])} (${expected.range[name].map(show).join(" to ")})`;
+  const size = confirmed + predicted;
+  const right = `Expect ${ranged("precision", percent)} of these to be right, and to be ${ranged("recall", percent)} of all that match.`;
+  const parts = `${number(confirmed)} marked right, and ${number(predicted)} that Warmer predicts.`;
+  const hint = "If you see a match among the first ones out, mark it right.";
   return html`
     <div class="matches" role="status">
-      <strong>${count(confirmed + predicted, "match", "matches")}</strong>
-      <p class="note">${number(confirmed)} marked right, and ${number(predicted)} that Warmer predicts.</p>
-      <p class="note">Expect ${precision} of these to be right, and to be ${recall} of all that match.</p>
+      <strong>${!size && isDefault ? NOTHING : count(size, "match", "matches")}</strong>
+      <p class="note">${size ? parts : hint}</p>
+      ${size > 0 && html`<p class="note">${right}</p>`}
+      <p class="note">True matches in all: about ${ranged("matches", number)}. A range holds nine times in ten.</p>
     </div>`;
 }
 
@@ -38,6 +53,7 @@ export function slider({ expected }, recall, move) {
         ${recall !== null && button("Use the default", () => move(null), { look: "quiet" })}
         <small>More, less sure</small>
       </div>
+      ${recall !== null && html`<small>The advice still speaks of the default.</small>`}
     </div>`;
 }
 

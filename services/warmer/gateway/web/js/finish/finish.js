@@ -61,7 +61,7 @@ function Matches({ context, progress, undo }) {
   );
   /** @param {Schemas["Cutoff"]} value */
   const draw = (value) => html`
-    <div class="row apart summary">${matchCount(value)}${slider(value, recall, move)}</div>
+    <div class="row apart summary">${matchCount(value, recall === null)}${slider(value, recall, move)}</div>
     ${borderline(value, context)}`;
   return html`
     <section class="cutoff whole" aria-busy=${cutoff.isLoading || session.isSaving}>

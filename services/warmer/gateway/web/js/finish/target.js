@@ -10,15 +10,16 @@ import { useChoice } from "../ui/hooks.js";
 const USUAL = [0.7, 0.8, 0.9, 0.95];
 
 /** @param {Schemas["Target"]} target */
-function standing({ met, out_of_reach, labels_needed, explored }) {
+function standing({ met, out_of_reach, chance, labels_needed, explored }) {
   const cost = `about ${count(labels_needed, "more mark")}`;
   const pending = out_of_reach
     ? `It looks out of reach: it would take ${cost}.`
     : `Not met yet. It may take ${cost}.`;
   return html`
     <p>${met ? "The target is met." : pending}</p>
+    <p class="note">The chance that the default result has this recall: ${percent(chance)}.</p>
     <label class="stability">
-      Share of the collection explored<strong>${percent(explored)}</strong><progress value=${explored} />
+      Search for other kinds of match<strong>${percent(explored)}</strong><progress value=${explored} />
     </label>`;
 }
 

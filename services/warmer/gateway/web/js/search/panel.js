@@ -1,6 +1,7 @@
 // Beside the results: what the search has been taught, and whether to go on.
 
 import { address } from "../address.js";
+import { NOTHING } from "../finish/cutoff.js";
 import { askForName, RecentSearches } from "../saved/searches.js";
 import { button, h, html, link } from "../ui/dom.js";
 import { count, listed, messageOf, number, percent } from "../ui/format.js";
@@ -15,29 +16,29 @@ import { Shelf } from "./shelves.js";
 /** @import { Session } from "./session.js" */
 /** @import { Context } from "./workspace.js" */
 
-/** @typedef {Pick<Schemas["Progress"], "advice" | "reason" | "stability" | "history" | "target">} Advice */
+/** @typedef {Pick<Schemas["Progress"], "advice" | "reason" | "stability" | "history" | "expected">} Advice */
 
 const TELLING_ROUNDS = 3; // over fewer, the stability says little
 export const ADVICE = {
   start: "Find a first match",
   continue: "Keep going",
   stop: "You can stop here",
+  out_of_reach: "The target looks out of reach",
 };
-const OUT_OF_REACH = "The target looks out of reach";
 /** @type {Advice} */
 const FIRST_STEP = {
   advice: "start",
   reason: "Mark an item that matches what you want.",
   stability: null,
   history: [],
-  target: null,
+  expected: null,
 };
 
 /**
  * @param {Advice} progress
  * @param {Context} context
  */
-function advice({ advice, reason, stability, history, target }, { results, choose }) {
+function advice({ advice, reason, stability, history, expected }, { results, choose }) {
   const meter =
     stability !== null &&
     history.length >= TELLING_ROUNDS &&
@@ -45,15 +46,16 @@ function advice({ advice, reason, stability, history, target }, { results, choos
       <label class="stability">
         Ranking stability<strong>${percent(stability)}</strong><progress value=${stability} />
       </label>`;
+  const isOver = advice === "stop" || advice === "out_of_reach";
   const finish = button("Take the result", () => choose("finish"), {
     look: "primary",
     symbol: "flag",
   });
   return html`
-    <h2 data-advice=${advice}>${target?.out_of_reach ? OUT_OF_REACH : ADVICE[advice]}</h2>
+    <h2 data-advice=${advice}>${expected && expected.matches < 1 ? NOTHING : ADVICE[advice]}</h2>
     <p class="note">${reason}</p>
     ${meter}
-    ${advice === "stop" && results.tab !== "finish" && finish}`;
+    ${isOver && results.tab !== "finish" && finish}`;
 }
 
 /** @param {Session["stored"]} stored */
