@@ -3,6 +3,7 @@
 import { DropZones } from "../files/drop.js";
 import { chooseFiles } from "../files/files.js";
 import { upload } from "../files/uploads.js";
+import { describe } from "../filters/conditions.js";
 import { gallery } from "../items/gallery.js";
 import { KnownItems } from "../items/known-items.js";
 import { nameOf } from "../items/media.js";
@@ -25,11 +26,19 @@ import { trail } from "./saved.js";
 
 const PAGE = 48;
 const EXPORTED_PER_CALL = 1000;
-const COLUMNS = /** @type {const} */ (["id", "parent", "time", "end", "score", "probability"]);
+const COLUMNS = /** @type {const} */ ([
+  "id",
+  "parent",
+  "time",
+  "end",
+  "score",
+  "probability",
+  "confirmed",
+]);
 
 /**
  * As in the server's own CSV, text that a spreadsheet would run as a formula gets a leading `'`.
- * @param {string | number | null} value
+ * @param {string | number | boolean | null} value
  */
 const cell = (value) =>
   typeof value === "string"
@@ -60,11 +69,11 @@ function ConceptMatches({ collection, concept }) {
       query: { ...page, since, version: concept.version },
       signal,
     });
-  const [total, setTotal] = useState(0);
+  const [{ total, among }, setScope] = useState({ total: 0, among: "" });
   const matches = usePages(
     async (cursor, signal) => {
       const reply = await read({ cursor, limit: PAGE }, signal);
-      setTotal(reply.total);
+      setScope({ total: reply.total, among: describe(reply.filter) });
       return [reply.results, reply.next_cursor];
     },
     [since, revision],
@@ -111,6 +120,7 @@ function ConceptMatches({ collection, concept }) {
         ${button("Added since it was saved", () => setSince(concept.revision), { "aria-pressed": since > 0 })}
         ${button("All matches", () => setSince(0), { "aria-pressed": !since })}
       </div>
+      ${among && html`<p class="note">Only among the items where ${among}.</p>`}
       ${loaded(matches, (items) => (items.length ? found(items) : none))}
       ${matches.more}
     </div>`;
