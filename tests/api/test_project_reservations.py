@@ -12,5 +12,7 @@ def test_a_projects_reserved_items_go_to_others_once_they_are_released(api, smal
     reserved = batch(ann, size=10, reserve_seconds=600)
     bob.call("DELETE", f"{project}/reservations")
     assert len(reserved) == 10 and not reserved & batch(bob, size=100)
+    ann.call("DELETE", f"{project}/reservations", params={"id": [min(reserved), "unknown"]})
+    assert reserved & batch(bob, size=100) == {min(reserved)}
     ann.call("DELETE", f"{project}/reservations")
     assert reserved <= batch(bob, size=100)

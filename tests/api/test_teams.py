@@ -142,6 +142,9 @@ def test_reserved_items_go_to_nobody_else_until_released_or_expired(api, shared)
     assert len(batch(ann, shared, size=100)) == 99
     assert len(batch(ann, shared, size=100, reserve_seconds=600)) == 9
     assert batch(bob, shared) == []
+    bob.call("DELETE", f"{shared}/reservations", params={"id": first[1]})
+    ann.call("DELETE", f"{shared}/reservations", params={"id": first[0]})
+    assert batch(bob, shared) == first[:1]
     ann.call("DELETE", f"{shared}/reservations")
     assert len(batch(bob, shared, size=100, reserve_seconds=1)) == 99
     time.sleep(1.1)

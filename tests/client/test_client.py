@@ -65,6 +65,17 @@ def test_a_whole_session(warmer, points, tmp_path):
         session.info()
 
 
+def test_some_reservations_are_released_and_sessions_are_listed_by_use(points):
+    older, newer = points.start(positive=[0]), points.start(positive=[1])
+    held = [hit.id for hit in older.batch(5, reserve_seconds=600)]
+    older.release([])
+    older.release(held[:2])
+    assert {hit.id for hit in older.batch(100, reserve_seconds=600)} & {*held} == {*held[:2]}
+    older.label(held[:1])
+    assert [each.id for each in points.sessions()] == [newer.id, older.id]
+    assert [each.id for each in points.sessions(order="used_at")] == [older.id, newer.id]
+
+
 def test_the_items_around_a_cutoff_and_the_timeline_of_a_file(warmer):
     collection, times = warmer.create_collection("c", dim=8), np.arange(30.0)[::-1]
     collection.upsert(range(30), blobs(30), parent=["a/b?.wav"] * 30, time=times, end=times + 1)

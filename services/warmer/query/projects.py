@@ -2,6 +2,7 @@
 
 from warmer.http.calls import Call
 from warmer.http.routing import Limit, router, routes_of
+from warmer.query.sessions import Released
 from warmer.schemas.jobs import ExportJob, Job, ProjectBatchJob
 from warmer.schemas.projects import (
     Answered,
@@ -66,8 +67,8 @@ async def request_project_batch(
 
 
 @api.delete(f"{PROJECT}/reservations", status_code=204)
-async def release_project_batches(call: Call, project: str) -> None:
-    await call("quick", call.engine.project_batches.release, project)
+async def release_project_batches(call: Call, project: str, ids: Released = None) -> None:
+    await call("quick", call.engine.project_batches.release, project, ids)
 
 
 @api.post(f"{PROJECT}/labels")

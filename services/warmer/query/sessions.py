@@ -10,7 +10,7 @@ from warmer.http.bodies import parse_json, validate
 from warmer.http.calls import Call
 from warmer.http.lanes import Lane
 from warmer.http.routing import Cursor, Limit, router, routes_of
-from warmer.schemas.base import ShortText
+from warmer.schemas.base import Id, ShortText
 from warmer.schemas.jobs import BatchJob, Job
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import (
@@ -25,6 +25,7 @@ from warmer.schemas.sessions import (
     PageOptions,
     Search,
     Session,
+    SessionOrder,
     Sessions,
     SessionSettings,
     Undo,
@@ -33,6 +34,7 @@ from warmer.schemas.sessions import (
 T = TypeVar("T", bound=NewSession)
 api = router("Sessions", "search")
 Body = Annotated[str, Form(description="The JSON that the route without /upload takes.")]
+Released = Annotated[list[Id] | None, Query(alias="id", description="By default, all of them.")]
 _OBJECT, _SEARCH, _SESSION = (
     TypeAdapter(dict[str, Any]),
     TypeAdapter(Search),
@@ -95,10 +97,11 @@ async def list_sessions(
     user: Annotated[
         ShortText | None, Query(description="Only this user's. Needs scope write.")
     ] = None,
+    order: SessionOrder = "created_at",
 ) -> Sessions:
     """Newest first. `search` keeps the named sessions whose name holds each of its words."""
     page = call.engine.session_list.page
-    return await call("slow", page, collection, limit, cursor, search, user)
+    return await call("slow", page, collection, limit, cursor, search, user, order)
 
 
 @api.get("/sessions/{session}")
@@ -168,9 +171,9 @@ async def request_batch(call: Call, session: str, body: NewBatch | None = None) 
 
 
 @api.delete("/sessions/{session}/reservations", status_code=204)
-async def release_batches(call: Call, session: str) -> None:
+async def release_batches(call: Call, session: str, ids: Released = None) -> None:
     """Give back the items that your batches have reserved."""
-    await call("quick", call.engine.batches.release, session)
+    await call("quick", call.engine.batches.release, session, ids)
 
 
 ROUTES = routes_of(api)

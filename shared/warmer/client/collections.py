@@ -46,7 +46,7 @@ from warmer.schemas.fields import Fields
 from warmer.schemas.items import Item, Items, ItemWithVectors, LabelledIds, Source, Sources, Written
 from warmer.schemas.jobs import ImportResult, MediaResult, SwitchResult, TuneResult
 from warmer.schemas.problems import Invalid
-from warmer.schemas.sessions import Hit, Page, Sessions, SessionSummary
+from warmer.schemas.sessions import Hit, Page, SessionOrder, Sessions, SessionSummary
 
 INDEX_POLL_SECONDS = 0.2
 Metadata = Mapping[str, Any]
@@ -393,10 +393,14 @@ class Collection:
         return Session(self._connection, created.id)
 
     def sessions(
-        self, search: str | None = None, user: str | None = None
+        self,
+        search: str | None = None,
+        user: str | None = None,
+        *,
+        order: SessionOrder = "created_at",
     ) -> Iterator[SessionSummary]:
         """Newest first. A search keeps the named ones whose name holds each of its words."""
-        query = {"search": search, "user": user}
+        query = {"search": search, "user": user, "order": order}
         for page in self._connection.pages(Sessions, f"{self._path}/sessions", query):
             yield from page.sessions
 

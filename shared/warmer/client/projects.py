@@ -88,9 +88,11 @@ class Project:
         )
         return Listing(self._connection, jobs.ClassedHit, job.wait().items)
 
-    def release(self) -> None:
-        """Give back the items that your batches have reserved."""
-        self._connection.send("DELETE", f"{self._path}/reservations")
+    def release(self, ids: Ids | None = None) -> None:
+        """Give back these items, or all that your batches have reserved."""
+        query = {} if ids is None else {"id": texts(ids)}
+        if ids is None or query["id"]:
+            self._connection.send("DELETE", f"{self._path}/reservations", params=query)
 
     def answer(
         self,

@@ -224,9 +224,11 @@ class Session:
         connection = self._connection.blocking
         return Labeller(connection, Session(connection, self.id), size, picture)
 
-    def release(self) -> None:
-        """Give back the items that your batches have reserved."""
-        self._connection.send("DELETE", f"{self._path}/reservations")
+    def release(self, ids: Ids | None = None) -> None:
+        """Give back these items, or all that your batches have reserved."""
+        query = {} if ids is None else {"id": texts(ids)}
+        if ids is None or query["id"]:
+            self._connection.send("DELETE", f"{self._path}/reservations", params=query)
 
     def fields(self, *, names: Ids = (), limit: int = 10, exact: bool = False) -> Fields:
         """As `Collection.fields`, among this session's matches."""

@@ -160,6 +160,7 @@ class Audit(Reply):
     session: str
     version: int
     cutoff: float
+    result_size: int = Field(description="How many items the result that it judges held.")
     confidence: float
     size: int
     provable_recall: float
@@ -330,6 +331,7 @@ class Matches(Reply):
     """
 
     revision: int
+    total: int = Field(description="How many there are on all pages.")
     filter: dict[str, Any] | None
     results: list[Match]
     next_cursor: str | None

@@ -56,6 +56,8 @@ class Project(ProjectValues):
     collection: str
     created_at: str
     sessions: dict[str, str] = Field(description="The id of each class's session.")
+    version: int = Field(0, description="It rises with every answer and every other change.")
+    can_manage: bool = Field(True, description="The caller may change, settle and delete it.")
 
 
 class Projects(Reply):

@@ -22,6 +22,7 @@ from warmer.schemas.items import Item, Region
 
 RankerName = Literal["auto", "qds", "svm", "bda", "rocchio"]
 StrategyName = Literal["auto", "mqactive", "svmactive", "kqbc", "bmal", "random", "top"]
+SessionOrder = Literal["created_at", "used_at"]
 Labelled = Annotated[list[Id], Field(max_length=limits.LABELS)]
 Weights = Annotated[
     dict[Id, Annotated[float, Field(gt=0, le=limits.WEIGHT)]], Field(max_length=limits.LABELS)
@@ -257,6 +258,7 @@ class Session(SettingValues):
     ignored: list[str]
     authors: dict[str, int] = Field({}, description="How many labels each has given.")
     can_undo: bool
+    can_manage: bool = Field(True, description="The caller may change, settle and delete it.")
     warnings: list[str] = []
     concept: ConceptOrigin | None = Field(None, description="The one from which it started.")
 
@@ -271,6 +273,7 @@ class SessionSummary(Reply):
     name: str | None = None
     shared: bool = False
     user: str | None = Field(None, description="Whose token made it, if one did.")
+    can_manage: bool = True
     text: str | None = Field(None, description="The sentence of its query.")
     positives: int = 0
     negatives: int = 0

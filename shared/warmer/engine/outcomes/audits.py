@@ -152,6 +152,7 @@ class Audits:
             session=session_id,
             version=plan.version,
             cutoff=plan.cutoff,
+            result_size=plan.confirmed + sum(each.population for each in plan.strata if each.above),
             confidence=plan.confidence,
             size=len(plan.order),
             provable_recall=_provable(plan),

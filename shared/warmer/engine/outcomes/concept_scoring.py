@@ -165,6 +165,7 @@ class ConceptScoring:
         )
         return Matches(
             revision=revision,
+            total=len(keys),
             filter=view.state.settings.filter,
             results=[
                 Match(**dict(hit, probability=1.0 if sure else hit.probability), confirmed=sure)

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from warmer.engine.access.fields import check_fields, may_see
-from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
+from warmer.engine.access.lookup import find_collection, lock_collection, owns, read_collection
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.labels.state import State
 from warmer.engine.projects.opening import find_project, lock_project
@@ -28,13 +28,15 @@ from warmer.storage.catalog.session_table import SessionRecord
 
 
 def _describe(
-    connection: Connection, record: ProjectRecord, collection: Collection
+    connection: Connection, caller: Caller, record: ProjectRecord, collection: Collection
 ) -> schemas.Project:
     return schemas.Project(
         id=record.id,
         collection=collection.name or "",
         created_at=timestamp(record.created_at),
         sessions={x.name: x.session_id for x in project_table.classes(connection, record.id)},
+        version=session_table.version_of(connection, record.id),
+        can_manage=owns(caller, collection.tenant, record.owner),
         **record.settings.model_dump(),
     )
 
@@ -139,14 +141,14 @@ class Projects:
         with self.catalog.read() as connection:
             record, collection = find_project(connection, caller, project_id)
             check_fields(caller, record.settings.filter)
-            return _describe(connection, record, collection)
+            return _describe(connection, caller, record, collection)
 
     def list_all(self, caller: Caller, name: str) -> schemas.Projects:
         """Newest first."""
         with self.catalog.read() as connection:
             collection = find_collection(connection, caller, name)
             found = [
-                _describe(connection, record, collection)
+                _describe(connection, caller, record, collection)
                 for record in project_table.of_collection(connection, collection.id)
                 if may_open(caller, collection, record.owner, record.settings.shared)
                 and all(

@@ -132,10 +132,13 @@ class Batches:
             work.claim = Claim.of(caller, session_id, seconds, versions, snapshot, rows)
         return self.jobs.submit(caller, snapshot.collection.id, work)
 
-    def release(self, caller: Caller, session_id: str) -> None:
+    def release(self, caller: Caller, session_id: str, ids: list[str] | None = None) -> None:
+        keys = None
+        if ids is not None:
+            keys = list(self.log.open(caller, session_id).view.visible.keys_of(ids).values())
         with self.catalog.write() as tx:
             find_session(tx, caller, session_id)
-            reservation_table.release(tx, session_id, caller.principal)
+            reservation_table.release(tx, session_id, caller.principal, keys)
 
     def run(self, attempt: Attempt, work: BatchInput) -> None:
         facts: dict[int, _Chosen] = {}

@@ -56,6 +56,9 @@ class Doubts:
         )
         order = np.argsort(np.where(is_positive, chances, -chances), kind="stable")
         telling = order[first_of_each(numbers[order])]
+        telling = telling[
+            [disputed[at] or not view.state.labels[keys[at]].settled for at in telling]
+        ]
         worst = telling[ordered(chances[telling], numbers[telling], limit)].tolist()
         is_item = snapshot.column("key", positions[worst]) == numbers[worst]
         telling_parts = zip(snapshot.documents(positions[worst]), is_item, strict=True)

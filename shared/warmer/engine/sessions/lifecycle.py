@@ -10,7 +10,7 @@ import numpy as np
 
 from warmer.engine.access.fields import check_settings
 from warmer.engine.access.links import Links
-from warmer.engine.access.lookup import read_collection
+from warmer.engine.access.lookup import owns, read_collection
 from warmer.engine.access.receipts import earlier, once
 from warmer.engine.access.signing import Signer
 from warmer.engine.labels.state import State
@@ -95,6 +95,7 @@ def _describe(session: OpenSession) -> schemas.Session:
         ignored=[shown[key].id for key in absent if key in shown and key not in kept],
         authors={name: count for name, count in authors.most_common() if name is not None},
         can_undo=any(undoable(state, view.caller)),
+        can_manage=owns(view.caller, collection.tenant, session.record.owner),
         warnings=view.warnings(),
         concept=concept,
         candidates=_candidates(settings),

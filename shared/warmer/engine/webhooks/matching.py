@@ -49,7 +49,8 @@ class MatchWatcher:
             return
         except Conflict as refusal:  # the concept's feature has been dropped
             revision = read_collection(self.catalog, caller, collection).revision
-            page, error = Matches(revision=revision, results=[], next_cursor=None), str(refusal)
+            page = Matches(revision=revision, total=0, filter=None, results=[], next_cursor=None)
+            error = str(refusal)
         items = [hit.model_dump(include=_TOLD) for hit in page.results]
         data = {"collection": collection, "concept": watch.concept, "items": items}
         reached = watch.revision if page.next_cursor else page.revision

@@ -73,6 +73,11 @@ def find(connection: sa.Connection, session_id: str) -> tuple[SessionRecord, Col
     return SessionRecord(*row[len(_COLLECTIONS.c) :]), collection_table.from_row(row)
 
 
+def version_of(connection: sa.Connection, log_id: str) -> int:
+    """0 if it has just been deleted."""
+    return connection.scalar(sa.select(TABLE.c.version).where(_HAS_ID), {"session": log_id}) or 0
+
+
 def lock_all(tx: sa.Connection, session_ids: Sequence[str]) -> list[SessionRecord]:
     """Those of the sessions that exist. They stay as they are until the transaction ends."""
     return [SessionRecord(*row) for row in tx.execute(_LOCK, {"sessions": session_ids})]
@@ -109,8 +114,9 @@ def page(
     limit: int,
     named: bool = False,
     made_by: Sequence[str] | None = None,
+    order: str = "created_at",
 ) -> list[SessionRecord]:
-    """Newest first, from before a time of creation and an id. No owner stands for any.
+    """Newest first, from before a time in the column `order` and an id. No owner stands for any.
 
     A key also gets those that keys share. A token's user does not, so that no visitor of a product
     comes upon a team's work.
@@ -123,9 +129,9 @@ def page(
         sa.true() if owner is None else sa.or_(TABLE.c.owner == owner, offered),
         TABLE.c.name.is_not(None) if named else sa.true(),
         sa.true() if made_by is None else TABLE.c.owner.in_(made_by),
-        sa.tuple_(TABLE.c.created_at, TABLE.c.id) < before,
+        sa.tuple_(TABLE.c[order], TABLE.c.id) < before,
     )
-    newest = statement.order_by(TABLE.c.created_at.desc(), TABLE.c.id.desc())
+    newest = statement.order_by(TABLE.c[order].desc(), TABLE.c.id.desc())
     return [SessionRecord(*row) for row in connection.execute(newest.limit(limit))]
 
 
