@@ -37,6 +37,7 @@ export class Starter extends Store {
    * @param {File} [file]
    */
   async start(from, file) {
+    if (this.isBusy) return;
     this.isBusy = true;
     this.notify();
     try {
@@ -67,12 +68,15 @@ export function Starts({ context: { collection, session, starter, configure } })
     event.preventDefault();
     const text = words.current?.value.trim();
     if (!text) return;
-    const { query } = session.stored;
-    const isOnlyText = query?.text && !(query.file || query.vectors || query.item);
-    if (!isOnlyText || !session.labels.size) return starter.start({ query: { text } });
-    await configure({ query: { text, without: query.without } });
+    const { query, can_manage } = session.stored;
+    if (!can_manage || !session.labels.size) return starter.start({ query: { text } });
+    await configure({ query: { text, without: query?.without } });
+    const start =
+      query?.file || query?.item || query?.vectors
+        ? " The sentence replaces the example that you started from."
+        : "";
     toast(
-      `Kept your ${count(session.labels.size, "mark")}. To start without them, press New search.`,
+      `Kept your ${count(session.labels.size, "mark")}.${start} To start without marks, press New search.`,
     );
   }
 
