@@ -26,6 +26,9 @@ class FeatureDefinition(Request):
     precision: Precision | None = Field(
         None, description="In which the model computes. By default, the fastest on the server."
     )
+    text_encoder: Name | None = Field(
+        None, description="With `dim`: the operator's service that encodes sentences for them."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:
@@ -35,6 +38,8 @@ class FeatureDefinition(Request):
             raise ValueError("an encoder sets its own distance")
         if self.dim is not None and self.precision:
             raise ValueError("precision is for a model; dtype says how vectors are stored")
+        if self.text_encoder and (self.dim is None or self.distance in ("chi2", "symmetric_kl")):
+            raise ValueError("text_encoder goes with dim, and a cosine or euclidean distance")
         return self
 
 
@@ -82,6 +87,7 @@ class Feature(Reply):
     reads_text: bool = False
     dtype: str = "float32"
     precision: str | None = None
+    text_encoder: str | None = None
 
 
 class ListedCollection(Reply):

@@ -43,6 +43,8 @@ class Feature:
     regions: int = 0  # how many its encoder gives for each picture
     dtype: str = "float32"
     precision: str | None = None  # in which its model computes
+    text_encoder: str | None = None  # the service that encodes sentences for users' own vectors
+    text_model: str | None = None  # which that service had when the feature was made
 
     @property
     def vector_bytes(self) -> int:

@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 from warmer.engine.access.roots import Roots
-from warmer.engine.collections.encoding import refusing_media_errors
+from warmer.engine.collections.encoding import ask_service, refusing_media_errors
 from warmer.media.encoders.presets import preset_encoders
 from warmer.media.encoders.specs import EncoderSpec, encoder_for
 from warmer.media.pool import MediaPool
@@ -41,9 +41,9 @@ class FeatureDefiner:
         regions: bool = False,
     ) -> Feature:
         if definition.dim is not None:
-            return Feature(
-                number, name, definition.dim, definition.distance, dtype=definition.dtype
-            )
+            own = Feature(number, name, definition.dim, definition.distance, dtype=definition.dtype)
+            service = definition.text_encoder
+            return self._with_text_encoder(own, service) if service else own
         self._check_model(caller, definition.model)
         encoder = definition.encoder or encoder_for(definition.model)
         spec = EncoderSpec(encoder, definition.model, definition.revision)
@@ -84,6 +84,14 @@ class FeatureDefiner:
                 f"the model {model!r} is not under a folder that WARMER_MODEL_ROOTS gives to the "
                 f"tenant {caller.tenant!r}"
             )
+
+    def _with_text_encoder(self, feature: Feature, name: str) -> Feature:
+        """It is tried, so that a wrong length or key shows now and not at the first search."""
+        with refusing_media_errors():
+            model = self.media.services.named(name).settings.model
+            feature = replace(feature, reads_text=True, text_encoder=name, text_model=model)
+            ask_service(self.media, feature, ["a picture"])
+        return feature
 
     def _with_encoder(self, number: int, name: str, spec: EncoderSpec, dtype: str) -> Feature:
         with refusing_media_errors():

@@ -1,6 +1,6 @@
 """Encoding a typed or uploaded query with a collection's encoders."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from tempfile import NamedTemporaryFile
@@ -8,6 +8,7 @@ from tempfile import NamedTemporaryFile
 from pybase64 import b64decode
 
 from warmer.engine.collections.vectors import pack
+from warmer.learning.arrays import Floats
 from warmer.media.encoders.specs import EncoderSpec
 from warmer.media.errors import MediaError, PoolClosedError
 from warmer.media.pool import MediaPool
@@ -38,15 +39,36 @@ def encoder_specs(features: Iterable[Feature]) -> dict[str, EncoderSpec]:
     }
 
 
+def ask_service(media: MediaPool, feature: Feature, texts: Sequence[str]) -> Floats:
+    """(texts, dim), from the feature's `text_encoder`."""
+    service = media.services.named(feature.text_encoder or "", feature.text_model)
+    return service.fitted(service.encode_texts(texts), feature.dim, feature.distance == "cosine")
+
+
+def _texts(
+    media: MediaPool, features: Sequence[Feature], texts: Sequence[str]
+) -> list[dict[str, str]]:
+    served = {f.name: ask_service(media, f, texts) for f in features if f.text_encoder}
+    models = encoder_specs(f for f in features if f.reads_text or not served)
+    found = [media.encode_text(text, models) if models else {} for text in texts]
+    for name, vectors in served.items():
+        for each, vector in zip(found, vectors, strict=True):
+            each[name] = vector
+    return [{name: pack(vector) for name, vector in each.items()} for each in found]
+
+
 def encode(media: MediaPool, fetch: Fetch, request: Encoding) -> Encoded:
     """Features without an encoder are left out."""
-    encoders, encoded = encoder_specs(features_from(request.features)), Encoded()
-    if not encoders:
-        raise Invalid("this collection has no encoder for text or files; send vectors instead")
+    features = features_from(request.features)
+    encoders, encoded = encoder_specs(features), Encoded()
+    if not (encoders or (request.texts and any(each.text_encoder for each in features))):
+        raise Invalid(
+            f"this collection has no encoder for {'text' if request.texts else 'files'}; "
+            "send vectors instead"
+        )
     with refusing_media_errors():
-        if request.text is not None:
-            vectors = media.encode_text(request.text, encoders)
-            encoded.text = {name: pack(vector) for name, vector in vectors.items()}
+        if request.texts:
+            encoded.texts = _texts(media, features, request.texts)
         if request.file is not None:
             with _written(request.file) as path:
                 encoded.pieces = _pieces(*media.encode_files([path], encoders, box=request.region))

@@ -87,12 +87,13 @@ class QueryEncoder:
             sent[query.modality] = {
                 f.name: vectors.pack(x[0]) for f, (_, x) in parsed.items() if len(x)
             }
-        if query.text is not None:
-            sent["text"] = self._encode_text(collection, query.text)
+        wanted = [] if query.text is None else [query.text]
+        unwanted = self._encode_all(collection, [*wanted, *query.without])
+        if wanted:
+            sent["text"], *unwanted = unwanted
         if query.file is not None or query.item is not None:
             example = self._example(visible, query)
             sent["item"] = {name: vectors.pack(vector) for name, vector in example.items()}
-        unwanted = self._encode_all(collection, query.without)
         return StoredQuery(
             text=query.text,
             file=query.file is not None,
@@ -112,8 +113,8 @@ class QueryEncoder:
             return {}, {}
         words = _by_name(collection, stored.words)
         if stored.text and any(f.reads_text and f.name not in words for f in collection.features):
-            unwanted = self._encode_all(collection, stored.without)
-            words = _less(self._encode_text(collection, stored.text), unwanted)
+            wanted, *unwanted = self._encode_all(collection, [stored.text, *stored.without])
+            words = _less(wanted, unwanted)
         return _by_name(collection, stored.item), words
 
     def unwanted(self, collection: Collection, stored: StoredQuery | None) -> list[dict[str, str]]:
@@ -142,9 +143,12 @@ class QueryEncoder:
         return example_of(visible, query.item, query.region, encoded)
 
     def _encode_all(self, collection: Collection, texts: Sequence[str]) -> list[dict[str, str]]:
-        return [self._encode_text(collection, text) for text in texts]
-
-    def _encode_text(self, collection: Collection, text: str) -> dict[str, str]:
-        request = Encoding(features=[asdict(f) for f in collection.features], text=text)
-        key = "text", collection.id, collection.generation, text
-        return self.results.get(key, 2 * collection.row_bytes, lambda: self.encode(request).text)
+        """Those that are not cached go to the encoders in one request."""
+        key = "text", collection.id, collection.generation
+        known = {text: self.results.peek((key, text), None) for text in texts}
+        if new := [text for text, each in known.items() if each is None]:
+            request = Encoding(features=[asdict(f) for f in collection.features], texts=new)
+            for text, each in zip(new, self.encode(request).texts, strict=True):
+                known[text] = each
+                self.results.put((key, text), 2 * collection.row_bytes, each)
+        return [known[text] for text in texts]
