@@ -3,6 +3,7 @@
 import gc
 import os
 import uuid
+from contextlib import closing
 
 import pytest
 
@@ -10,8 +11,10 @@ from deploy.local import compose
 from deploy.local.backing import S3, Postgres, Redis
 from deploy.local.processes import temporary_folder
 from tests.support import skips
-from tests.support.cluster import EMBEDDED_ONLY, ClusterDeployment, running
+from tests.support.cluster import EMBEDDED_ONLY, ClusterDeployment, media_buckets, running
 from tests.support.embedded import Embedded
+from tests.support.mock_encoders import MockEncoders
+from tests.support.pgvector import with_pgvector, with_products
 from warmer.server import open_files, stores
 from warmer.server.settings import Settings
 
@@ -51,11 +54,18 @@ def media_root(tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
-def embedded(tmp_path_factory, media_root):
+def encoder_services():
+    with closing(MockEncoders()) as services:
+        yield services
+
+
+@pytest.fixture(scope="session")
+def embedded(tmp_path_factory, media_root, encoder_services):
     with Embedded(
         tmp_path_factory.mktemp("embedded"),
         media_roots=media_root / "{tenant}",
         model_roots=media_root / "{tenant}",
+        encoders=encoder_services.setting,
         **SETTINGS,
     ) as server:
         yield server
@@ -78,6 +88,18 @@ def postgres(services, backing_folder):
     """`postgres.new_database()` gives the URL of an empty database."""
     with running(Postgres, services, backing_folder) as server:
         yield server
+
+
+@pytest.fixture(scope="session")
+def pgvector(services):
+    with temporary_folder() as folder, with_pgvector(services, folder) as server:
+        yield server
+
+
+@pytest.fixture
+def products(pgvector):
+    """The URL of a new database with the table of `tests.support.pgvector`."""
+    return with_products(pgvector.new_database())
 
 
 @pytest.fixture(scope="session")
@@ -113,7 +135,9 @@ def blob_servers(request):
 
 
 @pytest.fixture(scope="session")
-def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, media_root):
+def cluster(
+    services, postgres, redis_server, blob_servers, tmp_path_factory, media_root, encoder_services
+):
     """A gateway and two of each other service. Their logs are under pytest's temporary folder."""
     postgres.new_database("warmer")
     backing, folder = [postgres, redis_server, *blob_servers], tmp_path_factory.mktemp("cluster")
@@ -121,9 +145,12 @@ def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, me
         "media_roots": media_root / "{tenant}",
         "model_roots": media_root / "{tenant}",
         "upkeep_seconds": 5,
+        "encoders": encoder_services.setting,
     }
     if not blob_servers:
         settings["blob_url"] = folder / "blobs"
+    else:
+        settings["media_buckets"] = media_buckets(blob_servers[0])
     with ClusterDeployment(services, backing, folder, **settings) as made:
         yield made
 

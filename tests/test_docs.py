@@ -32,7 +32,10 @@ ON_A_NEW_SERVER = [
 ]
 # These use most of the client and of the commands, so they also run against the cluster.
 TOURS = [page for page in CURRENT if page.name in ("client.md", "commands.md")]
-OTHERS = [page for page in CURRENT + RELEASED if page not in ON_A_NEW_SERVER + TOURS]
+BESIDE_PGVECTOR = [page for page in CURRENT if page.name == "pgvector.md"]
+OTHERS = [
+    page for page in CURRENT + RELEASED if page not in ON_A_NEW_SERVER + TOURS + BESIDE_PGVECTOR
+]
 
 
 def title(page):
@@ -77,6 +80,15 @@ def test_the_client_and_the_commands_work_with_a_key(run_examples, deployment):
 @pytest.mark.parametrize("page", OTHERS, ids=title)
 def test_the_other_examples_run(run_examples, embedded):
     run_examples(url=embedded.url, api_key=embedded.key())
+
+
+@pytest.mark.parametrize("page", BESIDE_PGVECTOR, ids=title)
+def test_a_table_in_pgvector_becomes_a_search(run_examples, embedded, products, monkeypatch, capfd):
+    monkeypatch.setenv("DATABASE_URL", products)
+    run_examples(url=embedded.url, api_key=embedded.key())
+    first, second = re.findall(r'^\["(.*)"\]$', capfd.readouterr().out, re.M)
+    assert all(title.startswith("red") and "boots" in title for title in first.split('","'))
+    assert all(title.startswith("red leather boots") for title in second.split('","'))
 
 
 def anchors(page):

@@ -25,7 +25,7 @@ LEAST_CALLER = {
         index_local_media list_sources add_feature abandon_feature put_feature_vectors
         fill_feature switch_features delete_item_by_query tune_collection undo_tuning
         rename_items find_labelled_items import_vectors inspect_vectors change_collection
-        mark_files_missing delete_missing_files""",
+        mark_files_missing delete_missing_files withdraw_items list_stamps""",
     "admin": "delete_collection create_key list_keys revoke_key",
 }
 

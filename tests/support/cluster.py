@@ -1,5 +1,6 @@
 """The compose file's cluster as a deployment for tests."""
 
+import json
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -21,6 +22,13 @@ EMBEDDED_ONLY = {
 
 class ClusterDeployment(Cluster, Deployment):
     pass
+
+
+def media_buckets(s3):
+    """The setting that gives each tenant s3://media/users/TENANT."""
+    given = s3.settings("").items()
+    own = {name.removeprefix("s3_"): value for name, value in given if name.startswith("s3_")}
+    return json.dumps({"s3://media/users/{tenant}": own})
 
 
 @contextmanager

@@ -7,6 +7,7 @@ _TOOLS = f"{_CONDA} nodejs seaweedfs docker-compose kubernetes-helm geckodriver"
 # By how a skip's reason begins: what is missing, and how to get it.
 _MISSING = {
     "initdb ": ("PostgreSQL", "apt-get install postgresql"),
+    "pgvector ": ("pgvector", f"{_CONDA.replace('.tools', '.tools/pgvector')} postgresql pgvector"),
     "redis-server ": ("Redis", "apt-get install redis-server"),
     "weed ": ("SeaweedFS, so the cluster's other tests keep blobs in a folder", _TOOLS),
     "docker-compose ": ("Docker Compose", _TOOLS),

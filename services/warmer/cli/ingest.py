@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from warmer.cli.terminal import ApiKey, Delimiter, Encoding, Url
+from warmer.cli.terminal import ApiKey, Delimiter, Encoding, TextEncoder, Url
 from warmer.schemas.collections import NumberType, Precision, PresetName
 from warmer.schemas.items import SHORTEST_STEP
 from warmer.schemas.limits import STEP_SECONDS
@@ -16,7 +16,7 @@ from warmer.schemas.problems import Invalid
 MEDIA, VECTORS = "For media", "For a file of vectors"
 
 
-def _refuse(kind: str, **options: Any) -> None:
+def refuse_options(kind: str, **options: Any) -> None:
     for name, value in options.items():
         if value:
             raise Invalid(f"--{name.replace('_', '-')} is only for {kind}")
@@ -48,7 +48,10 @@ def ingest(
         Option(help="photos by default, or sounds if all files are.", rich_help_panel=MEDIA),
     ] = None,
     model: Annotated[
-        str | None, Option(help="A hub's name, an ONNX file or python:NAME.", rich_help_panel=MEDIA)
+        str | None,
+        Option(
+            help="A hub's name, an ONNX file, python:NAME or service:NAME.", rich_help_panel=MEDIA
+        ),
     ] = None,
     regions: Annotated[
         bool,
@@ -105,6 +108,7 @@ def ingest(
     vector_column: Annotated[
         list[str] | None, Option(help="Repeat it for several features.", rich_help_panel=VECTORS)
     ] = None,
+    text_encoder: TextEncoder = None,
 ) -> None:
     """Add a folder of media or a file of vectors, and wait until all of it can be searched."""
     from warmer.client import Warmer
@@ -113,7 +117,7 @@ def ingest(
     if not path.exists():
         raise Invalid(f"there is no file or folder {str(path)!r}")
     if not metadata:
-        _refuse("--metadata", metadata_key=metadata_key)
+        refuse_options("--metadata", metadata_key=metadata_key)
     least, most = SHORTEST_STEP, STEP_SECONDS
     if step is not None and not least <= step <= most:
         raise Invalid(f"--step must be from {least:g} to {most:g} seconds")
@@ -121,10 +125,12 @@ def ingest(
         if holds_vectors(path):
             from warmer.cli.vector_loading import Target, check_vectors, load_vectors
 
-            _refuse("media", preset=preset, model=model, prune=prune, upload=upload, step=step)
-            _refuse("media", regions=regions, precision=precision)
-            _refuse("media", no_location=no_location, list_passed_over=list_passed_over)
-            target = Target(collection, distance or (), dtype, id_prefix)
+            refuse_options(
+                "media", preset=preset, model=model, prune=prune, upload=upload, step=step
+            )
+            refuse_options("media", regions=regions, precision=precision)
+            refuse_options("media", no_location=no_location, list_passed_over=list_passed_over)
+            target = Target(collection, distance or (), dtype, id_prefix, text_encoder)
             file = open_vectors(
                 path,
                 id_column,
@@ -143,7 +149,10 @@ def ingest(
             from warmer.cli.media_loading import describe_media, list_media, load_media
             from warmer.readers.folders import Why
 
-            _refuse("vectors", distance=distance, id_column=id_column, vector_column=vector_column)
+            refuse_options(
+                "vectors", distance=distance, id_column=id_column, vector_column=vector_column
+            )
+            refuse_options("vectors", text_encoder=text_encoder)
             files = MediaLoad(
                 path,
                 preset,

@@ -28,6 +28,7 @@ from warmer.cli import (
     search,
     servers,
     sessions,
+    sync,
     timeline,
     tokens,
     tune,
@@ -89,6 +90,7 @@ def _options(
 for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.export, tune.tune):
     app.command()(everyday)
 app.command("import")(import_vectors.import_vectors)
+app.command()(sync.sync)
 app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)

@@ -40,7 +40,7 @@ def _clock(seconds: float) -> str:
     return str(timedelta(seconds=round(seconds)))
 
 
-def _say_left_out(left_out: Sequence[LeftOut]) -> None:
+def say_left_out(left_out: Sequence[LeftOut]) -> None:
     """What many files share for one reason, such as a long step, takes one line."""
     if left_out:
         say("Left out:")
@@ -118,7 +118,7 @@ def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Col
     )
 
 
-def _open(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
+def open_collection(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
     collection = warmer.collection(name)
     try:
         info = collection.info()
@@ -169,7 +169,7 @@ def describe_media(load: MediaLoad, listing: Listing) -> None:
     say("Nothing was sent.")
 
 
-def _say_replaced(collection: Collection, replaced: Sequence[Replaced]) -> None:
+def say_replaced(collection: Collection, replaced: Sequence[Replaced]) -> None:
     labels = with_labels(collection, [each.kept_as for each in replaced])
     say(f"Other content has taken the id of {counted(len(replaced), 'file')}.{labels}")
     for each in sorted(replaced, key=lambda each: each.id)[:NAMED]:
@@ -182,7 +182,7 @@ def _say_replaced(collection: Collection, replaced: Sequence[Replaced]) -> None:
 
 def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Outcome:
     rows = _with_metadata(load, listing)
-    collection = _open(warmer, name, load, listing)
+    collection = open_collection(warmer, name, load, listing)
     load = replace(load, location=collection.info().location)
     survey = survey_files(load, listing)
     sources, moved = follow_moves(collection, load, survey)
@@ -214,7 +214,7 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
     new = result.ingested - result.returned
     say(f"{new:,} ingested{rest}. {name!r} has {counted(info.items, 'item')}.")
     if result.replaced:
-        _say_replaced(collection, result.replaced)
+        say_replaced(collection, result.replaced)
     if gone:
         fate = "kept as missing" if load.prune else "which --prune marks as missing"
         labels = with_labels(collection, gone)
@@ -227,6 +227,6 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
     for file_id, reason in failed:
         say(f"  {file_id}: {reason}")
     left_out = [*(gap for source in unchanged for gap in source.left_out), *result.left_out]
-    _say_left_out(left_out)
+    say_left_out(left_out)
     good = result.ingested + result.superseded + counts["unchanged"] + len(moved)
     return Outcome(good, len(failed), any(each.start is not None for each in left_out))

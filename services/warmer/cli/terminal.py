@@ -20,6 +20,9 @@ ApiKey = Annotated[
     Option(help="By default WARMER_API_KEY, which is safer, or the key of a server that you run."),
 ]
 SessionName = Annotated[str, Option(help="The session, by id or by name.")]
+TextEncoder = Annotated[
+    str | None, Option(help="For your own vectors: the server's service that encodes sentences.")
+]
 UndoRound = Annotated[
     int | None, Option(min=1, help="First take back this round, whatever others have given since.")
 ]

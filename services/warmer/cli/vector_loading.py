@@ -23,6 +23,14 @@ class Target:
     distances: Sequence[str] = ()
     dtype: collections.NumberType | None = None
     id_prefix: str = ""
+    text_encoder: str | None = None
+
+    def check_text_encoder(self, info: collections.Collection) -> None:
+        if self.text_encoder not in (None, *(f.text_encoder for f in info.features.values())):
+            raise Invalid(
+                f"the collection {info.name!r} was made without the text encoder "
+                f"{self.text_encoder!r}; leave out --text-encoder, or choose another name"
+            )
 
     def distance_of(self, features: Iterable[str]) -> dict[str, str | None]:
         given = {name: kind for name, _, kind in (each.rpartition("=") for each in self.distances)}
@@ -48,6 +56,7 @@ class Target:
         )
         names = feature_names(source, found, info.name, active, pending)
         check_dtype(info, self.dtype)
+        self.check_text_encoder(info)
         known = info.features | info.pending_features
         for name, distance in self.distance_of(names).items():
             if distance not in (None, known[name].distance):
@@ -66,7 +75,9 @@ def receiving(warmer: Warmer, target: Target, source: str, found: Dims) -> Itera
         collection.info()
     except NotFound:
         new = {f.name: {"dim": f.dim, "distance": f.distance} for f in target.new_features(found)}
-        warmer.create_collection(target.collection, features=new, dtype=target.dtype)
+        warmer.create_collection(
+            target.collection, features=new, dtype=target.dtype, text_encoder=target.text_encoder
+        )
         is_new = True
     try:
         yield target.features_in(collection.info(), source, found)
@@ -77,7 +88,7 @@ def receiving(warmer: Warmer, target: Target, source: str, found: Dims) -> Itera
         raise
 
 
-def _items(chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
+def as_items(chunks: Iterable[Chunk]) -> Iterator[dict[str, Any]]:
     for chunk in chunks:
         rows = zip(chunk.ids, pack_rows(chunk.vectors), chunk.metadata, chunk.fields, strict=True)
         for item_id, vectors, metadata, fields in rows:
@@ -90,7 +101,9 @@ def _send(collection: Collection, source: Source, chunks: Iterable[Chunk]) -> in
     sent = 0
     with progress("rows", source.rows) as show:
         try:
-            for rows, _ in collection.upsert_stream(_items(chunks), numbered=source.is_numbered()):
+            for rows, _ in collection.upsert_stream(
+                as_items(chunks), numbered=source.is_numbered()
+            ):
                 for line in () if sent else source.columns():
                     say(line)
                 show(sent := sent + rows)
@@ -106,7 +119,7 @@ def _rehearse(collection: Collection, source: Source, chunks: Iterable[Chunk]) -
     """So that a row number which is taken stops the load before any row is in."""
     done = 0
     with progress("rows checked", source.rows) as show:
-        for rows, _ in collection.upsert_stream(_items(chunks), numbered=True, dry_run=True):
+        for rows, _ in collection.upsert_stream(as_items(chunks), numbered=True, dry_run=True):
             show(done := done + rows)
 
 

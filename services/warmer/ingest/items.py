@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Query
 
 from warmer.http.calls import Call
-from warmer.http.routing import router, routes_of
+from warmer.http.routing import Cursor, router, routes_of
 from warmer.schemas.base import Id
 from warmer.schemas.items import (
     Deletion,
@@ -13,6 +13,7 @@ from warmer.schemas.items import (
     LabelledIds,
     MetadataChanges,
     Renames,
+    Stamps,
     Upsert,
     Written,
 )
@@ -47,6 +48,18 @@ async def find_labelled_items(call: Call, collection: str, body: ItemIds) -> Lab
 async def delete_items(call: Call, collection: str, body: Deletion) -> Written:
     """An id takes the items whose parent it is with it. Unknown ids are passed over."""
     return await call("writes", call.engine.items.delete, collection, body)
+
+
+@writes.post("/collections/{collection}/items/withdraw")
+async def withdraw_items(call: Call, collection: str, body: ItemIds) -> Written:
+    """Deletes only these items. One that is written again comes back with its labels."""
+    return await call("writes", call.engine.items.withdraw, collection, body)
+
+
+@writes.get("/collections/{collection}/stamps")
+async def list_stamps(call: Call, collection: str, cursor: Cursor = None) -> Stamps:
+    """The `stamp` of each item that was written with one."""
+    return await call("slow", call.engine.browsing.list_stamps, collection, cursor)
 
 
 @writes.delete("/collections/{collection}/items", status_code=204)

@@ -19,6 +19,7 @@ class RemoteEncoder:
 
     def __call__(self, request: Encoding) -> Encoded:
         request = request.model_copy(update={"account": accounts.current()})
+        outage = Unavailable("no ingest service is available to encode the query")
         for url in self._replicas.in_turn():
             try:
                 reply = self._http.post(url + PATH, json=request.model_dump())
@@ -29,4 +30,7 @@ class RemoteEncoder:
                 raise Invalid(reply.json()["detail"])
             if reply.is_success:
                 return Encoded.model_validate_json(reply.content)
-        raise Unavailable("no ingest service is available to encode the query")
+            if reply.status_code == Unavailable.status and "retry-after" in reply.headers:
+                outage = Unavailable(reply.json()["detail"])  # such as of an encoder service
+                outage.retry_after_seconds = int(reply.headers["retry-after"])
+        raise outage

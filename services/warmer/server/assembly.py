@@ -98,9 +98,15 @@ def assembled(
     signer, scratch = Signer(bytes.fromhex(installation.signing_secret)), settings.scratch
     index, results, stopping = stores.candidate_index(settings), ResultCache(), threading.Event()
     media = MediaPool(
-        settings.threads, settings.seconds_per_file, settings.decoder_memory_bytes, settings.device
+        settings.threads,
+        settings.seconds_per_file,
+        settings.decoder_memory_bytes,
+        settings.device,
+        settings.encoders,
     )
-    roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch))
+    roots = Roots(
+        settings.media_roots, own_places(catalog, blobs, scratch), stores.media_buckets(settings)
+    )
     originals = Originals(blobs, media, roots, scratch)
     encode = remote_encoder or partial(encoding.encode, media, partial(originals.fetched, catalog))
 

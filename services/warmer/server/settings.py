@@ -1,5 +1,6 @@
 """Settings, read from WARMER_* variables. docs/reference/settings.md explains each."""
 
+import json
 import os
 import re
 import tempfile
@@ -22,8 +23,11 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from warmer.engine.access.roots import EACH_TENANT, Root
 from warmer.engine.jobs.inputs import Queue
+from warmer.media.encoders.service import ServiceSettings
+from warmer.schemas.base import Name
 from warmer.schemas.keys import DEFAULT_TENANT
 from warmer.schemas.problems import Invalid
+from warmer.storage.media_buckets import BucketSettings, Prefix
 
 MEBIBYTE = 2**20
 DAY_SECONDS = 86400
@@ -33,6 +37,10 @@ def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 def _check_rate(rate: str) -> str:
@@ -65,6 +73,7 @@ def _roots(value: Any) -> list[Root]:
 
 
 Commas = BeforeValidator(_split)
+FromJson = BeforeValidator(_from_json)
 RootList = Annotated[list[Root], NoDecode, BeforeValidator(_roots)]
 Folder = Annotated[Path, AfterValidator(_at_home)]
 
@@ -118,8 +127,10 @@ class Settings(BaseSettings):
     tail_bytes: PositiveInt = 128 * MEBIBYTE
 
     media_roots: RootList = []
+    media_buckets: Annotated[dict[Prefix, BucketSettings], NoDecode, FromJson] = {}
     photos_model: str | None = None
     model_roots: RootList = []
+    encoders: Annotated[dict[Name, ServiceSettings], NoDecode, FromJson] = {}
     device: Annotated[str, Field(pattern=r"^(auto|cpu|(cuda|mps|xpu)(:[0-9]+)?)$")] = "auto"
     seconds_per_file: PositiveFloat = 120
     decoder_memory_bytes: PositiveInt = 2048 * MEBIBYTE
@@ -139,13 +150,19 @@ class Settings(BaseSettings):
         return by_default if self.ranking_processes is None else self.ranking_processes
 
 
+def _cause(error: Any) -> str:
+    name, *inner = error["loc"]
+    return ": ".join(
+        [f"WARMER_{name.upper()}", *(x for x in inner if isinstance(x, str)), error["msg"]]
+    )
+
+
 def load(**options: Any) -> Settings:
     """The environment's settings, overridden by the command's options that were given."""
     try:
         return Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
-        causes = (f"WARMER_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise Invalid("; ".join(causes)) from None
+        raise Invalid("; ".join(map(_cause, error.errors()))) from None
 
 
 def required(settings: Settings, name: str) -> Any:

@@ -17,6 +17,7 @@ from warmer.storage.blobs import Blobs, FolderBlobs, Guard, unguarded
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import SQLITE_FILE, Catalog
 from warmer.storage.indexes.interface import CandidateIndex
+from warmer.storage.media_buckets import MediaBuckets, is_within
 from warmer.storage.s3_blobs import S3Blobs
 
 log = logging.getLogger(__name__)
@@ -98,6 +99,14 @@ def shared_blobs(settings: Settings, guard: Guard = unguarded) -> Blobs:
         config["access_key_id"] = settings.s3_access_key_id
         config["secret_access_key"] = required(settings, "s3_secret_access_key")
     return S3Blobs(url, config, settings.s3_timeout_seconds, guard)
+
+
+def media_buckets(settings: Settings) -> MediaBuckets:
+    own = settings.blob_url or ""
+    for prefix in (each.partition("/{tenant}")[0] for each in settings.media_buckets if own):
+        if is_within(own, prefix) or is_within(prefix, own):
+            raise Invalid(f"WARMER_MEDIA_BUCKETS: {prefix} overlaps the blobs of every tenant")
+    return MediaBuckets(settings.media_buckets, settings.s3_timeout_seconds)
 
 
 def ownership(settings: Settings, catalog: Catalog) -> Ownership:

@@ -32,7 +32,16 @@ from warmer.client.vector_imports import VectorOptions, files_body
 from warmer.schemas import collections, limits, outcomes, projects, sessions
 from warmer.schemas.collections import DistanceName
 from warmer.schemas.fields import Fields
-from warmer.schemas.items import Item, Items, ItemWithVectors, LabelledIds, Source, Sources, Written
+from warmer.schemas.items import (
+    Item,
+    Items,
+    ItemWithVectors,
+    LabelledIds,
+    Source,
+    Sources,
+    Stamps,
+    Written,
+)
 from warmer.schemas.jobs import ImportResult, MediaResult, SwitchResult, TuneResult
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Hit, Page, Sessions, SessionSummary
@@ -104,7 +113,7 @@ class Collection:
     ) -> Written:
         """Row i is item ids[i].
 
-        `columns` may be media_url, thumbnail_url, parent, time, end and region.
+        `columns` may be media_url, thumbnail_url, parent, time, end, region and stamp.
         """
         names = texts(ids)
         if len(set(names)) < len(names):
@@ -163,6 +172,16 @@ class Collection:
         path = f"{self._items}/delete"
         return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
 
+    def withdraw_items(self, ids: Ids) -> Written:
+        """Deletes only these items. One that is written again comes back with its labels."""
+        path = f"{self._items}/withdraw"
+        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+
+    def stamps(self) -> dict[str, str]:
+        """By id, of the items that were written with a `stamp`."""
+        pages = self._connection.pages(Stamps, f"{self._path}/stamps", {})
+        return {name: stamp for page in pages for name, stamp in page.stamps.items()}
+
     def delete_matching(self, filter: Filter) -> Written:
         return self._connection.call(Written, "POST", f"{self._items}/delete", {"filter": filter})
 
@@ -206,6 +225,13 @@ class Collection:
         ]
         return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
 
+    def index_in_bucket(
+        self, urls: Mapping[str, str], details: Mapping[str, Metadata] | None = None
+    ) -> Job[MediaResult]:
+        """By id, s3:// URLs under one of the tenant's prefixes. The files stay there."""
+        entries = [{"id": k, "path": url, **(details or {}).get(k, {})} for k, url in urls.items()]
+        return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
+
     def sources(self, *, missing: bool = False) -> Iterator[Source]:
         """The files that have been ingested: those that are there, or else the `missing` ones."""
         query = {"limit": limits.PAGE, "missing": missing}
@@ -235,12 +261,14 @@ class Collection:
         revision: str | None = None,
         dtype: collections.NumberType | None = None,
         precision: collections.Precision | None = None,
+        text_encoder: str | None = None,
     ) -> collections.Collection:
         """It stays pending until it is filled and switched on."""
         body = {"name": name, "dim": dim, "encoder": encoder, "model": model, "revision": revision}
         body |= {"distance": distance} if distance else {}
         body |= {"dtype": dtype} if dtype else {}
         body |= {"precision": precision} if precision else {}
+        body |= {"text_encoder": text_encoder} if text_encoder else {}
         return self._connection.call(collections.Collection, "POST", f"{self._path}/features", body)
 
     def _feature(self, name: str) -> str:

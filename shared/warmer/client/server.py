@@ -76,12 +76,17 @@ class Warmer:
         dtype: NumberType | None = None,
         precision: collections.Precision | None = None,
         location: bool = True,
+        text_encoder: str | None = None,
     ) -> Collection:
         """Give `dim` for one feature of your own vectors, `features` for several, or a `preset`."""
         if [dim, features, preset].count(None) != 2 or (distance and dim is None):
             raise Invalid("give one of: dim (and a distance), features, or a preset")
         if dim is not None:
             features = {SINGLE_FEATURE: {"dim": dim, "distance": distance or "cosine"}}
+        if text_encoder and not features:
+            raise Invalid("text_encoder is for your own vectors, not for a preset")
+        if text_encoder and features:
+            features = {key: {"text_encoder": text_encoder, **f} for key, f in features.items()}
         if dtype and features:
             features = {key: {"dtype": dtype, **each} for key, each in features.items()}
         body: dict[str, Any] = {

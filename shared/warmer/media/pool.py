@@ -19,7 +19,15 @@ from warmer.media.decoders.decoder import Stretch
 from warmer.media.decoding import DecodedFile, Needs, decode, decode_stretch
 from warmer.media.encoders.neural.host import ModelHost
 from warmer.media.encoders.own.model import ask as ask_own
-from warmer.media.encoders.specs import NEURAL, NO_REGIONS, WITH_MODEL, EncoderInfo, EncoderSpec
+from warmer.media.encoders.service import Service, Services, ServiceSettings
+from warmer.media.encoders.specs import (
+    NEURAL,
+    NO_REGIONS,
+    SERVICE,
+    WITH_MODEL,
+    EncoderInfo,
+    EncoderSpec,
+)
 from warmer.media.encoders.table import describe_built_in
 from warmer.media.errors import MediaError, PoolClosedError
 from warmer.media.records import Box, EncodedFile, Failure, Gap, Sampling, Span, nothing_decoded
@@ -44,8 +52,14 @@ class MediaPool:
     """
 
     def __init__(
-        self, processes: int, seconds_per_file: float, memory_bytes: int, device: str = "auto"
+        self,
+        processes: int,
+        seconds_per_file: float,
+        memory_bytes: int,
+        device: str = "auto",
+        services: Mapping[str, ServiceSettings] = {},
     ) -> None:
+        self.services = Services(services)
         self._device = device
         self._processes = processes
         self._seconds_per_file = seconds_per_file
@@ -138,6 +152,7 @@ class MediaPool:
             self._closed = True
             hosts = set(self._hosts.values())
         self._decoders.close()
+        self.services.close()
         for host in hosts:
             host.child.close()
 
@@ -189,7 +204,9 @@ class MediaPool:
             return ModelHost(spec, self._device)
         return ModelHost(spec, "cpu", ask_own)  # an entry point may choose a GPU by itself
 
-    def _host(self, spec: EncoderSpec) -> ModelHost:
+    def _host(self, spec: EncoderSpec) -> ModelHost | Service:
+        if spec.name == SERVICE:
+            return self.services.for_pictures(spec)
         with self._lock:
             if self._closed:
                 raise PoolClosedError
@@ -273,7 +290,7 @@ def _grouped(
 
 
 def _encode(
-    hosts: Mapping[str, ModelHost], group: list[DecodedFile | Failure]
+    hosts: Mapping[str, ModelHost | Service], group: list[DecodedFile | Failure]
 ) -> list[EncodedFile | Failure]:
     """Add the neural features to a group of decoded files."""
     files = [file for file in group if isinstance(file, DecodedFile)]

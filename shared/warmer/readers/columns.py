@@ -14,6 +14,7 @@ from warmer.readers.reading import Place
 
 PANDAS_INDEXES = ("", "__index_level_0__")
 SAMPLE_ROWS = 40
+LONGEST_METADATA_LIST = 16  # a longer list of fractions is an embedding, not a box or a position
 
 Row = dict[str, Any]
 

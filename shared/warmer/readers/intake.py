@@ -128,20 +128,32 @@ def checked(source: Source, features: Sequence[Feature], id_prefix: str) -> Iter
     source, so it gets the prefix too.
     """
     for chunk in source.chunks(min(CHUNK_ROWS, CHUNK_BYTES // item_bytes(features))):
-        ids = [id_prefix + each for each in chunk.ids]
-        vectors = dict(zip((f.name for f in features), chunk.vectors.values(), strict=True))
-        for feature in features:
-            if fault := feature.fault(vectors[feature.name]):
-                at, cause = fault
-                cause = f"the vector of feature {feature.name!r} {cause}"
-                raise _refused(chunk.places[at], ids[at], cause)
-        fields = []
-        for at, row in enumerate(zip(ids, chunk.metadata, chunk.fields, strict=True)):
-            try:
-                fields.append(_checked_fields(*row, id_prefix))
-            except ValueError as error:
-                raise _refused(chunk.places[at], ids[at], _cause_of(error)) from None
-        yield Chunk(chunk.places, ids, vectors, chunk.metadata, fields)
+        try:
+            yield checked_chunk(chunk, features, id_prefix)
+        except RowFault as fault:
+            at = fault.at
+            raise _refused(chunk.places[at], id_prefix + chunk.ids[at], fault.cause) from None
+
+
+@dataclass
+class RowFault(Exception):
+    at: int  # in its chunk
+    cause: str
+
+
+def checked_chunk(chunk: Chunk, features: Sequence[Feature], id_prefix: str) -> Chunk:
+    ids = [id_prefix + each for each in chunk.ids]
+    vectors = dict(zip((f.name for f in features), chunk.vectors.values(), strict=True))
+    for feature in features:
+        if fault := feature.fault(vectors[feature.name]):
+            raise RowFault(fault[0], f"the vector of feature {feature.name!r} {fault[1]}")
+    fields = []
+    for at, row in enumerate(zip(ids, chunk.metadata, chunk.fields, strict=True)):
+        try:
+            fields.append(_checked_fields(*row, id_prefix))
+        except ValueError as error:
+            raise RowFault(at, _cause_of(error)) from None
+    return Chunk(chunk.places, ids, vectors, chunk.metadata, fields)
 
 
 def _checked_fields(

@@ -15,32 +15,20 @@ from warmer.readers.columns import (
     as_id,
     find_column,
     id_text,
-    json_safe,
     listed,
     metadata_of,
     require_column,
 )
 from warmer.readers.folders import walk
 from warmer.readers.intake import Chunk, Hashes
+from warmer.readers.item_fields import FIELDS, field_columns, own_fields
 from warmer.readers.metadata_files import find_key, names_media, rows_by_key, with_slashes
 from warmer.readers.reading import Place, Reading, suffix_of
 from warmer.readers.shards import Shard, files_under, is_shard
 from warmer.readers.tables.opening import Table, open_table, refuse_workbook
-from warmer.readers.vector_formats.cells import listed_values
 from warmer.readers.vector_formats.column_choice import ID_COLUMNS, ROW_NUMBERS, ColumnChoice
 from warmer.readers.vector_formats.contents import Contents, Rows, paired
 from warmer.readers.vector_formats.opening import BY_SUFFIX, open_file, open_folder, open_shard
-from warmer.schemas.items import NewItem
-
-# What each of an item's own fields takes. `end` follows `time`, since it needs one.
-FIELDS = {
-    "thumbnail_url": "a link that starts with http://, https:// or /",
-    "media_url": "a link that starts with http://, https:// or /",
-    "parent": "an id",
-    "time": "seconds, from 0",
-    "end": "seconds, no earlier than `time`",
-    "region": "[x, y, width, height] in shares of the picture, from 0 to 1",
-}
 
 
 class VectorFile:
@@ -56,7 +44,7 @@ class VectorFile:
         self._contents, self._reading, self._first_row = contents, columns.reading, first_row
         self._joined, self._keys = joined, {_loosely(key): key for key in joined}
         self._unjoined = set(joined)
-        self._fields = {f: name for f in FIELDS if (name := find_column(layout.metadata, [f]))}
+        self._fields = field_columns(layout.metadata)
         self._ids = "the index" if layout.id in PANDAS_INDEXES else repr(layout.id)
         self.name = columns.path.name
         self.features = {name: each.dim for name, each in layout.vectors.items()}
@@ -137,25 +125,12 @@ class VectorFile:
         return self._joined.get(key, {})
 
     def _fields_of(self, row: Row, place: Place) -> dict[str, Any]:
-        """A value that does not fit is reported and left out: `region` may as well be a country."""
-        fields: dict[str, Any] = {}
-        for field, name in self._fields.items():
-            if (value := json_safe(row.get(name))) in (None, ""):
-                continue
-            try:
-                tried = fields | {field: _as_field(field, value, place)}
-                NewItem.model_validate({"id": "-", "vectors": {}} | tried)
-                fields = tried
-            except (ValueError, TypeError, MediaError):
-                what = f"Only metadata, since an item's {field} is {FIELDS[field]}"
-                self._reading.note(what, place, value)
+        fields, misfits = own_fields(row, self._fields)
+        for field, value in misfits.items():
+            self._reading.note(
+                f"Only metadata, since an item's {field} is {FIELDS[field]}", place, value
+            )
         return fields
-
-
-def _as_field(field: str, value: Any, place: Place) -> Any:
-    if field == "parent":
-        return id_text(value, place)
-    return [float(each) for each in listed_values(value) or ()] if field == "region" else value
 
 
 def _loosely(name: str) -> str:

@@ -24,7 +24,7 @@ class Encoding(BaseModel):
     """
 
     features: list[dict[str, Any]]
-    text: str | None = None
+    texts: list[str] = []
     file: str | None = None
     stored: StoredPicture | None = None
     region: tuple[float, float, float, float] | None = None
@@ -40,5 +40,5 @@ class EncodedPiece(BaseModel):
 class Encoded(BaseModel):
     """Base64 vectors by feature name."""
 
-    text: dict[str, str] = {}
+    texts: list[dict[str, str]] = []
     pieces: list[EncodedPiece] = []

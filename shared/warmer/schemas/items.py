@@ -62,6 +62,7 @@ class NewItem(Request):
     time: Seconds | None = None
     end: Seconds | None = Field(None, description="Where a part that has a `time` ends.")
     region: Region | None = None
+    stamp: ShortText | None = Field(None, description="Your own note, which the stamps list.")
 
     @model_validator(mode="after")
     def _ends_after_its_time(self) -> Self:
@@ -172,6 +173,11 @@ class Items(Reply):
     warnings: list[str] = []
 
 
+class Stamps(Reply):
+    stamps: dict[str, str] = Field(description="By id. A page may be empty and not the last.")
+    next_cursor: str | None
+
+
 class Gps(Request):
     lat: Annotated[Finite, Field(ge=-90, le=90)]
     lon: Annotated[Finite, Field(ge=-180, le=180)]
@@ -206,7 +212,7 @@ class LocalFile(FileDetails):
 
 
 class LocalFiles(Request):
-    """Files under one of the tenant's media roots. They are indexed where they lie."""
+    """Files under one of the tenant's media roots or buckets. They are indexed where they lie."""
 
     files: Annotated[list[LocalFile], Field(max_length=limits.FILES_PER_UPLOAD)]
 

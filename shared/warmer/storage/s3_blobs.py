@@ -146,10 +146,13 @@ class S3Blobs:
                 yield from map(bytes, reply.stream(CHUNK_BYTES))
 
     def list(self, prefix: str) -> Iterator[tuple[str, float]]:
+        return ((blob["path"], blob["last_modified"].timestamp()) for blob in self.describe(prefix))
+
+    def describe(self, prefix: str) -> Iterator["obstore.ObjectMeta"]:
         self._check_that_it_answers(prefix)
         with _outages():
             for page in obstore.list(self._patient, prefix):
-                yield from ((blob["path"], blob["last_modified"].timestamp()) for blob in page)
+                yield from page
 
     def delete(self, key: str) -> None:
         self._guard()

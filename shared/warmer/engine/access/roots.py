@@ -8,6 +8,7 @@ from pathlib import Path
 from warmer.storage.blob_keys import IMPORTS, OWN_BLOBS
 from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.media_buckets import BucketFile, MediaBuckets
 
 EACH_TENANT = "{tenant}"  # which is no tenant's name
 
@@ -62,6 +63,11 @@ class Roots:
 
     roots: Sequence[Root]
     private: Sequence[Path] = ()
+    buckets: MediaBuckets | None = None
+
+    def in_bucket(self, tenant: str, path: str | None) -> BucketFile | None:
+        """If the path is an s3:// URL under one of the tenant's prefixes."""
+        return self.buckets.file(tenant, path) if self.buckets and path else None
 
     def owners(self, path: Path) -> set[str]:
         """Links are followed first. There are several if the operator has named a folder twice."""

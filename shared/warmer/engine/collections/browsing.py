@@ -6,6 +6,7 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
+import orjson
 
 from warmer.engine import documents
 from warmer.engine.access.fields import check_fields
@@ -16,9 +17,10 @@ from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.facets import Wanted, summarise
 from warmer.engine.collections.naming import Visible, as_array, in_catalog
 from warmer.engine.index.replica import Replica
+from warmer.schemas import limits
 from warmer.schemas.fields import Fields
 from warmer.schemas.filters import named_fields
-from warmer.schemas.items import FoundIds, Items, ItemWithVectors, Lookup, Source, Sources
+from warmer.schemas.items import FoundIds, Items, ItemWithVectors, Lookup, Source, Sources, Stamps
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import NotFound
 from warmer.storage.catalog import item_table, source_table, vector_table
@@ -102,6 +104,19 @@ class Browsing:
         reply = summarise(caller, snapshot, snapshot.passing(caller.filter, clause).mask(), wanted)
         reply.warnings += absent_fields(caller, snapshot, named_fields(clause))
         return reply
+
+    def list_stamps(self, caller: Caller, name: str, cursor: str | None) -> Stamps:
+        with self.catalog.read() as connection:
+            collection = find_collection(connection, caller, name)
+            purpose, limit = f"stamps {collection.id}", limits.ITEMS_PER_WRITE
+            first = read_cursor(self.signer, purpose, cursor, collection.first_row)
+            found = item_table.documents_in(connection, range(first, collection.next_row), limit)
+        loaded = (orjson.loads(document) for _, document in found)
+        more = len(found) == limit
+        return Stamps(
+            stamps={each["id"]: each["stamp"] for each in loaded if "stamp" in each},
+            next_cursor=write_cursor(self.signer, purpose, found[-1][0] + 1) if more else None,
+        )
 
     def list_sources(
         self, caller: Caller, name: str, limit: int, cursor: str | None, missing: bool = False

@@ -212,6 +212,7 @@ class Items:
             found = write.find_with_children(doomed)
             _forget_part_edits(write, found)
             write.remove(found)
+            write.forget_withdrawn([*doomed, *(id_at(item.address) for item in found)])
             # An id whose first upload is still queued counts too, though it has no item yet.
             present = {address for item in found for address in (item.address, item.parent_address)}
             return (
@@ -223,6 +224,10 @@ class Items:
         written = self.commit(caller, collection, change, deletes=True)
         written.warnings = list(map(absence, absent))
         return written
+
+    def withdraw(self, caller: Caller, name: str, request: ItemIds) -> Written:
+        collection = read_collection(self.catalog, caller, name)
+        return self.commit(caller, collection, partial(Write.withdraw, ids=request.ids))
 
     def mark_missing(self, caller: Caller, name: str, request: ItemIds) -> Written:
         def change(write: Write) -> int:

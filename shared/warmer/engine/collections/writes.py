@@ -16,7 +16,7 @@ from warmer.engine.jobs.inputs import IndexInput, SweepInput
 from warmer.engine.jobs.queue import JobQueue
 from warmer.schemas import limits
 from warmer.schemas.items import Replaced
-from warmer.schemas.problems import Busy
+from warmer.schemas.problems import Busy, Invalid
 from warmer.storage.catalog import (
     claim_table,
     collection_table,
@@ -25,6 +25,7 @@ from warmer.storage.catalog import (
     source_table,
     tombstone_table,
     vector_table,
+    withdrawn_table,
 )
 from warmer.storage.catalog.claim_table import Claim
 from warmer.storage.catalog.collection_table import Collection, id_at
@@ -123,6 +124,21 @@ class Write:
         self.remove(items)
         return len(sources)
 
+    def withdraw(self, ids: Sequence[str]) -> int:
+        """Remove the user's own items, and keep their keys and their parents' for these ids."""
+        items = self.find(ids)
+        if files := files_of(items):
+            raise Invalid(f"{min(files)!r} is an ingested file; mark it as missing instead")
+        parents = {id_at(i.parent_address): i.parent_key or 0 for i in items if i.parent_address}
+        keys = parents | {id_at(item.address): item.key for item in items}
+        withdrawn_table.put(self.tx, self.collection.id, keys)
+        self.remove(items)
+        return len(items)
+
+    def forget_withdrawn(self, ids: Sequence[str]) -> None:
+        """What comes under one of these ids from now on is another thing."""
+        withdrawn_table.take(self.tx, self.collection.id, ids)
+
     def move_sources(self, sources: Mapping[str, SourceRecord]) -> None:
         """By the ids that they had. Their missing items go along."""
         moved = [old for old, source in sources.items() if old != source.id]
@@ -207,6 +223,7 @@ class Write:
         keys |= {name: key for name, key in kept.items() if name not in keys}
         new = list({*parents, *(entry.id for entry in entries)} - keys.keys())
         keys |= zip(new, new_keys(new, collection.key_salt + self._frees_ids).tolist(), strict=True)
+        keys |= withdrawn_table.take(self.tx, collection.id, new).items()
         held = item_table.keys_of_parents(self.tx, collection.addresses(new))
         return keys | {id_at(address): key for address, key in held.items()}
 

@@ -20,6 +20,7 @@ from warmer.storage.blobs import Blobs, read_file
 from warmer.storage.catalog import source_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.source_table import SourceRecord
+from warmer.storage.media_buckets import BucketFile
 
 
 @dataclass(frozen=True)
@@ -85,9 +86,11 @@ class Downloads:
             raise FileNotFoundError
         return max(sources, key=lambda source: source.id == file_id)
 
-    def _path(self, source: SourceRecord) -> Path:
+    def _path(self, source: SourceRecord) -> Path | BucketFile:
         with self.catalog.read() as connection:
             tenant = living_collection(connection, source.collection_id).tenant
+        if remote := self.media_roots.in_bucket(tenant, source.path):
+            return remote
         if (path := in_place(source, tenant, self.media_roots)) is None:
             raise FileNotFoundError
         return path
@@ -95,7 +98,8 @@ class Downloads:
     def _original(self, source: SourceRecord) -> Download:
         if source.blob:
             return self._blob(source.blob, source.content_type)
-        path = self._path(source)
+        if isinstance(path := self._path(source), BucketFile):
+            return Download(source.content_type, path.size(), path.read)
         return Download(source.content_type, path.stat().st_size, partial(read_file, path))
 
     def _preview(self, source: SourceRecord, start: float = 0, end: float = 0) -> Download:

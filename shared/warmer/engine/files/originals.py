@@ -135,6 +135,11 @@ class Originals:
             yield place
 
     def _locate(self, tenant: str, file: StoredFile, folder: Path) -> Path | Failure:
+        if remote := self.media_roots.in_bucket(tenant, file.path):
+            try:
+                return remote.fetch(folder)
+            except FileNotFoundError:
+                return Failure("The file is missing from its bucket.")
         if not file.blob:
             gone = "The file is missing, is no regular file, or lies outside your media roots."
             return in_place(file, tenant, self.media_roots) or Failure(gone)

@@ -23,6 +23,7 @@ from warmer.media.records import Failure
 from warmer.schemas.problems import Invalid, Unavailable
 from warmer.storage.blob_keys import copies_prefix
 from warmer.storage.blobs import Blobs
+from warmer.storage.media_buckets import BucketFile
 
 T = TypeVar("T")
 
@@ -33,19 +34,19 @@ FAILURES_KEPT = 1000
 
 @dataclass(frozen=True)
 class Wanted:
-    """`file` is a blob's key, or the path of a file in place. A picture has no `seconds`."""
+    """`file` is a blob's key, or a file in place. A picture has no `seconds`."""
 
-    file: str | Path
+    file: str | Path | BucketFile
     sha256: str
     seconds: tuple[float, float] | None
 
 
 @dataclass(frozen=True)
 class Original:
-    """`file` is a blob's key, or the path of a file in place."""
+    """`file` is a blob's key, or a file in place."""
 
     collection_id: int
-    file: str | Path
+    file: str | Path | BucketFile
     sha256: str
     content_type: str
 
@@ -99,7 +100,7 @@ class Previews:
         with workspace(self._scratch) as folder:
             path, target = self._fetch(original.file, folder), folder.absolute() / "copy"
             # Files with one digest share a copy, so it must not be made of other bytes.
-            if isinstance(original.file, Path) and digest_of(path) != original.sha256:
+            if not isinstance(original.file, str) and digest_of(path) != original.sha256:
                 raise FileNotFoundError
             try:
                 suffix = self._run(effort_of(path), make_copy, path, original.content_type, target)
@@ -114,7 +115,9 @@ class Previews:
                 self._blobs.put(key, target)
         return key
 
-    def _fetch(self, file: str | Path, folder: Path) -> Path:
+    def _fetch(self, file: str | Path | BucketFile, folder: Path) -> Path:
+        if isinstance(file, BucketFile):
+            return file.fetch(folder.absolute())
         return (file if isinstance(file, Path) else self._blobs.fetch(file, folder)).absolute()
 
     def _run(self, effort: float, make: Callable[..., T | Failure], *given: object) -> T | Failure:

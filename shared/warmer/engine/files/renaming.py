@@ -88,6 +88,7 @@ def _rename(write: Write, request: Renames) -> int:
     revised = [(item, renamed(item, fields)) for item, fields in zip(items, found, strict=True)]
     write.revise(revised)
     write.move_sources(sources)
+    write.forget_withdrawn([*names, *names.values()])
     missing = sum(source.missing and source.id != old for old, source in sources.items())
     return missing + sum(item.document != document for item, document in revised)
 

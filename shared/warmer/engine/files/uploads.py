@@ -27,6 +27,7 @@ from warmer.storage.catalog import claim_table
 from warmer.storage.catalog.claim_table import Claim
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog
+from warmer.storage.media_buckets import SCHEME
 
 
 @dataclass(frozen=True)
@@ -102,6 +103,14 @@ class Uploads:
         check_file_ids([file.id for file in request.files])
         files = []
         for file in request.files:
+            if file.path.startswith(SCHEME):
+                if not self.media_roots.in_bucket(caller.tenant, file.path):
+                    raise Forbidden(
+                        f"{file.path!r} is no plain key under a prefix that the server's operator "
+                        f"has given to the tenant {caller.tenant!r} with WARMER_MEDIA_BUCKETS"
+                    )
+                files.append(QueuedFile(**file.model_dump()))
+                continue
             path = without_dots(file.path)
             if not (path.is_absolute() and self.media_roots.admit(caller.tenant, path)):
                 raise Forbidden(

@@ -128,7 +128,8 @@ class Checker:
         with self.catalog.frozen() as connection:
             blobs = list(named_blobs.media(connection, collection))
             sources = (s for s in named_blobs.sources(connection, collection.id) if not s.missing)
-            moved = [each.id for each in sources if each.path and not Path(each.path).is_file()]
+            paths = ((each.id, each.path) for each in sources if each.path and each.path[0] == "/")
+            moved = [name for name, path in paths if not Path(path).is_file()]  # none in a bucket
         stored = {key for key, _ in self.blobs.list(media_prefix(collection.id))}
         if lost := {file_id for key, file_id in blobs if key not in stored}:
             yield Finding(

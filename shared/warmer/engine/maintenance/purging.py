@@ -28,6 +28,7 @@ from warmer.storage.catalog import (
     sqlite_file,
     tombstone_table,
     vector_table,
+    withdrawn_table,
 )
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
@@ -78,6 +79,7 @@ class Purging:
             space_table.delete_all(tx, collection.id)
             source_table.delete_all(tx, collection.id)
             missing_item_table.delete_all(tx, collection.id)
+            withdrawn_table.delete_all(tx, collection.id)
             session_table.delete_all(tx, collection.id)
             project_table.delete_all(tx, collection.id)
             concept_table.delete_all(tx, collection.id)

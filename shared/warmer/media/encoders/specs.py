@@ -6,8 +6,9 @@ from warmer.media.records import Sense
 
 NEURAL = "neural"  # the encoder name of every Hugging Face model
 ONNX, PYTHON = "onnx", "python"  # those of users' own encoders
-WITH_MODEL = (NEURAL, ONNX, PYTHON)  # each of these runs in a process of its own
-PYTHON_PREFIX = "python:"
+SERVICE = "service"  # that of the services which the operator has named
+WITH_MODEL = (NEURAL, ONNX, PYTHON, SERVICE)  # each of these runs in a process of its own
+PYTHON_PREFIX, SERVICE_PREFIX = "python:", "service:"
 FASTEST = "fastest"  # stands for a precision until the model is loaded
 
 
@@ -34,7 +35,9 @@ NO_REGIONS = "Regions need a SigLIP or DINOv2 model, as in the photos preset"
 
 
 def encoder_for(model: str | None) -> str:
-    """The encoder that runs a model: an entry point, an ONNX file, or a hub's name or a folder."""
+    """The encoder that runs a model: an entry point, a service, an ONNX file, or a hub's model."""
+    if model and model.startswith(SERVICE_PREFIX):
+        return SERVICE
     if model and model.startswith(PYTHON_PREFIX):
         return PYTHON
     return ONNX if model and model.lower().endswith(".onnx") else NEURAL

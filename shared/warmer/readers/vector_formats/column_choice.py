@@ -6,7 +6,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from warmer.media.errors import MediaError
-from warmer.readers.columns import PANDAS_INDEXES, find_column, listed, require_column
+from warmer.readers.columns import (
+    LONGEST_METADATA_LIST,
+    PANDAS_INDEXES,
+    find_column,
+    listed,
+    require_column,
+)
 from warmer.readers.reading import Reading
 from warmer.readers.tables.opening import Table
 from warmer.readers.vector_formats.cells import has_fraction, is_number, is_vector, listed_values
@@ -17,7 +23,6 @@ VECTOR_COLUMNS = ("vector", "vectors", "embedding", "embeddings")
 BOX_COLUMNS = ("box", "bbox")
 SINGLE_FEATURE = "default"
 NAMED_FEATURE = "vectors."  # before a feature's name, as exports write it
-LONGEST_METADATA_LIST = 16  # a longer list of fractions is an embedding, not a box or a position
 _LIKE_A_VECTOR = re.compile(r"emb|vec|feat|^dim|^v?[_ .]?\*$", re.IGNORECASE)
 
 

@@ -154,6 +154,14 @@ def by_rows(connection: sa.Connection, rows: Sequence[int]) -> list[ItemRecord]:
     return _among(connection, _ITEM.row, rows)
 
 
+def documents_in(connection: sa.Connection, rows: range, limit: int) -> Sequence[Any]:
+    """The row id and the document of the first items in a range."""
+    statement = sa.select(_ITEM.row, _ITEM.document).where(
+        _ITEM.row.between(rows.start, rows.stop - 1)
+    )
+    return connection.execute(statement.order_by(_ITEM.row).limit(limit)).all()
+
+
 def _changed_after(collection_id: int, revision: int) -> sa.ColumnElement[bool]:
     return sa.and_(_ITEM.collection_id == collection_id, _ITEM.revision > revision)
 

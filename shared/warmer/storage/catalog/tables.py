@@ -23,6 +23,7 @@ from warmer.storage.catalog import (
     space_table,
     tombstone_table,
     vector_table,
+    withdrawn_table,
 )
 
 TABLES = [
@@ -37,6 +38,7 @@ TABLES = [
     segment_table.TABLE,
     source_table.TABLE,
     missing_item_table.TABLE,
+    withdrawn_table.TABLE,
     claim_table.TABLE,
     session_table.TABLE,
     event_table.TABLE,
