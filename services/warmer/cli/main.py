@@ -31,6 +31,7 @@ from warmer.cli import (
     search,
     servers,
     sessions,
+    sync,
     timeline,
     tokens,
     tune,
@@ -94,6 +95,7 @@ for everyday in (demo.demo, servers.serve, ingest.ingest, search.search, export.
     app.command()(everyday)
 app.command("import")(import_vectors.import_vectors)
 app.command()(jobs.job)
+app.command()(sync.sync)
 app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)

@@ -1,5 +1,6 @@
 """The settings that the use cases read. `warmer.server.settings` adds those of a process."""
 
+import json
 import os
 import re
 import tempfile
@@ -19,7 +20,10 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from warmer.engine.access.roots import EACH_TENANT, Root
 from warmer.engine.jobs.inputs import Queue
+from warmer.media.encoders.service import ServiceSettings
+from warmer.schemas.base import Name
 from warmer.schemas.keys import DEFAULT_TENANT
+from warmer.storage.media_buckets import BucketSettings, Prefix
 
 MEBIBYTE = 2**20
 DAY_SECONDS = 86400
@@ -29,6 +33,10 @@ def _split(value: Any) -> Any:
     if isinstance(value, str):
         return [part.strip() for part in value.split(",") if part.strip()]
     return value
+
+
+def _from_json(value: Any) -> Any:
+    return json.loads(value) if isinstance(value, str) else value
 
 
 def _at_home(path: Path) -> Path:
@@ -63,6 +71,7 @@ def _host(entry: str) -> str:
 
 Host = Annotated[str, AfterValidator(_host)]
 Commas = BeforeValidator(_split)
+FromJson = BeforeValidator(_from_json)
 RootList = Annotated[list[Root], NoDecode, BeforeValidator(_roots)]
 Folder = Annotated[Path, AfterValidator(_at_home)]
 
@@ -79,8 +88,11 @@ class EngineSettings(BaseSettings):
     tail_bytes: PositiveInt = 128 * MEBIBYTE
 
     media_roots: RootList = []
+    media_buckets: Annotated[dict[Prefix, BucketSettings], NoDecode, FromJson] = {}
+    s3_timeout_seconds: PositiveFloat = 10
     photos_model: str | None = None
     model_roots: RootList = []
+    encoders: Annotated[dict[Name, ServiceSettings], NoDecode, FromJson] = {}
     device: Annotated[str, Field(pattern=r"^(auto|cpu|(cuda|mps|xpu)(:[0-9]+)?)$")] = "auto"
     seconds_per_file: PositiveFloat = 120
     decoder_memory_bytes: PositiveInt = 2048 * MEBIBYTE

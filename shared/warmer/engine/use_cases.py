@@ -83,6 +83,7 @@ from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.job_endings import JobEndings
+from warmer.storage.media_buckets import MediaBuckets
 from warmer.storage.feature_cache import FeatureCache, MemoryCache
 from warmer.storage.indexes.interface import CandidateIndex
 from warmer.storage.job_signals import Transport
@@ -128,7 +129,7 @@ class Engine:
         self.replica = replica = Replica(catalog, opener, jobs, sizes)
 
         seconds, memory_bytes = settings.seconds_per_file, settings.decoder_memory_bytes
-        self._media = MediaPool(threads, seconds, memory_bytes, settings.device)
+        self._media = MediaPool(threads, seconds, memory_bytes, settings.device, settings.encoders)
         definer = FeatureDefiner(self._media, Roots(settings.model_roots), settings.photos_model)
         self.collections = Collections(catalog, jobs, definer, replica, sizes)
         self.features = Features(catalog, jobs, definer, self.collections, self.indexer, sizes)
@@ -137,7 +138,8 @@ class Engine:
         self.browsing = Browsing(catalog, signer, replica)
         self.grants = Grants(catalog, signer, replica)
 
-        roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch))
+        buckets = MediaBuckets(settings.media_buckets, settings.s3_timeout_seconds)
+        roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch), buckets)
         originals = Originals(blobs, self._media, roots, scratch)
         cutters = ChildPool(Capacity(max(1, threads // 2)), memory_bytes)
         self._previews = Previews(blobs, cutters, scratch, seconds, settings.preview_bytes)

@@ -129,8 +129,9 @@ class Checker:
         with self.catalog.frozen() as connection:
             blobs = list(named_blobs.media(connection, collection))
             pages = source_table.pages(connection, collection.id, missing=False)
-            in_place = ((each.id, each.path) for page in pages for each in page if each.path)
-            moved = [file_id for file_id, path in in_place if not Path(path).is_file()]
+            in_place = ((each.id, each.path or "") for page in pages for each in page)
+            local = ((name, path) for name, path in in_place if path.startswith("/"))
+            moved = [file_id for file_id, path in local if not Path(path).is_file()]
         stored = {key for key, _ in self.blobs.list(media_prefix(collection.id))}
         if lost := {file_id for key, file_id in blobs if key not in stored}:
             yield Finding(
