@@ -9,6 +9,9 @@ from PIL import Image, ImageChops
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
+from warmer.engine.exports import splitting
+from warmer.schemas import limits
+from warmer.schemas.problems import Invalid
 from tests.api.test_media import picture, recording, send
 from tests.media.samples import UPRIGHT, quarters, write_video
 from tests.support.api import ids, item
@@ -371,3 +374,8 @@ def test_labels_show_weights_and_disputes_if_there_are_any(api, small, export, d
         export(api.session(small, positive=["0"]), content="labels", format="jsonl")[0]
     )
     assert list(plain) == ["id", "label", "parent", "time", "metadata"]
+
+
+def test_a_split_of_too_many_rows_is_refused():
+    with pytest.raises(Invalid, match="at most 100,000 rows"):
+        splitting.assign([{}] * (limits.SPLIT_ROWS + 1), [], {"train": 1})

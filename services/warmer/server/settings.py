@@ -35,7 +35,6 @@ class Settings(EngineSettings):
     s3_region: str | None = None
     s3_access_key_id: str | None = None
     s3_secret_access_key: SecretStr | None = None
-    s3_timeout_seconds: PositiveFloat = 10
     index: Literal["faiss", "milvus"] = "faiss"
     milvus_url: str | None = None
     milvus_token: SecretStr | None = None
@@ -53,13 +52,19 @@ class Settings(EngineSettings):
     request_timeout_seconds: PositiveFloat = 120
 
 
+def _cause(error: Any) -> str:
+    name, *inner = error["loc"]
+    return ": ".join(
+        [f"WARMER_{name.upper()}", *(x for x in inner if isinstance(x, str)), error["msg"]]
+    )
+
+
 def load(**options: Any) -> Settings:
     """The environment's settings, overridden by the command's options that were given."""
     try:
         return Settings(**{name: value for name, value in options.items() if value is not None})
     except ValidationError as error:
-        causes = (f"WARMER_{str(e['loc'][0]).upper()}: {e['msg']}" for e in error.errors())
-        raise Invalid("; ".join(causes)) from None
+        raise Invalid("; ".join(map(_cause, error.errors()))) from None
 
 
 def required(settings: Settings, name: str) -> Any:

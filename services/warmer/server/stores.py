@@ -17,6 +17,7 @@ from warmer.storage.blobs import Blobs, FolderBlobs, Guard, unguarded
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import SQLITE_FILE, Catalog
 from warmer.storage.indexes.interface import CandidateIndex
+from warmer.storage.media_buckets import is_within
 from warmer.storage.s3_blobs import S3Blobs
 
 log = logging.getLogger(__name__)
@@ -91,6 +92,9 @@ def shared_blobs(settings: Settings, guard: Guard = unguarded) -> Blobs:
         if not (path := Path(url.removeprefix("file://"))).is_absolute():
             raise Invalid("WARMER_BLOB_URL must be s3://BUCKET/PREFIX or a folder's absolute path")
         return FolderBlobs(path, guard)
+    for prefix in (each.partition("/{tenant}")[0] for each in settings.media_buckets):
+        if is_within(url, prefix) or is_within(prefix, url):
+            raise Invalid(f"WARMER_MEDIA_BUCKETS: {prefix} overlaps the blobs of every tenant")
     # Whatever is left out here, obstore takes from the AWS_* variables.
     given = {"region": settings.s3_region, "endpoint": settings.s3_endpoint}
     config = {name: value for name, value in given.items() if value}

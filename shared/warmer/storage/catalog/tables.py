@@ -26,6 +26,7 @@ from warmer.storage.catalog import (
     tombstone_table,
     vector_table,
     webhook_table,
+    withdrawn_table,
 )
 
 TABLES = [
@@ -41,6 +42,7 @@ TABLES = [
     segment_table.TABLE,
     source_table.TABLE,
     missing_item_table.TABLE,
+    withdrawn_table.TABLE,
     claim_table.TABLE,
     session_table.TABLE,
     event_table.TABLE,
