@@ -13,9 +13,9 @@ from deploy.local.processes import temporary_folder
 from tests.support import skips
 from tests.support.cluster import EMBEDDED_ONLY, ClusterDeployment, media_buckets, running
 from tests.support.embedded import Embedded
-from tests.support.receiver import receiving
 from tests.support.mock_encoders import MockEncoders
 from tests.support.pgvector import with_pgvector, with_products
+from tests.support.receiver import receiving
 from warmer.server import open_files, stores
 from warmer.server.settings import Settings
 
@@ -144,7 +144,16 @@ def blob_servers(request):
 
 
 @pytest.fixture(scope="session")
-def cluster(services, postgres, redis_server, blob_servers, tmp_path_factory, media_root, receiver, encoder_services):
+def cluster(
+    services,
+    postgres,
+    redis_server,
+    blob_servers,
+    tmp_path_factory,
+    media_root,
+    receiver,
+    encoder_services,
+):
     """A gateway and two of each other service. Their logs are under pytest's temporary folder."""
     postgres.new_database("warmer")
     backing, folder = [postgres, redis_server, *blob_servers], tmp_path_factory.mktemp("cluster")

@@ -9,13 +9,13 @@ from PIL import Image, ImageChops
 from pycocotools.coco import COCO
 from pycocotools.cocoeval import COCOeval
 
-from warmer.engine.exports import splitting
-from warmer.schemas import limits
-from warmer.schemas.problems import Invalid
 from tests.api.test_media import picture, recording, send
 from tests.media.samples import UPRIGHT, quarters, write_video
 from tests.support.api import ids, item
+from warmer.engine.exports import splitting
 from warmer.readers.vector_files import open_vectors
+from warmer.schemas import limits
+from warmer.schemas.problems import Invalid
 
 NEAR, FAR = [1, 0.1], [0.1, 1]
 SIZE = {"width": 200, "height": 100}

@@ -229,8 +229,7 @@ class Collection:
 
     def withdraw_items(self, ids: Ids) -> Written:
         """Deletes only these items. One that is written again comes back with its labels."""
-        path = f"{self._items}/withdraw"
-        return bulk.total(bulk.write(self._connection, "POST", path, "ids", texts(ids)))
+        return self._write_ids(f"{self._items}/withdraw", ids)
 
     def stamps(self) -> dict[str, str]:
         """By id, of the items that were written with a `stamp`."""

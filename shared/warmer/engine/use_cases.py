@@ -83,10 +83,10 @@ from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import installation_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.job_endings import JobEndings
-from warmer.storage.media_buckets import MediaBuckets
 from warmer.storage.feature_cache import FeatureCache, MemoryCache
 from warmer.storage.indexes.interface import CandidateIndex
 from warmer.storage.job_signals import Transport
+from warmer.storage.media_buckets import MediaBuckets
 
 # A tenant gets none of a single spare slot, so a worker does its upkeep one job at a time.
 UPKEEP = Capacity(1, spare=1)

@@ -301,7 +301,9 @@ def _encode(
     try:
         for name, host in hosts.items():
             inputs = [entry for file in files for entry in file.model_inputs[name]]
-            vectors = host.encode(inputs) if isinstance(host, Service) else host.encode(inputs, halvings)
+            vectors = (
+                host.encode(inputs) if isinstance(host, Service) else host.encode(inputs, halvings)
+            )
             for part, vector in zip(parts, vectors, strict=True):
                 part.vectors[name] = vector
     except ChildLostError as error:
