@@ -23,13 +23,17 @@ from benchmarks.tables import print_heading, print_row
 from warmer.learning.estimates.answers import AGES, LEVELS, tallies
 from warmer.learning.estimates.probabilities import FREEDOM, NETWORK, Network, inputs_of, terms
 
-HIDDEN, EPOCHS, CASES_A_STEP, CURVES = 32, 30, 256, 64
-LEARNING_RATE, DECAY = 0.01, 0.05
+HIDDEN, EPOCHS, CASES_A_STEP, CURVES = 32, 24, 256, 64
+LEARNING_RATE, DECAY = 0.01, 0.2
 DEPTHS = list(range(2, BINS, 3))
 """The counts above and below these runs of ranks are what the posterior must explain."""
 
 SLACK = 0.1
 """The deviation of a count's logarithm that no curve is blamed for. It smooths the few curves."""
+
+COMMON_WEIGHT = 15.0
+"""A search counts more by this many times the share of items that match, since to take common
+matches for rare ones overstates the recall, the worse error. A tiny collection counts little."""
 
 POINT_WEIGHT = 3.0
 """How much the shown probabilities count, beside the ranges."""
@@ -82,7 +86,8 @@ def loss(network: Network, columns: Sequence[Tensor]) -> Tensor:
     shown = (weights.exp() * log_odds).sum(1)
     entropy = (items * softplus(shown) - matches * shown).sum(-1)
     of_points = torch.log1p(entropy / (known + matches.sum(-1) + 5))
-    return (of_ranges + POINT_WEIGHT * of_points).mean()
+    stakes = 1 + COMMON_WEIGHT * (known + matches.sum(-1)) / (known + items.sum(-1) + 200)
+    return (stakes * (of_ranges + POINT_WEIGHT * of_points)).sum() / stakes.sum()
 
 
 def fit(cases: Sequence[Case], seed: int = 0) -> Network:

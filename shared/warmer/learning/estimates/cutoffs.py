@@ -13,7 +13,7 @@ import numpy as np
 from warmer.learning.arrays import Bools, Floats, Ints
 from warmer.learning.estimates.probabilities import Belief
 
-AMPLE = 0.95
+AMPLE = 0.995
 """The default cut-off goes no lower than it takes to meet a target with this probability."""
 
 LEAST_PRECISION = 0.85

@@ -35,6 +35,9 @@ UNTAUGHT_ONE_IN = 50
 CURVES, FREEDOM = 512, 5
 """How many curves stand for the prior. Its tails are Student's t, so answers can overrule it."""
 
+DOUBT = 1.3
+"""The prior is this much wider than it was fitted, since real data differ from what it has met."""
+
 FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 5, 1.4
 """While the answers leave fewer curves than this in play, new ones are drawn around those."""
 
@@ -165,7 +168,7 @@ def believe(model: str, evidence: Evidence, answers: Sequence[Answer] = ()) -> B
     counts = tallies(answers, evidence.positives + evidence.negatives)[None]
     errors = standard = _standard_errors()
     for _ in range(MOST_PASSES):  # of adaptive importance sampling
-        curves = net.curves(inputs, spreads, errors, np)
+        curves = net.curves(inputs, spreads, DOUBT * errors, np)
         fits = net.log_likelihoods(curves, counts, LEVELS[None] / spreads, np)[0]
         weights = softmax(fits + _log_density(errors) - _log_density(standard))
         if weights @ weights < 1 / FEWEST_EFFECTIVE:

@@ -13,8 +13,9 @@ import numpy as np
 from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.cutoffs import LEAST_PRECISION, Outlook, roughly
 
-SURE = 0.8
-"""A target is met if a precise result has it with this probability."""
+RISK, LEAST_RISK = 0.5, 0.01
+"""A target is met if a precise result has it but for this chance, per share of the matches that it
+lets go: whoever asks for more also wants to be surer."""
 
 FEWEST_LABELS = 40
 """With fewer, the probabilities rest more on other collections than on this search."""
@@ -28,6 +29,9 @@ JUDGED_AFTER = 100
 DEAR_PER_MATCH, DEAR_LABELS, HOPEFUL = 5, 500, 0.1
 """A target is out of reach if it takes more further labels than both of the first two allow, by all
 but this share of the curves."""
+
+CAUTIOUS = 0.8
+"""The labels that are said to be needed suffice by this share of the curves."""
 
 
 @dataclass(frozen=True)
@@ -54,6 +58,10 @@ def owed_exploration(positives: int) -> int:
     return min(max(round(OWED_PER_MATCH * positives), LEAST_OWED), MOST_OWED)
 
 
+def _sure(target: float) -> float:
+    return 1 - max(RISK * (1 - target), LEAST_RISK)
+
+
 def judge(
     target: float, outlook: Outlook, cutoff: float, answers: Sequence[Answer], counts: Counts
 ) -> Target:
@@ -63,7 +71,7 @@ def judge(
     costs = outlook.labels_needed(target)
     owed = owed_exploration(counts.positives)
     explored = min(sum(each.way != "chosen" for each in answers), owed)
-    to_rank = 0 if chance >= SURE else max(round(float(np.quantile(costs, SURE))), 1)
+    to_rank = 0 if chance >= _sure(target) else max(round(float(np.quantile(costs, CAUTIOUS))), 1)
     needed = min(max(to_rank + owed - explored, FEWEST_LABELS - counts.labels), unlabelled)
     affordable = min(max(DEAR_PER_MATCH * outlook.found[-1], DEAR_LABELS), counts.room)
     is_dear = counts.labels >= JUDGED_AFTER and np.quantile(costs, HOPEFUL) > affordable
@@ -83,7 +91,7 @@ def explain(target: Target, room: int) -> str:
             f"{aim} looks out of reach: it would take {cost}{limit}. "
             "Settle for less, or try features that tell the matches apart better."
         )
-    if target.chance < SURE:
+    if target.chance < _sure(target.recall):
         return f"{aim} is not assured yet: its chance is {target.chance:.0%}. Label more batches."
     if target.explored < 1:
         return (
