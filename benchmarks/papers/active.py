@@ -52,7 +52,8 @@ class PaperSearcher:
         parameters = RankerParameters(kernel_width=self._width)
         model = fit("svm", self._dataset.profile, feedback, 0, parameters)
         scores = model.score(vectors)
-        self._latest = ScoredRanking(best_first(scores, answers.rows), feedback, model, scores)
+        rows, profile = best_first(scores, answers.rows), self._dataset.profile
+        self._latest = ScoredRanking(rows, profile, feedback, model, scores, asked=())
         return self._latest
 
     def batch(self) -> Ints:

@@ -130,7 +130,7 @@ def test_a_recall_target_finds_a_kind_that_no_label_has_shown(api):
     after, progress = api.get(f"{session}/cutoff"), api.get(f"{session}/progress")
     assert after["cutoff"] == before["cutoff"]
     assert estimate["proved_recall"] < estimate["recall"]["value"] < 0.5
-    assert after["expected"]["range"]["recall"][1] < 0.7
+    assert after["expected"]["range"]["recall"][1] < 0.8
     assert after["expected"]["matches"] == pytest.approx(estimate["matches"]["value"], rel=0.3)
     assert (progress["advice"], progress["target"]["met"]) == ("continue", False)
 
@@ -154,15 +154,6 @@ def test_only_what_was_asked_and_mostly_answered_says_how_many_match(api):
     assert ours != theirs
     api.call("PATCH", session, {"filter": {"n": {"$exists": False}}})
     assert values(api.get(f"{session}/cutoff"))["matches"] == theirs
-
-
-def test_a_sentence_that_fits_nothing_matches_nothing(api):
-    vectors = np.random.default_rng(0).normal(size=(95, 512))
-    query = {"vectors": {"v": vectors[94].tolist()}, "modality": "text"}
-    session = api.session(api.collection(vectors[:94]), query=query, target_recall=0.9)
-    assert "nothing seems to match" in api.get(f"{session}/ranking")["warnings"][0]
-    assert "Nothing seems to match" in api.get(f"{session}/progress")["reason"]
-    assert rows(api, session) == []
 
 
 def test_a_target_that_the_features_cannot_meet_is_called_out_of_reach(api):

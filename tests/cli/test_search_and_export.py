@@ -123,13 +123,18 @@ def test_both_sides_of_a_cutoff_are_listed(run, points):
     ranked = list(session.ranking())
     asked = ("cutoff", "c", "--session", "zeros")
     score = (ranked[26].score + ranked[27].score) / 2
-    count, _, _, *rows = run(*asked, f"--cutoff={score}", "--around", "2").splitlines()
+    count, expected, provable, _, *rows = run(
+        *asked, f"--cutoff={score}", "--around", "2"
+    ).splitlines()
+    reply = session.cutoff(score)
+    assert "({:.0%} to {:.0%})".format(*reply.expected.range.recall) in expected
+    assert f"of 60 items could prove at most {reply.provable_recall:.0%}" in provable
     assert count.startswith("Matches: 30, of which 3 confirmed and 27 at or above")
     assert [row.split()[0] for row in rows] == ["in", "in", "out", "out"]
     assert [row.split()[2] for row in rows] == [hit.id for hit in ranked[25:29]]
     for option in ("recall", "precision"):
         reply = json.loads(run(*asked, f"--{option}", "0.5", "--json"))
-        assert reply == session.cutoff(**{option: 0.5}, around=5).model_dump()
+        assert reply == session.cutoff(**{option: 0.5}, around=5).model_dump(mode="json")
     assert "only one" in run(*asked, "--recall", "1", "--cutoff", "0", code=1)
 
 

@@ -27,6 +27,7 @@ ARGUMENTS = {
     "ids": ["x"],
     "classes": ["x"],
     "files": {"x": __file__},
+    "urls": {"x": "s3://x/x"},
     "file": b"x",
     "path": "x.csv",
     "link": "/v1/media/x",

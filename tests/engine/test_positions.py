@@ -113,7 +113,9 @@ def upgrade_and_check(catalog):
                 )
             for number, work in waiting.items():
                 job = job_table.JobRecord(str(number), "t", "", number, "media", "imports", 0, 0)
-                job_table.insert(tx, job, work)
+                old = sa.Table("jobs", sa.MetaData(), autoload_with=tx)
+                row = job._asdict() | {"input": work}
+                tx.execute(old.insert(), {name: row[name] for name in row if name in old.c})
         catalog.migrate()
         with catalog.read() as connection:
             upgraded = collection_table.every(connection)

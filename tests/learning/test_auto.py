@@ -13,6 +13,7 @@ from warmer.learning.gp import regression
 from warmer.learning.gp.fusion import fused_kernel
 from warmer.learning.gp.kernel import NOISE, RIDGE, posterior, reduce_variance
 from warmer.learning.gp.learned_space import learned_space
+from warmer.learning.gp.trend import Trend
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.rankers import fit
 from warmer.learning.space import coordinates
@@ -43,15 +44,29 @@ def precision(dataset, model, wanted=0):
     return average_precision_score(wanted == CLASSES, model.score(dataset.vectors))
 
 
-def test_scores_are_the_posterior_mean_of_the_kernel(monkeypatch):
+def test_scores_are_the_posterior_mean_of_the_kernel_and_the_trend(monkeypatch):
     monkeypatch.setattr(regression, "STEPS", 0)
     positive, negative = RIGHT[:4], WRONG[:9]
     kernel = fused_kernel(HARD.profile, take(HARD.vectors, positive), take(HARD.vectors, negative))
     gram = kernel.gram(coordinates(kernel.space, HARD.vectors).astype(np.float64))
-    rows = np.concatenate([positive, negative])
-    weights = np.linalg.solve(gram[np.ix_(rows, rows)] + RIDGE * np.eye(13), CLASSES[rows] == 0)
+    gram += Trend.beside(kernel, HARD.profile).gram(HARD.vectors)
+    rows, ridges = np.concatenate([positive, negative]), RIDGE * np.repeat([1, 9 / (4 + 3)], [4, 9])
+    weights = np.linalg.solve(gram[np.ix_(rows, rows)] + np.diag(ridges), CLASSES[rows] == 0)
     scores = learn(HARD, positive, negative).score(HARD.vectors)
     np.testing.assert_allclose(scores, gram[:, rows] @ weights, atol=1e-4)
+
+
+def test_a_concept_that_the_space_damps_is_learned_through_the_trend(monkeypatch):
+    x, rng = clustered(0, spread=0.5), np.random.default_rng(1)
+    x[:, 0] += (defect := 6 * rng.normal(size=len(x)))
+    dataset, (right, wrong) = collect(x=x), (np.flatnonzero(s) for s in (defect > 3, defect <= 3))
+
+    def correlation():
+        return np.corrcoef(learn(dataset, right[:6], wrong[:14]).score(dataset.vectors), defect)[0, 1]
+
+    with_trend = correlation()
+    monkeypatch.setattr(Trend, "beside", lambda *_: None)
+    assert with_trend > max(correlation() + 0.05, 0.8)
 
 
 def test_variance_is_reduced_as_by_a_search_by_brute_force():

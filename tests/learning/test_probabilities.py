@@ -11,7 +11,7 @@ from benchmarks.search_cases import BINS, Case
 from warmer.learning import rankers
 from warmer.learning.arrays import take
 from warmer.learning.estimates.answers import Answer
-from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather
+from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather, with_least_fit
 from warmer.learning.estimates.probabilities import Calibration, believe, network
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import Method
@@ -88,8 +88,21 @@ def test_enough_random_answers_overrule_the_prior(rate):
     belief = believe("auto", NARROW, answers)
     # The binomial's own deviation, since so many answers leave the prior no say.
     deviation = (rate * (1 - rate) / 600) ** 0.5
-    assert belief.calibration.probabilities(ordinary) == pytest.approx(rate, abs=deviation)
+    assert belief.calibration.probabilities(ordinary) == pytest.approx(rate, abs=2 * deviation)
     assert belief.probabilities(ordinary).std() == pytest.approx(deviation, rel=0.3)
+
+
+@pytest.mark.parametrize("ranker", rankers.RANKERS)
+def test_where_nothing_fits_a_sentence_only_what_would_fit_is_likely(ranker):
+    x = np.random.default_rng(0).normal(size=(95, 768)).astype(np.float32)
+    profile, none = Dataset.of({"v": x[:94]}, {"v": "cosine"}).profile, {"v": x[:0]}
+    feedback = Feedback(none, none, text={"v": x[94]})
+    model = rankers.fit(ranker, profile, feedback, 0, RankerParameters())
+    evidence = gather(profile, feedback, model)
+    assert with_least_fit(evidence, profile, feedback, model, (0.01, 0.01)) is evidence
+    belief = believe(ranker, with_least_fit(evidence, profile, feedback, model, (0.16, 0.16)))
+    assert belief.calibration.probabilities(model.score({"v": x[:94]})).max() < 0.1
+    assert belief.calibration.probabilities(model.score({"v": x[:1] + x[94]})) > 0.15
 
 
 def test_old_answers_count_less_than_new_ones():

@@ -251,9 +251,12 @@ def test_a_queued_batch_or_export_gives_what_a_new_one_gives(opened):
         elif (asked.body or {}).get("strategy") == "top":
             # The release put the pool in its own ranker's order, so items may come later today.
             assert len(old["items"]) == len(new["items"])
-            longer = asked.body | {"size": 100}
-            new = opened.result(asked.path, longer, key=asked.key)
-            assert_same(*({hit["id"]: hit["score"] for hit in r["items"]} for r in (old, new)))
+            session = asked.path.removesuffix("/batches")
+            page = {"limit": 1000}
+            now = opened.server.call("GET", f"{session}/ranking", query=page, key=asked.key)
+            assert_same(
+                *({x["id"]: x["score"] for x in hits} for hits in (old["items"], now["results"]))
+            )
         else:  # other strategies depend on the pool, which the release drew
             assert len(old["items"]) == len(new["items"])
         compared.add(kind)

@@ -17,10 +17,11 @@ from warmer.engine.result_cache import ResultCache
 from warmer.learning import rankers
 from warmer.learning.arrays import Vectors, stack
 from warmer.learning.estimates.answers import Answer
-from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather
+from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather, with_least_fit
 from warmer.learning.estimates.probabilities import Belief, believe
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
+from warmer.media.encoders.presets import LEAST_FITS
 from warmer.scheduling import second_thread
 from warmer.scheduling.turns import Turns
 from warmer.schemas.problems import Conflict
@@ -64,6 +65,7 @@ class Recipe(BaseModel):
     text: dict[str, str] = {}
     unwanted: list[dict[str, str]] = []
     by_best_region: bool = False
+    is_typed: bool = False  # `text` is a sentence as Warmer's own encoder gave it
 
     @property
     def knows_a_match(self) -> bool:
@@ -83,6 +85,17 @@ class Fitted:
 
     def belief(self, answers: Sequence[Answer]) -> Belief:
         return believe(self.ranker, self.evidence(), answers)
+
+
+def _evidence(
+    recipe: Recipe, profile: Profile, feedback: Feedback, model: Model, pictures: Pictures | None
+) -> Evidence:
+    evidence, (feature, *others) = gather(profile, feedback, model, pictures), recipe.features
+    if others or not recipe.is_typed or feature.model not in LEAST_FITS:
+        return evidence
+    whole, region = LEAST_FITS[feature.model]
+    least = whole, region if feature.regions else whole
+    return with_least_fit(evidence, profile, feedback, model, least)
 
 
 @dataclass(frozen=True)
@@ -138,11 +151,8 @@ class Fitter:
                     recipe.ranker, profile, feedback, recipe.seed, recipe.parameters
                 )
             pictures = self._pictures(recipe, read) if recipe.by_best_region else None
-            return (
-                feedback,
-                model,
-                second_thread.begin(lambda: gather(profile, feedback, model, pictures)),
-            )
+            given = recipe, profile, feedback, model, pictures
+            return feedback, model, second_thread.begin(lambda: _evidence(*given))
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
         return Fitted(

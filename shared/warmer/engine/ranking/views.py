@@ -146,6 +146,7 @@ class View:
             seed=settings.seed,
             query=query,
             text=text,
+            is_typed=bool(settings.query and settings.query.text and not settings.query.without),
             unwanted=queries.unwanted(collection, settings.query),
         )
         origin, rows = settings.origin, self.moment.rows_of(self.labelled, self.source.catalog)

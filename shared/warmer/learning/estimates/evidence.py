@@ -1,7 +1,7 @@
 """What a model's own scores say about how many items match, and about where the matches end."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import expit
@@ -43,6 +43,7 @@ class Evidence:
     random items. `positive` and `negative` hold those of some of the labels, which number
     `positives` and `negatives`. Where the model can, it scores each label as if it had not seen it.
     `variety` is from `variety_of`.
+    `unfit` is set if no sampled item fits the text, and is the score of one that just would.
     `text_fit` has the median, the deviation and the greatest of the sample's cosines with a text.
     """
 
@@ -56,6 +57,7 @@ class Evidence:
     items: int
     variety: tuple[float, ...]
     text_fit: tuple[float, float, float] | None = None
+    unfit: float | None = None
 
     @property
     def is_taught(self) -> bool:
@@ -175,6 +177,24 @@ def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float
         np.mean([embed(profile.sample[name]) @ embed(x[None])[0] for name, x in text.items()], 0)
     )
     return float(np.median(cosines)), float(cosines.std()), float(cosines.max())
+
+
+def with_least_fit(
+    evidence: Evidence,
+    profile: Profile,
+    feedback: Feedback,
+    model: Model,
+    least: tuple[float, float],
+) -> Evidence:
+    """For one feature. `least` has the cosine that some sampled item must have, and a match too."""
+    if evidence.positives or not evidence.text_fit or evidence.text_fit[2] >= least[0]:
+        return evidence
+    ((name, text),) = feedback.text.items()
+    embed = DISTANCES["cosine"].embed
+    text, item = embed(text[None])[0], embed(profile.sample[name][:1])[0]
+    aside = embed((item - (item @ text) * text)[None])
+    fitting = {name: least[1] * text + (1 - least[1] ** 2) ** 0.5 * aside}
+    return replace(evidence, unfit=float(evidence.levels(_scores(model, fitting))[0]))
 
 
 def centre_of(sample: Floats) -> float:

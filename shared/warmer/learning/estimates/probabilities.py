@@ -32,13 +32,16 @@ MODELS = ("auto", "qds", "svm", "bda", "rocchio", JOINT)
 UNTAUGHT_ONE_IN = 50
 """Until a search is told what is wanted, one item in this many is taken to match."""
 
+UNFIT_PROBABILITY = 0.1
+"""The most for an item that does not fit a text, where no sampled item does."""
+
 CURVES, FREEDOM = 512, 5
 """How many curves stand for the prior. Its tails are Student's t, so answers can overrule it."""
 
 DOUBT = 1.3
 """The prior is this much wider than it was fitted, since real data differ from what it has met."""
 
-FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 5, 1.4
+FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 20, 1.3
 """While the answers leave fewer curves than this in play, new ones are drawn around those."""
 
 
@@ -170,15 +173,17 @@ def believe(model: str, evidence: Evidence, answers: Sequence[Answer] = ()) -> B
     for _ in range(MOST_PASSES):  # of adaptive importance sampling
         curves = net.curves(inputs, spreads, DOUBT * errors, np)
         fits = net.log_likelihoods(curves, counts, LEVELS[None] / spreads, np)[0]
-        weights = softmax(fits + _log_density(errors) - _log_density(standard))
+        weights = softmax(log_weights := fits + _log_density(errors) - _log_density(standard))
         if weights @ weights < 1 / FEWEST_EFFECTIVE:
             break
-        mean = weights @ errors
-        covariance = (errors - mean).T * weights @ (errors - mean)
-        # So that a few curves, which all lie far from the best one, cannot narrow the search.
-        covariance += np.cov(errors.T) * max(weights @ weights / 4, 1e-3)
+        # The best few count alike, so that one alone cannot narrow the next draw to a point.
+        capped = softmax(np.minimum(log_weights, np.sort(log_weights)[-FEWEST_EFFECTIVE // 2]))
+        mean, covariance = capped @ errors, np.cov(errors.T, aweights=capped)
         errors = mean + WIDENING * standard @ np.linalg.cholesky(covariance).T
     kept = weights.cumsum().searchsorted((np.arange(CURVES) + 0.5) / CURVES)
+    if evidence.unfit is not None:
+        at_unfit = weights @ curves[0] @ terms(evidence.unfit / spreads, np)
+        curves[0, :, 0] -= np.maximum(at_unfit - logit(UNFIT_PROBABILITY), 0)
     spread, mean = evidence.unit * evidence.spread, weights @ curves[0]
     return Belief(Calibration(evidence.centre, spread, *mean.tolist()), curves[0, kept])
 
