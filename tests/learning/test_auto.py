@@ -62,7 +62,9 @@ def test_a_concept_that_the_space_damps_is_learned_through_the_trend(monkeypatch
     dataset, (right, wrong) = collect(x=x), (np.flatnonzero(s) for s in (defect > 3, defect <= 3))
 
     def correlation():
-        return np.corrcoef(learn(dataset, right[:6], wrong[:14]).score(dataset.vectors), defect)[0, 1]
+        return np.corrcoef(learn(dataset, right[:6], wrong[:14]).score(dataset.vectors), defect)[
+            0, 1
+        ]
 
     with_trend = correlation()
     monkeypatch.setattr(Trend, "beside", lambda *_: None)

@@ -96,8 +96,7 @@ def test_weights_doubts_and_explanations_hold_among_many_labels():
             {"v": slips}
         )
 
-    # Among so few positives, a negative counts a twentieth.
-    assert score_at_slips(400).mean() < 0.15 and score_at_slips(0.01).mean() > 0.7
+    assert score_at_slips(20).mean() < 0.15 and score_at_slips(0.01).mean() > 0.7
     few = Feedback(feedback.positive, take(slipped, slice(LABELS - p + 3)))
     _, doubts = slip_chances(profile, few, take(vectors, slice(0)))
     assert set(np.argsort(-doubts)[:3]) == {len(doubts) - n for n in (1, 2, 3)}

@@ -65,10 +65,13 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
             expected = prior.activations(labelled) @ prior.weights
     counts = example_weights(feedback, positive)
     ridges = RIDGE / counts
-    if p:
-        ridges[p:] *= np.clip(counts[p:].sum() / (counts[:p].sum() + FEW), 1, MOST_IMBALANCE)
-    # Very many labels outline a concept without a trend.
-    trend = Trend.beside(kernel, profile) if 0 < p < len(z) <= MOST_IN_FULL else None
+    trend = None
+    if 0 < p < len(z) <= MOST_IN_FULL:  # very many labels outline a concept better without these
+        trend, imbalance = (
+            Trend.beside(kernel, profile),
+            counts[p:].sum() / (counts[:p].sum() + FEW),
+        )
+        ridges[p:] *= np.clip(imbalance, 1, MOST_IMBALANCE)
     bounded = BoundedRegression.of(
         kernel, z, p, expected, ridges, trend.gram(labelled) if trend else 0.0
     )
