@@ -58,3 +58,17 @@ def test_a_sentence_finds_its_photo_and_keeps_its_marks_when_it_is_edited(site, 
     expect(page.locator(".cover img")).to_have_count(3)
     covers = page.locator(".cover img").evaluate_all("images => images.map((image) => image.src)")
     assert len({page.request.get(url).body() for url in covers}) == 3  # not one picture's regions
+
+
+def test_a_sentence_that_fits_no_photo_matches_nothing(site):
+    site.ingest(name := site.create(preset="photos", regions=True), lake_and_flower())
+
+    def told(text):
+        body = {"query": {"text": text}}
+        session = "/sessions/" + site.call("POST", f"/collections/{name}/sessions", json=body)["id"]
+        warnings = site.call("GET", f"{session}/ranking")["warnings"]
+        said = "Nothing seems to match" in site.call("GET", f"{session}/progress")["reason"]
+        return len(warnings), said, bool(site.call("GET", f"{session}/cutoff")["predicted"])
+
+    assert told("a penguin") == (1, True, False)
+    assert told("an orange dahlia") == (0, False, True)
