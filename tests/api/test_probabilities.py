@@ -158,11 +158,12 @@ def test_only_what_was_asked_and_mostly_answered_says_how_many_match(api):
 
 def test_a_target_that_the_features_cannot_meet_is_called_out_of_reach(api):
     collection = api.collection(np.random.default_rng(0).normal(size=(3000, 16)))
-    labels = {"positive": names(range(6)), "negative": names(range(6, 200))}
-    session = api.session(collection, target_recall=0.95, **labels)
+    session = api.session(collection, target_recall=0.95, positive=["0"], negative=["1"])
+    asked = api.result(api.post(f"{session}/batches", size=100, strategy="random"))["items"]
+    answer(api, session, asked, set(ids(asked[:8])))
     progress = api.get(f"{session}/progress")
     assert (progress["advice"], progress["target"]["out_of_reach"]) == ("out_of_reach", True)
-    assert 1000 < progress["target"]["labels_needed"] <= 2800
+    assert 1000 < progress["target"]["labels_needed"] <= 2898
     assert "out of reach" in progress["reason"]
     assert api.call("PATCH", session, {"target_recall": None})["target_recall"] is None
     assert "a recall of" in api.get(f"{session}/progress")["reason"]

@@ -1,5 +1,6 @@
 """Milvus Lite when it is frozen, refuses a call, or has released or lost a collection."""
 
+import os
 import signal
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -48,9 +49,13 @@ def test_no_call_waits_for_a_frozen_server(index, milvus):
     name, hasty = build(index), replace(index, call_seconds=1, build_seconds=1)
     searcher, (server, _) = replace(index.open(name, None), index=hasty), milvus
 
+    def freeze():
+        server.send_signal(signal.SIGSTOP)
+        os.waitpid(server.pid, os.WUNTRACED)  # its threads stop a moment after the signal
+
     def frozen_after(chunks):
         yield from [POINTS] * chunks
-        server.send_signal(signal.SIGSTOP)
+        freeze()
         yield from [POINTS] * (1 - chunks)
 
     for chunks, timeout in ((0, "call_seconds"), (1, "build_seconds")):  # an insert; the flush
@@ -60,7 +65,7 @@ def test_no_call_waits_for_a_frozen_server(index, milvus):
     calls = [(nearest, searcher), (hasty.open, name, None), (hasty.drop, "gone"), (build, hasty)]
     with ThreadPoolExecutor(len(calls)) as threads, ExitStack() as stack:
         stack.callback(server.send_signal, signal.SIGCONT)
-        server.send_signal(signal.SIGSTOP)
+        freeze()
         errors = [run.exception(60) for run in [threads.submit(*call) for call in calls]]
     assert set(map(repr, errors)) == {
         repr(Unavailable("Milvus is not available: it did not answer in time"))

@@ -346,6 +346,11 @@ def test_a_search_in_which_every_guess_was_wrong_says_that_nothing_matches(site,
 
 def test_a_target_that_is_out_of_reach_is_called_so(site, visit):
     name = with_vectors(site, {str(n): {} for n in range(3000)})  # the vectors tell nothing
-    labels = {"positive": list(map(str, range(10))), "negative": list(map(str, range(10, 200)))}
-    page = visit(taught(site, name, target_recall=0.95, **labels))
+    url = taught(site, name, target_recall=0.95, positive=["0"], negative=["1"])
+    session = f"/sessions/{site.call('GET', f'/collections/{name}/sessions')['sessions'][0]['id']}"
+    job = site.call("POST", f"{session}/batches", json={"size": 100, "strategy": "random"})
+    asked = site.call("GET", f"/jobs/{job['id']}", params={"wait": 60})["result"]["items"]
+    ids = [each["id"] for each in asked]
+    site.call("POST", f"{session}/labels", json={"positive": ids[:8], "negative": ids[8:]})
+    page = visit(url)
     expect(page.locator(".advice h2")).to_have_text("The target looks out of reach")
