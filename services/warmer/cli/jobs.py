@@ -1,10 +1,8 @@
 """`warmer jobs` and `warmer job`: what the server is doing, and what has failed."""
 
-import json
 from itertools import islice
 from typing import Annotated
 
-import typer
 from typer import Argument, Option
 
 from warmer.cli.terminal import ApiKey, AsJson, Url, print_json, print_table, say
@@ -16,7 +14,7 @@ def jobs(
         str | None, Option(help="queued, running, succeeded, failed or cancelled.")
     ] = None,
     limit: Annotated[int, Option(min=1, help="How many to list.")] = 100,
-    as_json: Annotated[bool, Option("--json", help="Print every field.")] = False,
+    as_json: AsJson = False,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
@@ -27,7 +25,7 @@ def jobs(
         every = warmer.jobs(collection, status)
         found, more = [each.model_dump() for each in islice(every, limit)], next(every, None)
     if as_json:
-        typer.echo(json.dumps(found))
+        print_json(found)
     else:
         names = "id", "kind", "collection", "status", "created_at", "error"
         print_table({name: [each[name] or "" for each in found] for name in names})

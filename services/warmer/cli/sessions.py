@@ -1,13 +1,11 @@
 """`warmer sessions`: finding a session again."""
 
-import json
 from itertools import islice
 from typing import TYPE_CHECKING, Annotated
 
-import typer
 from typer import Argument, Option
 
-from warmer.cli.terminal import ApiKey, Url, print_table, say
+from warmer.cli.terminal import ApiKey, AsJson, Url, print_json, print_table, say
 from warmer.schemas.problems import Invalid, NotFound
 
 if TYPE_CHECKING:
@@ -41,7 +39,7 @@ def sessions(
     named: Annotated[bool, Option("--named", help="Leave out those without a name.")] = False,
     user: Annotated[str | None, Option(help="Only those that this user's tokens made.")] = None,
     limit: Annotated[int, Option(min=1, help="How many to list.")] = 100,
-    as_json: Annotated[bool, Option("--json", help="Print every field.")] = False,
+    as_json: AsJson = False,
     url: Url = None,
     api_key: ApiKey = None,
 ) -> None:
@@ -52,7 +50,7 @@ def sessions(
         every = warmer.collection(collection).sessions(search or ("" if named else None), user)
         found, more = list(islice(every, limit)), next(every, None)
     if as_json:
-        typer.echo(json.dumps([each.model_dump() for each in found]))
+        print_json(found)
     elif found:
         print_table(
             {
