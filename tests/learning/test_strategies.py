@@ -116,7 +116,7 @@ def test_top_and_svmactive_read_the_ranking():
 
 def test_random_does_not_favour_the_head_of_the_shortlist():
     # The 120 ranked rows are 120 of the collection's 395 unlabelled items.
-    asked = replace(ask(size=1), at_random=40)
+    asked = replace(ask(size=1), at_random=40, unlisted=235)
     picks = np.concatenate([STRATEGIES["random"](asked) for _ in range(2000)])
     assert (picks < 120).mean() == pytest.approx(120 / 395, abs=0.04)
 

@@ -14,7 +14,7 @@ from warmer.engine.jobs.results import StoredBatch
 from warmer.engine.ranking import by_file, candidates
 from warmer.engine.ranking.asked import asking
 from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
-from warmer.engine.ranking.scoring import stable_scores
+from warmer.engine.ranking.scoring import quick_scores, stable_scores
 from warmer.engine.ranking.views import View
 from warmer.engine.sessions import reservations, second_opinions
 from warmer.engine.sessions.log import SessionLog, find_session
@@ -37,7 +37,7 @@ BOUNDARY_SAMPLE = 3000
 
 
 class BatchInput(JobInput):
-    """`shortlist` holds row ids, the last `at_random` of them drawn at random.
+    """`shortlist` holds row ids, the last `at_random` of them drawn for the `unlisted` too.
 
     There is no recipe if no item is left to label. `second` holds the row ids of items that await
     a second opinion. What the batch asks is recorded for the session, by file if it counts files.
@@ -52,6 +52,7 @@ class BatchInput(JobInput):
     recipe: Recipe | None = None
     shortlist: list[int] = Field([], alias="pool")
     at_random: int = 0
+    unlisted: int = 0
     session_id: str = ""
     by_file: bool = False
     has_target: bool = False
@@ -87,7 +88,7 @@ def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int
     rest = by_file.without(view, allowed, drawn)
     at_random = by_file.sample(view, rest, max(SHORTLIST_RANDOM, spare), rng)
     work.shortlist = snapshot.column("row", np.concatenate([drawn, at_random])).tolist()
-    work.at_random = len(at_random)
+    work.at_random, work.unlisted = len(at_random), by_file.number(view, rest) - len(at_random)
 
 
 @dataclass(frozen=True)
@@ -185,7 +186,7 @@ class Batches:
         second = second_opinions.share_of(work.second, passed_over, size, len(shortlist))
         rows = shortlist + second
         vectors = self.fitter.stored_vectors(recipe.features, rows)
-        scores = stable_scores(fitted.model, vectors)
+        scores = quick_scores(fitted.model, vectors)
         request = BatchRequest(
             profile=fitted.profile,
             feedback=fitted.feedback,
@@ -198,11 +199,12 @@ class Batches:
             rng=_rng(recipe.seed, work.version, 1),
             exploration=Exploration.of(work.answers),
             has_target=work.has_target,
+            unlisted=work.unlisted,
         )
         batch = strategies.choose(work.strategy, request)
         ways: dict[int, Way | None] = dict(zip(batch.items.tolist(), batch.ways, strict=True))
         ways |= dict.fromkeys(range(len(shortlist), len(rows)))
+        scores = stable_scores(fitted.model, vectors, np.array(list(ways), int))
         chances = fitted.belief(work.answers).calibration.probabilities(scores)
-        return {
-            rows[i]: _Chosen(float(scores[i]), float(chances[i]), way) for i, way in ways.items()
-        }
+        facts = map(_Chosen, scores.tolist(), chances.tolist(), ways.values())
+        return dict(zip((rows[index] for index in ways), facts, strict=True))

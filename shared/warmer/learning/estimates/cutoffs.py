@@ -10,6 +10,7 @@ from typing import Self
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.learning.arrays import Bools, Floats, Ints
 from warmer.learning.estimates.probabilities import Belief
 
@@ -85,24 +86,31 @@ class Outlook:
         precision, recall, total = map(float, values)
         return Expected(precision, recall, total, Ranges(*ranges))
 
-    def _possible(self, depth: int = 0) -> tuple[Ints, Floats]:
-        """Rising depths, this one among them, and by each curve a possible truth of `found`."""
+    def _runs(self, depth: int = 0) -> tuple[Ints, Floats, Floats]:
+        """Rising depths, this one among them; the items between them, and their chances by curve."""
         steps = np.geomspace(1, len(self.scores) + 1, _RUNS).round().astype(int) - 1
         depths = np.union1d(steps, [depth])
         items = np.diff(self.returned[depths])
         totals = np.cumsum(np.append(0, np.diff(self.returned) * self.scores))
-        chances = self.belief.probabilities(np.diff(totals[depths]) / items)
-        matches = np.random.default_rng(0).binomial(items.round().astype(int), chances)
+        return depths, items.round(), self.belief.probabilities(np.diff(totals[depths]) / items)
+
+    @cached_property
+    def _possible(self) -> tuple[Ints, Floats]:
+        """Rising depths, and by each curve a possible truth of `found` at them."""
+        depths, items, chances = self._runs()
+        matches = np.random.default_rng(0).binomial(items.astype(int), chances)
         return depths, self.returned[0] + np.pad(matches, [(0, 0), (1, 0)]).cumsum(axis=1)
 
     def _truths(self, depth: int) -> tuple[Floats, Floats]:
         """By each curve, the matches that a result may hold, and that there may be in all."""
-        depths, possible = self._possible(depth)
-        return possible[:, depths.searchsorted(depth)], possible[:, -1]
+        depths, items, chances = self._runs(depth)
+        rng, is_within = np.random.default_rng(0), depths[1:] <= depth
+        within, beyond = (_matches(items * side, chances, rng) for side in (is_within, ~is_within))
+        return self.returned[0] + within, self.returned[0] + within + beyond
 
     def _depths_for(self, recall: float) -> tuple[Ints, Ints, Floats]:
         """`_possible`, after the column at which each curve's truth reaches this recall."""
-        depths, possible = self._possible()
+        depths, possible = self._possible
         return (possible >= recall * possible[:, -1:]).argmax(axis=1), depths, possible
 
     def precisions(self) -> Floats:
@@ -159,6 +167,16 @@ class Outlook:
         if depth < len(self.scores):
             cutoff = max(cutoff, np.nextafter(self.scores[depth], np.float32(np.inf)))
         return float(min(cutoff, self.scores[depth - 1]) if depth else cutoff)
+
+
+def _matches(items: Floats, chances: Floats, rng: np.random.Generator) -> Ints:
+    """A draw (k,) of how many match in all, of runs of `items` (n,) with `chances` (k, n).
+
+    It is one binomial with about the same mean and variance as the sum of the runs' binomials.
+    """
+    mean, squares = chances @ items, np.square(chances) @ items
+    trials = np.minimum(np.ceil(mean**2 / np.maximum(squares, 1e-300)), items.sum())
+    return rng.binomial(trials.astype(int), np.minimum(mean / np.maximum(trials, 1), 1))
 
 
 def _range(value: float, draws: Floats) -> tuple[float, float]:

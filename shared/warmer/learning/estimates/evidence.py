@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import expit
 
+from warmer.backports import cached_property
 from warmer.learning.arrays import Floats, Vectors, count, take
 from warmer.learning.distances import DISTANCES
 from warmer.learning.gp.fusion import starting_kernel
@@ -63,7 +64,7 @@ class Evidence:
     def is_taught(self) -> bool:
         return bool(self.positives or self.text_fit)
 
-    @property
+    @cached_property
     def spread(self) -> float:
         return max(float(self.sample.std()), _LEAST_SPREAD)
 
@@ -122,7 +123,7 @@ class Evidence:
 def _quantiles(values: Floats, shares: list[float]) -> Floats:
     """As `np.quantile` without its overhead, and 0 for no values."""
     rising = np.sort(values) if len(values) else np.zeros(1)
-    return np.interp(shares, np.linspace(0, 1, len(rising)), rising)
+    return np.interp(np.multiply(shares, len(rising) - 1), np.arange(len(rising)), rising)
 
 
 def gather(
@@ -164,8 +165,9 @@ def variety_of(profile: Profile, positive: Vectors) -> tuple[float, ...]:
     gram = kernel.gram(coordinates(kernel.space, _some(positive)).astype(np.float64))
     lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-9))
     cosines = np.clip(gram / lengths / lengths[:, None], -1, 1)
-    pairs, kinds = cosines[np.triu_indices(len(gram), 1)], 1 / (cosines > _SAME_KIND).sum(1).clip(1)
-    return kernel.centring, pairs.mean(), np.quantile(pairs, 0.1), np.log(kinds.sum())
+    pairs = cosines[np.tri(len(gram), k=-1, dtype=bool)]
+    kinds = 1 / np.maximum((cosines > _SAME_KIND).sum(axis=1), 1)
+    return kernel.centring, pairs.mean(), *_quantiles(pairs, [0.1]), np.log(kinds.sum())
 
 
 def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float, float] | None:

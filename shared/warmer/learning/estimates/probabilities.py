@@ -110,7 +110,7 @@ def terms(x: Any, xp: Any) -> Any:
 
 
 def _softplus(x: Any, xp: Any) -> Any:
-    return xp.logaddexp(x, xp.zeros_like(x))
+    return (x + abs(x)) / 2 + xp.log1p(xp.exp(-abs(x)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,17 +169,21 @@ def believe(model: str, evidence: Evidence, answers: Sequence[Answer] = ()) -> B
     net, spreads = network(), np.array([evidence.spread])
     inputs = inputs_of(model, evidence, answers)[None]
     counts = tallies(answers, evidence.positives + evidence.negatives)[None]
+    asked = counts.any(axis=(0, 1, 2, 3))
+    counts, levels = counts[..., asked], LEVELS[None, asked] / spreads
     errors = standard = _standard_errors()
+    log_weights = np.zeros(CURVES)  # of the prior's density against that of the draws
     for _ in range(MOST_PASSES):  # of adaptive importance sampling
         curves = net.curves(inputs, spreads, DOUBT * errors, np)
-        fits = net.log_likelihoods(curves, counts, LEVELS[None] / spreads, np)[0]
-        weights = softmax(log_weights := fits + _log_density(errors) - _log_density(standard))
+        log_weights += net.log_likelihoods(curves, counts, levels, np)[0]
+        weights = softmax(log_weights)
         if weights @ weights < 1 / FEWEST_EFFECTIVE:
             break
         # The best few count alike, so that one alone cannot narrow the next draw to a point.
         capped = softmax(np.minimum(log_weights, np.sort(log_weights)[-FEWEST_EFFECTIVE // 2]))
         mean, covariance = capped @ errors, np.cov(errors.T, aweights=capped)
         errors = mean + WIDENING * standard @ np.linalg.cholesky(covariance).T
+        log_weights = _log_density(errors) - _log_density(standard)
     kept = weights.cumsum().searchsorted((np.arange(CURVES) + 0.5) / CURVES)
     if evidence.unfit is not None:
         at_unfit = weights @ curves[0] @ terms(evidence.unfit / spreads, np)

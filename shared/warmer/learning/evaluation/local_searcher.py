@@ -99,6 +99,7 @@ class LocalSearcher:
             rng=self._rng,
             exploration=Exploration.of(self._asked),
             has_target=self._method.target_recall is not None,
+            unlisted=len(ranked) - len(rows),
         )
         items, ways = strategies.choose(self._method.strategy, request)
         batch, labels = rows[items], len(self._answers.rows)

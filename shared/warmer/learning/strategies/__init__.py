@@ -2,8 +2,8 @@
 
 Each is one file with a function `select`, and one line of `STRATEGIES`. It is given a `request`,
 and chooses from that request's `shortlist`. `published` and `version_space` hold what the papers'
-strategies share, and `exploring` fills a part of each batch of `auto`. They may import all
-of `learning` but `evaluation`.
+strategies share, and `covariance` what the others do. `exploring` fills a part of each batch of
+`auto`. They may import all of `learning` but `evaluation`.
 """
 
 from collections.abc import Callable

@@ -11,12 +11,13 @@ from scipy.special import ndtr
 
 from warmer.learning.arrays import Floats, Ints, stack, take
 from warmer.learning.gp.fusion import fused_kernel
-from warmer.learning.gp.kernel import nearest_labels, posterior, reduce_variance
-from warmer.learning.gp.smoothing import smoothed_coordinates
+from warmer.learning.gp.kernel import reduce_variance
 from warmer.learning.rankers.examples import examples
 from warmer.learning.space import coordinates
+from warmer.learning.strategies.covariance import covariance_of
 from warmer.learning.strategies.published import margins
 from warmer.learning.strategies.request import BatchRequest
+from warmer.learning.strategies.shortlist import SHORTLIST_TOP
 
 SPREAD = 1.2
 """The hypotheses' standard deviation at an item far from all labels, in units of the margin."""
@@ -26,10 +27,6 @@ HALF_VARIANCE_LABELS, LEAST_SPREAD = 6, 0.4
 
 PLACE_SHARE = 0.7
 """The share of an item's margin that comes from its place once the model has reordered them."""
-
-NEIGHBOURS_SHARE = 0.5
-"""How far the candidates are drawn towards their neighbours, since a label speaks for a cluster.
-Not with a sentence: its prior already tells the items of a cluster apart."""
 
 MATCH_POWER, HALF_POWER_LABELS = 1.0, 40
 """A label's worth rises with a power of the chance of a match, since a match that is confirmed
@@ -46,10 +43,8 @@ def select(request: BatchRequest) -> Ints:
 
     z = coordinates(kernel.space, take(request.shortlist, candidates))
     labelled = coordinates(kernel.space, stack([positive, negative]))
-    nodes = np.vstack([z, labelled[nearest_labels(z, labelled)]])
-    if not feedback.text:
-        nodes = smoothed_coordinates(nodes, NEIGHBOURS_SHARE, 1)
-    covariance = posterior(kernel.gram(nodes), len(z))
+    # A sentence's prior already tells the items of a cluster apart.
+    covariance = covariance_of(kernel, z, labelled, not feedback.text)
     spread = max(SPREAD / (1 + len(labelled) / HALF_VARIANCE_LABELS) ** 0.5, LEAST_SPREAD)
     share = ndtr(margin[candidates] / (spread * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))))
     disagreement = (share * (1 - share) + 1e-9).astype(covariance.dtype)
@@ -58,9 +53,8 @@ def select(request: BatchRequest) -> Ints:
 
 
 def _placed_margins(request: BatchRequest) -> Floats:
-    """Each item's margin, mixed with that of the item whose place it takes in the reordering."""
-    model, margin = request.model, margins(request)
-    best = np.argsort(-request.scores, kind="stable")[: model.reorder_depth]
-    reordered = best[model.reorder(take(request.shortlist, best), request.scores[best])]
-    margin[reordered] += PLACE_SHARE * (margin[best] - margin[reordered])
+    """Each item's margin, mixed with that of the item whose place it takes in the ranking."""
+    margin = margins(request)
+    ranked = margin[: min(SHORTLIST_TOP, len(margin) - request.at_random)]
+    ranked += PLACE_SHARE * (np.sort(ranked)[::-1] - ranked)
     return margin

@@ -10,17 +10,15 @@ from scipy.special import ndtr
 
 from warmer.learning.arrays import Floats, Ints, Vectors, take
 from warmer.learning.estimates.classes import JointModel
-from warmer.learning.gp.kernel import nearest_labels, posterior, reduce_variance
-from warmer.learning.gp.smoothing import smoothed_coordinates
+from warmer.learning.gp.kernel import reduce_variance
 from warmer.learning.near_copies import near_copies
 from warmer.learning.space import coordinates
+from warmer.learning.strategies.covariance import covariance_of
 
 SHORTLIST, CANDIDATES = 600, 300
 
 EVEN_SCORE, SPREAD = 0.25, 0.25
 """An item matches half of the hypotheses at this score, about which they have this deviation."""
-
-NEIGHBOURS_SHARE = 0.5
 
 
 def shortlist(scores: Floats, size: int = SHORTLIST) -> Ints:
@@ -47,9 +45,7 @@ def select(model: JointModel, items: Vectors, scores: Floats, size: int) -> Ints
     z = coordinates(model.kernel.space, take(items, rows))
     # An item that some class has no label for is still unknown to that class.
     known = model.z[~np.isnan(model.matches).any(axis=1)]
-    nodes = np.vstack([z, known[nearest_labels(z, known)]])
-    gram = model.kernel.gram(smoothed_coordinates(nodes, NEIGHBOURS_SHARE, 1))
-    covariance = posterior(gram, len(z))
+    covariance = covariance_of(model.kernel, z, known)
     deviations = SPREAD * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))
     shares = ndtr((scores[rows] - EVEN_SCORE) / deviations[:, None])
     disagreement = ((shares * (1 - shares)).sum(axis=1) + 1e-9).astype(covariance.dtype)

@@ -10,9 +10,9 @@ import numpy as np
 from warmer.learning.arrays import Floats, Ints, count, stack, take
 from warmer.learning.estimates.recall_target import owed_exploration
 from warmer.learning.gp.fusion import starting_kernel
-from warmer.learning.gp.kernel import Kernel, nearest_labels, posterior, reduce_variance
-from warmer.learning.gp.smoothing import smoothed_coordinates
+from warmer.learning.gp.kernel import Kernel, reduce_variance
 from warmer.learning.space import coordinates
+from warmer.learning.strategies.covariance import covariance_of
 from warmer.learning.strategies.request import BatchRequest
 
 SHARE_PER_RATE, MOST_SHARE = 2.5, 0.4
@@ -31,7 +31,6 @@ TARGET_SHARE = 0.5
 RANK_OFFSET = 50
 """An item is drawn with a chance that is in proportion to 1 / sqrt(its rank + this)."""
 
-NEIGHBOURS_SHARE = 0.5
 _MOST_COMPARED = 200
 
 
@@ -79,6 +78,5 @@ def _scout(request: BatchRequest, kernel: Kernel, drawn: int, size: int) -> Ints
     z = coordinates(kernel.space, take(request.shortlist, rows))
     feedback = request.feedback
     labelled = coordinates(kernel.space, stack([feedback.positive, feedback.negative]))
-    nodes = np.vstack([z, labelled[nearest_labels(z, labelled)]])
-    covariance = posterior(kernel.gram(smoothed_coordinates(nodes, NEIGHBOURS_SHARE, 1)), len(z))
+    covariance = covariance_of(kernel, z, labelled)
     return rows[reduce_variance(covariance, np.ones(len(z), covariance.dtype), size)]

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Ints, Vectors, count, take
+from warmer.learning.arrays import Floats, Ints, Vectors, take
 from warmer.learning.estimates.answers import Exploration
 from warmer.learning.models.model import Feedback, Model
 from warmer.learning.profile import Profile
@@ -28,7 +28,8 @@ class BatchRequest:
 
     The shortlist's n unlabelled items begin with the best of the ranking, in the ranking's order.
     Its last `at_random` rows were drawn uniformly from the rest of the collection. `scores` (n,)
-    are the model's own. `has_target` says whether the batch is to serve a recall target.
+    are the model's own. `has_target` says whether the batch is to serve a recall target. The
+    search has so many `unlisted` items beside the shortlist's.
     """
 
     profile: Profile
@@ -42,6 +43,7 @@ class BatchRequest:
     rng: np.random.Generator
     exploration: Exploration = field(default_factory=Exploration)
     has_target: bool = False
+    unlisted: int = 0
 
     def narrowed(self, rows: Ints, size: int) -> "BatchRequest":
         """For `size` items, among these rising rows of the shortlist."""
@@ -55,9 +57,7 @@ class BatchRequest:
 
     def stands_for(self) -> Floats:
         """How many items each row stands for: the random ones share all that are not listed."""
-        rows, drawn = len(self.scores), self.at_random
-        items = np.ones(rows)
-        if drawn:
-            labelled = count(self.feedback.positive) + count(self.feedback.negative)
-            items[-drawn:] = max(1, (self.profile.items - labelled - rows + drawn) / drawn)
+        items = np.ones(len(self.scores))
+        if drawn := self.at_random:
+            items[-drawn:] += self.unlisted / drawn
         return items

@@ -41,11 +41,11 @@ def sample_hypotheses(
     diagonal[:labelled] = noise
     root = cholesky(kernel * np.outer(signs, signs) + np.diag(diagonal), lower=True)
 
-    weights = rng.standard_normal((hypotheses, len(kernel)))
+    weights = rng.standard_normal((hypotheses, len(kernel)), np.float32)
     if labelled:
         walls = root[:labelled, :labelled]
-        weights[:, :labelled] = np.linalg.solve(walls, _positive_normal(walls, hypotheses, rng).T).T
-    return np.asarray(weights @ root[labelled:].T > 0)
+        weights[:, :labelled] = _positive_normal(walls, hypotheses, rng) @ np.linalg.inv(walls).T
+    return np.asarray(weights @ root[labelled:].T.astype(np.float32) > 0)
 
 
 def expected_share(votes: Bools, batches: Ints) -> Floats:
@@ -62,12 +62,11 @@ def expected_share(votes: Bools, batches: Ints) -> Floats:
     for some in np.array_split(batches, len(batches) // _BATCHES_AT_ONCE + 1):
         weights = np.zeros((len(some), len(cast)))
         np.put_along_axis(weights, some, digits, axis=1)
-        for cells in np.sort(weights @ cast, axis=1):
-            sizes = np.diff(
-                np.flatnonzero(cells[1:] != cells[:-1]), prepend=-1, append=hypotheses - 1
-            )
-            squares.append(sizes @ sizes)
-    return np.asarray(np.array(squares) / hypotheses**2)
+        cells = np.sort(weights @ cast, axis=1)
+        starts = np.flatnonzero(np.diff(cells, axis=1, prepend=-1))
+        sizes = np.diff(starts, append=cells.size)
+        squares.append(np.bincount(starts // hypotheses, sizes**2))
+    return np.asarray(np.concatenate(squares) / hypotheses**2)
 
 
 def _positive_normal(root: Floats, samples: int, rng: np.random.Generator) -> Floats:

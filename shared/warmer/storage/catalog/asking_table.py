@@ -20,6 +20,12 @@ TABLE = sa.Table(
 )
 _OF_SESSION = TABLE.c.session_id == sa.bindparam("session")
 _LATEST = sa.select(sa.func.max(TABLE.c.number)).where(_OF_SESSION)
+_READ = (
+    sa.select(TABLE.c.version, TABLE.c.labels, TABLE.c["items"])
+    .where(_OF_SESSION)
+    .order_by(TABLE.c.number)
+)
+_INSERT = TABLE.insert()
 
 
 class Asking(NamedTuple):
@@ -43,7 +49,7 @@ def add(tx: sa.Connection, session_id: str, asking: Asking) -> None:
     if not asking.items:
         return
     number = latest(tx, session_id) + 1
-    tx.execute(TABLE.insert(), {"session_id": session_id, "number": number, **asking._asdict()})
+    tx.execute(_INSERT, {"session_id": session_id, "number": number, **asking._asdict()})
     if number > KEPT:
         old = TABLE.delete().where(_OF_SESSION, TABLE.c.number <= number - KEPT)
         tx.execute(old, {"session": session_id})
@@ -51,8 +57,4 @@ def add(tx: sa.Connection, session_id: str, asking: Asking) -> None:
 
 def read(connection: sa.Connection, session_id: str) -> list[Asking]:
     """Oldest first."""
-    columns = sa.select(*(TABLE.c[name] for name in Asking._fields))
-    rows = connection.execute(
-        columns.where(_OF_SESSION).order_by(TABLE.c.number), {"session": session_id}
-    )
-    return [Asking(*row) for row in rows]
+    return [Asking(*row) for row in connection.execute(_READ, {"session": session_id})]

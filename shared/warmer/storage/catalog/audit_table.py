@@ -21,6 +21,11 @@ TABLE = sa.Table(
     required("plan", sa.JSON()),
     required("answers", sa.JSON()),
 )
+_ANSWERS = (
+    sa.select(TABLE.c.session_id, TABLE.c.answers)
+    .where(TABLE.c.session_id.in_(sa.bindparam("sessions", expanding=True)))
+    .order_by(TABLE.c.id)
+)
 
 
 class SampledStratum(BaseModel):
@@ -115,10 +120,7 @@ def answers_of(
     connection: sa.Connection, session_ids: Sequence[str]
 ) -> list[tuple[str, int, Answer]]:
     """With their sessions' ids and items' keys, oldest first. An item may have several."""
-    statement = sa.select(TABLE.c.session_id, TABLE.c.answers).where(
-        TABLE.c.session_id.in_(session_ids)
-    )
-    rows = connection.execute(statement.order_by(TABLE.c.id))
+    rows = connection.execute(_ANSWERS, {"sessions": session_ids})
     found = [(session, *pair) for session, answers in rows for pair in _answers(answers).items()]
     return sorted(found, key=lambda each: each[2].given_at)
 

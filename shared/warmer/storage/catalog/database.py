@@ -129,8 +129,8 @@ class Catalog:
             # Transactions are begun by hand below, so that a single read costs one round trip.
             isolation_level="AUTOCOMMIT",
             connect_args=(
-                # A cached statement keeps a copy of the values that it last had, such as vectors.
-                {"timeout": SQLITE_WAIT_SECONDS, "cached_statements": 0}
+                # Few, since a cached statement keeps a copy of the values that it last had.
+                {"timeout": SQLITE_WAIT_SECONDS, "cached_statements": 48}
                 if self.is_sqlite
                 else {"connect_timeout": 2, "tcp_user_timeout": 5000}
             ),

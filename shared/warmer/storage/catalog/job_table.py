@@ -1,7 +1,7 @@
 """Jobs. `input` and `result` are the JSON of the models that `engine` has for each kind."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
 import sqlalchemy as sa
@@ -129,10 +129,18 @@ _TAKE = (
     )
     .returning(_JOB.input, *_RECORD)
 )
+_INSERT = TABLE.insert()
+# A job that has been handed over is no attempt's, so no late renewal gives it a lease.
+_IS_ATTEMPT = sa.and_(
+    _JOB.id == sa.bindparam("job"), _JOB.attempts == sa.bindparam("attempt"), _JOB.due_at < NEVER
+)
+_UPDATE_ATTEMPT = TABLE.update().where(_IS_ATTEMPT, _IS_RUNNING)
+_END = TABLE.update().where(_IS_ACTIVE).returning(*_RECORD)
+_END_ATTEMPT = _END.where(_IS_ATTEMPT)
 
 
 def insert(tx: sa.Connection, job: JobRecord, job_input: Any) -> None:
-    tx.execute(TABLE.insert(), job._asdict() | {"input": job_input})
+    tx.execute(_INSERT, job._asdict() | {"input": job_input})
 
 
 def find(connection: sa.Connection, job_id: str) -> JobRecord | None:
@@ -239,9 +247,8 @@ def take(
     return None if row is None else (JobRecord(*row[1:]), row.input)
 
 
-def _is_attempt(job: JobRecord) -> sa.ColumnElement[bool]:
-    """A job that has been handed over is no attempt's, so no late renewal gives it a lease."""
-    return sa.and_(_JOB.id == job.id, _JOB.attempts == job.attempts, _JOB.due_at < NEVER)
+def _attempt(job: JobRecord) -> dict[str, object]:
+    return {"job": job.id, "attempt": job.attempts}
 
 
 def update_attempt(
@@ -252,16 +259,14 @@ def update_attempt(
     **changes: Unpack[JobChanges],
 ) -> bool:
     """Says whether the attempt of `job` was still running."""
-    statement = TABLE.update().where(_is_attempt(job), _IS_RUNNING)
-    due_at = time.time() + due_in_seconds
-    return bool(tx.execute(statement.values(status=status, due_at=due_at, **changes)).rowcount)
+    values = {"status": status, "due_at": time.time() + due_in_seconds, **changes}
+    return bool(tx.execute(_UPDATE_ATTEMPT, _attempt(job) | values).rowcount)
 
 
 def hand_over(tx: sa.Connection, job: JobRecord, job_input: Any, result: Any) -> bool:
     """The job stays running and is never taken again. Says whether its attempt was running."""
-    statement = TABLE.update().where(_is_attempt(job), _IS_RUNNING)
     values = {"due_at": NEVER, "input": job_input, "result": result, "error": None}
-    return bool(tx.execute(statement.values(values)).rowcount)
+    return bool(tx.execute(_UPDATE_ATTEMPT, _attempt(job) | values).rowcount)
 
 
 def update_handed_over(tx: sa.Connection, job_id: str, **changes: Unpack[JobChanges]) -> bool:
@@ -271,32 +276,31 @@ def update_handed_over(tx: sa.Connection, job_id: str, **changes: Unpack[JobChan
 
 
 def _end(
-    tx: sa.Connection, which: sa.ColumnElement[bool], status: JobStatus, changes: JobChanges
+    tx: sa.Connection, statement: sa.Executable, status: JobStatus, values: Mapping[str, object]
 ) -> list[JobRecord]:
-    statement = TABLE.update().where(which, _IS_ACTIVE).returning(*_RECORD)
-    ending = statement.values(status=status, ended_at=time.time(), input={}, **changes)
-    return [JobRecord(*row) for row in tx.execute(ending).all()]
+    ending = {"status": status, "ended_at": time.time(), "input": {}, **values}
+    return [JobRecord(*row) for row in tx.execute(statement, ending).all()]
 
 
 def end_attempt(
     tx: sa.Connection, job: JobRecord, status: JobStatus, **changes: Unpack[JobChanges]
 ) -> list[JobRecord]:
     """Like the three below, this returns the jobs that it has ended."""
-    return _end(tx, _is_attempt(job), status, changes)
+    return _end(tx, _END_ATTEMPT, status, {**_attempt(job), **changes})
 
 
 def end(
     tx: sa.Connection, job_id: str, status: JobStatus, **changes: Unpack[JobChanges]
 ) -> list[JobRecord]:
-    return _end(tx, _JOB.id == job_id, status, changes)
+    return _end(tx, _END.where(_JOB.id == job_id), status, changes)
 
 
 def cancel(tx: sa.Connection, job_id: str) -> list[JobRecord]:
-    return _end(tx, _JOB.id == job_id, "cancelled", {})
+    return end(tx, job_id, "cancelled")
 
 
 def cancel_all(tx: sa.Connection, collection_id: int, reason: str) -> list[JobRecord]:
-    return _end(tx, _JOB.collection_id == collection_id, "cancelled", {"error": reason})
+    return _end(tx, _END.where(_JOB.collection_id == collection_id), "cancelled", {"error": reason})
 
 
 def delete_of_owners(tx: sa.Connection, tenant: str, owners: Sequence[str]) -> None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sqlalchemy as sa
 
-from warmer.storage.catalog.statements import Whole, metadata, required, upsert_into
+from warmer.storage.catalog.statements import Whole, metadata, required
 
 TABLE = sa.Table(
     "mentions",
@@ -14,12 +14,16 @@ TABLE = sa.Table(
     required("collection_id", Whole),
     sa.Index("mentions_by_key", "collection_id", "key"),
 )
+_ADD = sa.text(
+    'INSERT INTO mentions (session_id, "key", collection_id) '
+    "VALUES (:session_id, :key, :collection_id) ON CONFLICT DO NOTHING"
+)
 
 
 def add(tx: sa.Connection, collection_id: int, session_id: str, keys: Iterable[int]) -> None:
     row = {"session_id": session_id, "collection_id": collection_id}
     if rows := [row | {"key": key} for key in keys]:
-        tx.execute(upsert_into(tx, TABLE).on_conflict_do_nothing(), rows)
+        tx.execute(_ADD, rows)
 
 
 def some_sessions(

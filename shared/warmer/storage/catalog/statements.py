@@ -1,7 +1,7 @@
 """What the tables' modules share: column types, and writing many rows on either database."""
 
 from collections.abc import Iterator, Sequence
-from itertools import chain, groupby
+from itertools import chain
 from typing import Any, TypeVar
 
 import sqlalchemy as sa
@@ -54,12 +54,13 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]
     columns = ", ".join(f'"{column.name}"' for column in table.columns)
     if tx.dialect.name == "sqlite":
         # A statement for each row would take the GIL again for each, and one for all rows would
-        # take longer to compile than to run.
+        # take longer to compile than to run. There are only two sizes, since each stays cached.
         marks = f"({','.join('?' * len(table.columns))})"
-        groups = [tuple(chain.from_iterable(each)) for each in chunks(rows, ROWS_PER_STATEMENT)]
-        for length, alike in groupby(groups, len):
-            values = ",".join([marks] * (length // len(table.columns)))
-            tx.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES {values}", [*alike])
+        full = len(rows) - len(rows) % ROWS_PER_STATEMENT
+        for some, size in (rows[:full], ROWS_PER_STATEMENT), (rows[full:], 1):
+            if groups := [tuple(chain.from_iterable(each)) for each in chunks(some, size)]:
+                values = ",".join([marks] * size)
+                tx.exec_driver_sql(f"INSERT INTO {table.name} ({columns}) VALUES {values}", groups)
         return
     driver: Any = tx.connection.driver_connection
     with (
