@@ -15,9 +15,9 @@ from warmer.learning.rankers import RANKERS, fit
 # Saved concepts hold these. A link or a field with a default may be added; none may change or go.
 FORMAT_1 = {
     "Expansion": "terms bias boundary aims reordering credit resting columns dims held_out",
-    "Dissimilarities": "feature distance anchors scale link weights",
+    "Dissimilarities": "feature distance anchors scale link weights lacking",
     "Projections": "space directions offsets curvature link weights",
-    "Chart": "distance centre radius bend gain damped",
+    "Chart": "distance centre radius bend gain damped may_lack stretches",
     "Kernel": "space grounding",
     "Probe": "direction curvature",
     "Smoothing": "kernel labelled targets items",

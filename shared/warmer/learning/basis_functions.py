@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
+from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES, squared_norms
-from warmer.learning.space import Space, feature_columns, scale_and_clip
+from warmer.learning.space import Space, feature_columns, scale_and_clip, stretch
 
 TAIL = 1e-4
 """The height of `_exp_tail`'s logarithm: far above rounding, and far below any match's score."""
@@ -46,7 +46,10 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True, eq=False)
 class DistanceTerm:
-    """The basis functions link(d(x, anchor) / scale), where d is one feature's own distance."""
+    """The basis functions link(d(x, anchor) / scale), where d is one feature's own distance.
+
+    If items may lack the feature, `lacking` is the distance of a pair in which one does.
+    """
 
     feature: str
     distance: str
@@ -54,10 +57,13 @@ class DistanceTerm:
     scale: float
     link: str
     weights: Floats
+    lacking: float | None = None
 
     def activations(self, vectors: Vectors) -> Floats:
         x = vectors[self.feature]
         distances = DISTANCES[self.distance].pairwise(x, self.anchors.astype(x.dtype, copy=False))
+        if self.lacking is not None:
+            distances[~held(x)] = distances[:, ~held(self.anchors)] = self.lacking
         return LINKS[self.link](scale_and_clip(distances, self.scale))
 
 
@@ -78,9 +84,12 @@ class ProjectionTerm:
     def activations(self, vectors: Vectors) -> Floats:
         precision = np.result_type(*(vectors[name] for name in self.space))
         directions = self.directions.astype(precision, copy=False)
-        h = self.offsets.astype(precision)
+        h, factors = self.offsets.astype(precision), stretch(self.space, vectors)
         for name, block in feature_columns(self.space).items():
             products, squares = self.space[name].project(vectors[name], directions[:, block])
+            if factors is not None:
+                products *= factors[:, None]
+                squares *= factors**2
             products -= self.curvature * squares[:, None]
             products += h
             h = products

@@ -39,7 +39,7 @@ class Distance(ABC):
 
     @abstractmethod
     def embed(self, x: Floats) -> Floats:
-        """Rows (n, dim) whose Euclidean geometry approximates this distance."""
+        """Rows (n, dim) whose Euclidean geometry approximates this distance. Zeros stay zeros."""
 
     def fault(self, x: Floats) -> tuple[int, str] | None:
         """The first row that this distance cannot measure, and why."""
@@ -64,7 +64,7 @@ class Cosine(Distance):
         return np.maximum(1 - self.embed(a) @ self.embed(b).T, 0)
 
     def embed(self, x: Floats) -> Floats:
-        return x * (1 / np.sqrt(squared_norms(x)))[:, None]
+        return x * (1 / np.sqrt(np.maximum(squared_norms(x), SHORTEST**2)))[:, None]
 
     def _faults(self, x: Floats, lengths: Floats) -> dict[str, Bools]:
         return {"is a zero vector, which has no cosine distance": lengths < SHORTEST}
@@ -89,7 +89,7 @@ class Histogram(Distance):
     """
 
     def shares(self, x: Floats) -> Floats:
-        shares: Floats = x / x.sum(axis=1, keepdims=True)
+        shares: Floats = x / np.maximum(x.sum(axis=1, keepdims=True), SHORTEST)
         return shares
 
     def embed(self, x: Floats) -> Floats:

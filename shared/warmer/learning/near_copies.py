@@ -5,6 +5,7 @@ The nearest neighbour is no yardstick, since most items may have a copy. Distanc
 """
 
 from collections.abc import Mapping
+from functools import reduce
 
 import numpy as np
 
@@ -29,9 +30,12 @@ _ROUNDING = 1e-5
 _CELLS_AT_ONCE = 2**23
 
 
-def possible_copies(distances: Mapping[str, str], items: Vectors) -> Ints:
+def possible_copies(
+    distances: Mapping[str, str], items: Vectors, senses: Mapping[str, str] | None = None
+) -> Ints:
     """Pairs (m, 2) of the items, which come in random order. For where a missed copy does harm."""
-    space = centred_space(Profile(distances, take(items, slice(SAMPLE_SIZE)), count(items)))
+    sample = take(items, slice(SAMPLE_SIZE))
+    space = centred_space(Profile(distances, sample, count(items), senses=senses or {}))
     points = coordinates(space, items) / len(space) ** 0.5
     others, apart = _neighbours(points, points, NEIGHBOURS)
     reach = apart.max(axis=1)
@@ -41,7 +45,14 @@ def possible_copies(distances: Mapping[str, str], items: Vectors) -> Ints:
 
 
 def near_copies(profile: Profile, a: Vectors, b: Vectors) -> Bools:
-    """Whether each item of `a` is a sure copy of each item of `b`: (n, m)."""
+    """Whether each item of `a` is a sure copy of each item of `b`: (n, m).
+
+    Copies have the same senses, and are alike in each.
+    """
+    return reduce(np.logical_and, (_alike(part, a, b) for part in profile.by_sense()))
+
+
+def _alike(profile: Profile, a: Vectors, b: Vectors) -> Bools:
     space, limit = profile.derive(centred_space), profile.derive(_sure_limit)
     return squared_distances(coordinates(space, a), coordinates(space, b)) <= limit
 

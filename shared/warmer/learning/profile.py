@@ -1,12 +1,12 @@
 """What a ranker knows of a collection."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
+from warmer.learning.arrays import Floats, Vectors, count, held, take
 from warmer.learning.variation import Variation
 
 SAMPLE_SIZE = 2048
@@ -35,8 +35,11 @@ class Profile:
     `distances` names each feature's distance. `sample` holds up to `SAMPLE_SIZE` items in random
     order, and `items` is how many the collection had.
 
-    The last two are learned by jobs. `between_neighbours` is how an item of the whole collection
+    The next two are learned by jobs. `between_neighbours` is how an item of the whole collection
     differs from its neighbours, and may lack any feature.
+
+    `senses` is empty unless the collection has several. It then names the sense of each feature
+    that an item may lack.
     """
 
     distances: Mapping[str, str]
@@ -44,6 +47,7 @@ class Profile:
     items: int
     between_neighbours: Mapping[str, Variation] = field(default_factory=dict)
     tuning: Tuning = field(default_factory=Tuning)
+    senses: Mapping[str, str] = field(default_factory=dict)
     _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derive(self, derivation: Callable[["Profile"], T]) -> T:
@@ -52,3 +56,20 @@ class Profile:
             self._derived[derivation] = derivation(self)
         derived: T = self._derived[derivation]
         return derived
+
+    def by_sense(self) -> list["Profile"]:
+        """For each sense, the profile of a collection of only its features, and of its items."""
+        return self.derive(_by_sense) if len(set(self.senses.values())) > 1 else [self]
+
+
+def _by_sense(profile: Profile) -> list[Profile]:
+    parts, senses = [], profile.senses
+    for sense in dict.fromkeys(map(senses.get, sorted(profile.distances))):
+        distances = {n: d for n, d in sorted(profile.distances.items()) if senses.get(n) == sense}
+        sample = {name: profile.sample[name] for name in distances}
+        if sense:
+            sample = take(sample, np.any([held(x) for x in sample.values()], axis=0))
+        items = profile.items * count(sample) // max(count(profile.sample), 1)
+        own = dict.fromkeys(distances, sense) if sense else {}
+        parts.append(replace(profile, distances=distances, sample=sample, items=items, senses=own))
+    return parts

@@ -6,8 +6,8 @@ from itertools import accumulate
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
-from warmer.learning.distances import DISTANCES, squared_norms
+from warmer.learning.arrays import Floats, Vectors, held
+from warmer.learning.distances import DISTANCES, SHORTEST, squared_norms
 from warmer.learning.profile import Profile
 
 CLIP = 1e9
@@ -41,6 +41,9 @@ class FeatureTransform:
        rows, each shorter than 1.
     3. Normalise in part: z = gain * v / sqrt(1 - normalisation + normalisation * |v|^2). With a
        `normalisation` of 0, lengths are kept. Near 1, every item gets the length `gain`.
+
+    If an item `may_lack` the feature, its zeros get coordinates of zero. If the feature
+    `stretches`, it grows to make up for the others that an item lacks; see `stretch`.
     """
 
     distance: str
@@ -49,15 +52,19 @@ class FeatureTransform:
     normalisation: float = 0.0
     gain: float = 1.0
     damped_axes: Floats | None = None
+    may_lack: bool = False
+    stretches: bool = False
 
     def offsets(self, x: Floats) -> Floats:
         """u, of shape (n, dim)."""
         u, centre = DISTANCES[self.distance].embed(x), self.centre.astype(x.dtype, copy=False)
         if u is x:
-            return scale_and_clip(u - centre, self.radius)
-        # The other embeddings are new arrays of unit vectors, so they need no copy and no clip.
-        u -= centre
-        u *= 1 / self.radius
+            u = scale_and_clip(u - centre, self.radius)
+        else:  # new arrays of unit vectors, which need no copy and no clip
+            u -= centre
+            u *= 1 / self.radius
+        if self.may_lack:
+            u[~held(x)] = 0
         return u
 
     def damp(self, u: Floats) -> Floats:
@@ -106,9 +113,12 @@ class FeatureTransform:
             return rows @ u.T, squared_norms(u)
         centre = self.centre.astype(x.dtype, copy=False) / self.radius
         products = np.concatenate([rows, centre[None]]) @ x.T
-        products *= 1 / (self.radius * np.sqrt(squared_norms(x)))
+        lengths = np.sqrt(squared_norms(x))
+        products *= 1 / (self.radius * np.maximum(lengths, SHORTEST))
         squares = self.radius**-2 + centre @ centre - 2 * products[-1]
         products[:-1] -= (rows @ centre)[:, None]
+        if self.may_lack:
+            products[:, lengths == 0] = squares[lengths == 0] = 0
         return products[:-1], squares
 
 
@@ -116,10 +126,27 @@ Space = Mapping[str, FeatureTransform]
 """A transform for each feature that a model reads."""
 
 
+def stretch(space: Space, vectors: Vectors) -> Floats | None:
+    """What each item's coordinates are multiplied by (n,), or None if no feature `stretches`.
+
+    An item that lacks a sense would otherwise lie nearer to the centre, and so to every other
+    item. Stretched, it is as far from unrelated items as any item is.
+    """
+    if len(space) == 1 or not any(transform.stretches for transform in space.values()):
+        return None
+    weights = np.array([transform.gain**2 for transform in space.values()])
+    own = weights @ [held(vectors[name]) | (not t.may_lack) for name, t in space.items()]
+    factors: Floats = np.sqrt(weights.sum() / np.where(own > 0, own, weights.sum()))
+    return factors
+
+
 def coordinates(space: Space, vectors: Vectors) -> Floats:
     """The features' coordinates side by side: (n, the sum of their dims)."""
     blocks = [transform.apply(vectors[name]) for name, transform in space.items()]
-    return blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    z = blocks[0] if len(blocks) == 1 else np.hstack(blocks)
+    if (factors := stretch(space, vectors)) is not None:
+        z *= factors[:, None]
+    return z
 
 
 def feature_columns(space: Space) -> dict[str, slice]:
@@ -130,17 +157,22 @@ def feature_columns(space: Space) -> dict[str, slice]:
 
 def centred_space(profile: Profile) -> dict[str, FeatureTransform]:
     """Each feature centred on the sample's mean, with the median item at distance 1."""
-    space = {}
-    for name, distance in sorted(profile.distances.items()):
-        embedded = DISTANCES[distance].embed(profile.sample[name].astype(np.float64))
-        usual = without_outliers(distance, embedded)
-        # Rounded, so that float32 and float64 scores subtract the very same centre.
-        centre = (usual.sum(axis=0) / max(len(usual), 1)).astype(np.float32)
-        radii = np.sqrt(squared_norms(embedded - centre))
-        radii = radii[radii > max(1e-7 * float(np.abs(centre).max()), 1e-30)]
-        radius = float(np.median(radii)) if len(radii) else 1.0
-        space[name] = FeatureTransform(distance, centre, radius)
-    return space
+    space = {name: _centred(part, name) for part in profile.by_sense() for name in part.distances}
+    return dict(sorted(space.items()))
+
+
+def _centred(profile: Profile, name: str) -> FeatureTransform:
+    distance, may_lack = profile.distances[name], name in profile.senses
+    embedded = DISTANCES[distance].embed(profile.sample[name].astype(np.float64))
+    usual = without_outliers(distance, embedded)
+    # A sense's only item must not lie at the centre, where it would be near every other item.
+    divisor = max(len(usual), 2 if may_lack else 1)
+    # Rounded, so that float32 and float64 scores subtract the very same centre.
+    centre = (usual.sum(axis=0) / divisor).astype(np.float32)
+    radii = np.sqrt(squared_norms(embedded - centre))
+    radii = radii[radii > max(1e-7 * float(np.abs(centre).max()), 1e-30)]
+    radius = float(np.median(radii)) if len(radii) else 1.0
+    return FeatureTransform(distance, centre, radius, may_lack=may_lack, stretches=may_lack)
 
 
 def without_outliers(distance: str, x: Floats) -> Floats:

@@ -54,8 +54,13 @@ class Feature:
     def is_compact(self) -> bool:
         return self.dtype == "float16"
 
-    def fault(self, vectors: Floats) -> tuple[int, str] | None:
-        return vector_fault(vectors, self.distance, self.dtype)
+    def fault(self, vectors: Floats, may_lack: bool = False) -> tuple[int, str] | None:
+        """If items `may_lack` the feature, as `senses_of` says, rows of zeros are no fault."""
+        if not may_lack:
+            return vector_fault(vectors, self.distance, self.dtype)
+        rows = np.flatnonzero(vectors.any(axis=1))
+        fault = vector_fault(vectors[rows], self.distance, self.dtype)
+        return fault and (int(rows[fault[0]]), fault[1])
 
     def to_bytes(self, vectors: Floats) -> bytes:
         """One vector (dim,) or several (n, dim), as the catalog and segment files hold them."""
@@ -82,6 +87,15 @@ def widened(stored: Floats) -> Floats:
     wide: Floats = bits.view(np.float32)
     wide *= np.float32(2.0**112)
     return wide
+
+
+def senses_of(features: Iterable[Feature]) -> dict[str, str]:
+    """If there are several senses, that of each feature which has one. Otherwise it is empty.
+
+    An item may lack any of those senses, and then has zeros in its features.
+    """
+    senses: dict[str, str] = {each.name: each.sense for each in features if each.sense}
+    return senses if len(set(senses.values())) > 1 else {}
 
 
 def features_from(definitions: Iterable[Mapping[str, Any]]) -> list[Feature]:

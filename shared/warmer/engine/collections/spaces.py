@@ -26,7 +26,7 @@ from warmer.storage.catalog import (
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.space_table import SpaceRecord, Variations
-from warmer.storage.features import widened
+from warmer.storage.features import senses_of, widened
 
 LEARNING_SECONDS = 3600
 ITEMS_PER_QUIET_SECOND = 20_000
@@ -81,11 +81,12 @@ def _between_neighbours(catalog_url: str, collection: Collection) -> Variations:
     with closing(Catalog(catalog_url)) as catalog, catalog.frozen() as connection:
         rows = item_table.with_smallest_hashes(connection, collection, size)[:, 0].tolist()
         stored = {f: vector_table.of_rows(connection, f.id, rows) for f in features}
-    variations = {}
+    variations, senses = {}, senses_of(features)
     for feature, by_row in stored.items():
         # Items that were written after a switch of features lack the dropped ones.
         x = feature.to_array(b"".join(by_row.pop(row) for row in rows if row in by_row))
-        if variation := learned_space.between_neighbours(feature.distance, widened(x)):
+        may_lack = feature.name in senses
+        if variation := learned_space.between_neighbours(feature.distance, widened(x), may_lack):
             variations[feature.id] = variation
     return variations
 

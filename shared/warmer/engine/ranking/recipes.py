@@ -29,7 +29,7 @@ from warmer.storage.catalog import profile_table, space_table
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Origin
 from warmer.storage.feature_cache import FeatureCache, read_vectors
-from warmer.storage.features import Feature
+from warmer.storage.features import Feature, senses_of
 
 Reader = Callable[[Sequence[int]], Vectors]
 """Gives the vectors of some row ids."""
@@ -193,7 +193,7 @@ class Fitter:
             distances = {feature.name: feature.distance for feature in features}
             sample = reader(record.rows) if reader else self.stored_vectors(features, record.rows)
             learned = space.neighbours(features), space.tuning(features)
-            return Profile(distances, sample, record.item_count, *learned)
+            return Profile(distances, sample, record.item_count, *learned, senses_of(features))
 
         size_bytes = SAMPLE_SIZE * BYTES_PER_NUMBER * sum(feature.dim for feature in features)
         return self.profiles.get((collection_id, revision, space_number), size_bytes, load)

@@ -19,14 +19,21 @@ class Dataset:
     profile: Profile
 
     @classmethod
-    def of(cls, vectors: Vectors, distances: Mapping[str, str], seed: int = 0) -> Self:
+    def of(
+        cls,
+        vectors: Vectors,
+        distances: Mapping[str, str],
+        seed: int = 0,
+        senses: Mapping[str, str] | None = None,
+    ) -> Self:
         """With the space that a server's job would learn. `seed` chooses the samples."""
+        senses = senses or {}
         shuffled = np.random.default_rng(seed).permutation(count(vectors))
         searched = shuffled[: items_searched(sum(x.shape[1] for x in vectors.values()))]
         learned = {
             name: variation
             for name, x in vectors.items()
-            if (variation := between_neighbours(distances[name], x[searched]))
+            if (variation := between_neighbours(distances[name], x[searched], name in senses))
         }
         sample = take(vectors, shuffled[:SAMPLE_SIZE])
-        return cls(vectors, Profile(distances, sample, count(vectors), learned))
+        return cls(vectors, Profile(distances, sample, count(vectors), learned, senses=senses))

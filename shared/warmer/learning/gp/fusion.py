@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import softmax
 
-from warmer.learning.arrays import Floats, Vectors, count, stack, take
+from warmer.learning.arrays import Floats, Vectors, count, held, stack, take
 from warmer.learning.distances import squared_distances, squared_norms
 from warmer.learning.gp.kernel import NOISE, Kernel
 from warmer.learning.gp.learned_space import learned_space
 from warmer.learning.profile import Profile
+from warmer.learning.space import coordinates
 
 MOST_WEIGHED = 64
 """The most labels of each kind from which the weights are learned."""
@@ -20,10 +22,22 @@ PRIOR_DEVIATION = 0.7
 STEPS = 4
 """Steps of Fisher scoring. With none, the weights stay where the collection put them."""
 
+LEADS = (1.0, 2.5, 7.0)
+"""The logarithms of how much more one sense may count than another. At the last it counts alone."""
 
-def starting_kernel(profile: Profile, features: Iterable[str]) -> Kernel:
-    """The kernel over some features before any label."""
+
+def starting_kernel(
+    profile: Profile, features: Iterable[str], leads: Floats | None = None
+) -> Kernel:
+    """The kernel over some features before any label.
+
+    `leads` has the logarithm of each sense's weight, in the order of `Profile.by_sense`.
+    """
     space = {name: profile.derive(learned_space)[name] for name in features}
+    if len(parts := profile.by_sense()) > 1:
+        shares = softmax(np.zeros(len(parts)) if leads is None else leads).tolist()
+        roots = {n: s**0.5 for part, s in zip(parts, shares, strict=True) for n in part.distances}
+        space = {name: replace(t, gain=t.gain * roots[name]) for name, t in space.items()}
     weights = [transform.gain**2 for transform in space.values()]
     normalisations = [transform.normalisation for transform in space.values()]
     return Kernel(space, float(np.average(normalisations, weights=weights)) ** 2)
@@ -31,17 +45,46 @@ def starting_kernel(profile: Profile, features: Iterable[str]) -> Kernel:
 
 def fused_kernel(profile: Profile, positive: Vectors, negative: Vectors) -> Kernel:
     """The kernel over the features that `positive` holds, weighted as the labels suggest."""
+    if len(profile.by_sense()) > 1:
+        return starting_kernel(profile, positive, _likeliest_leads(profile, positive, negative))
     start = starting_kernel(profile, positive)
     space, centring = start.space, start.centring
     weights = np.array([transform.gain**2 for transform in space.values()])
     if len(space) > 1 and count(positive) and count(positive) + count(negative) > 2:
-        sets = [take(s, slice(0, None, count(s) // MOST_WEIGHED + 1)) for s in (positive, negative)]
-        blocks = [replace(space[name], gain=1.0).apply(x) for name, x in stack(sets).items()]
-        targets = np.repeat([1.0, 0.0], [count(each) for each in sets])
+        labelled, targets = _weighed(positive, negative)
+        blocks = [replace(space[name], gain=1.0).apply(x) for name, x in labelled.items()]
         weights = _likeliest([z.astype(np.float64) for z in blocks], targets, weights, centring)
         gains = dict(zip(space, np.sqrt(weights).tolist(), strict=True))
         space = {name: replace(transform, gain=gains[name]) for name, transform in space.items()}
     return Kernel(space, centring)
+
+
+def _weighed(positive: Vectors, negative: Vectors) -> tuple[Vectors, Floats]:
+    sets = [take(s, slice(0, None, count(s) // MOST_WEIGHED + 1)) for s in (positive, negative)]
+    return stack(sets), np.repeat([1.0, 0.0], [count(each) for each in sets])
+
+
+def _likeliest_leads(profile: Profile, positive: Vectors, negative: Vectors) -> Floats:
+    """How much each sense counts, by the marginal likelihood of a few choices.
+
+    A sense may say nothing at all of what is wanted, so these go much further than `_likeliest`.
+    """
+    parts = profile.by_sense()
+    is_shown = np.array([any(held(positive[n]).any() for n in part.distances) for part in parts])
+    start: Floats = LEADS[-1] * is_shown
+    if is_shown.sum() < 2 or count(positive) + count(negative) <= 2:
+        return start
+    labelled, targets = _weighed(positive, negative)
+
+    def likelihood(leads: Floats) -> float:
+        kernel = starting_kernel(profile, positive, leads)
+        gram = kernel.gram(coordinates(kernel.space, labelled).astype(np.float64))
+        gram += NOISE * np.eye(len(gram))
+        misfit = targets @ np.linalg.solve(gram, targets)
+        return -float(len(gram) * np.log(misfit) + np.linalg.slogdet(gram)[1]) / 2
+
+    others = [start + lead * one for one in np.eye(len(parts))[is_shown] for lead in LEADS]
+    return max([start, *others], key=likelihood)
 
 
 def _likeliest(blocks: list[Floats], targets: Floats, prior: Floats, centring: float) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Ints, take
+from warmer.learning.arrays import Floats, Ints, held, take
 from warmer.learning.distances import squared_distances, squared_norms
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.learning.space import FeatureTransform, centred_space, coordinates
@@ -42,7 +42,15 @@ _CHUNK = 256
 
 
 def learned_space(profile: Profile) -> dict[str, FeatureTransform]:
-    """The space in which a search starts. The features' squared gains are their weights."""
+    """The space in which a search starts. The features' squared gains are their weights.
+
+    Each sense has the space that it would have alone.
+    """
+    space = {name: t for part in profile.by_sense() for name, t in _of_one_sense(part).items()}
+    return dict(sorted(space.items()))
+
+
+def _of_one_sense(profile: Profile) -> dict[str, FeatureTransform]:
     learned = {name: _learn_transform(profile, name) for name in profile.derive(centred_space)}
     total = sum(weight for _, weight in learned.values())
     space = {
@@ -61,11 +69,12 @@ def items_searched(dims: int) -> int:
     return min(MOST_SEARCHED, max(MOST_NUMBERS // dims, 2 * SAMPLE_SIZE))
 
 
-def between_neighbours(distance: str, x: Floats) -> Variation | None:
+def between_neighbours(distance: str, x: Floats, may_lack: bool = False) -> Variation | None:
     """How items differ from their neighbours. x (n, dim) is one feature, in random order.
 
     The neighbours are sought in the space that a profile of the first rows gives.
     """
+    x = x[held(x)] if may_lack else x
     if len(x) <= SAMPLE_SIZE:
         return None
     profile = Profile({"": distance}, {"": x[:SAMPLE_SIZE]}, len(x))
@@ -75,7 +84,8 @@ def between_neighbours(distance: str, x: Floats) -> Variation | None:
 
 def undamped(profile: Profile, name: str) -> FeatureTransform:
     """A feature centred and normalised. Variations are measured in these coordinates."""
-    centred, x = profile.derive(centred_space)[name], profile.sample[name][:512]
+    part = next(part for part in profile.by_sense() if name in part.distances)
+    centred, x = part.derive(centred_space)[name], part.sample[name][:512]
     # In many dimensions, how far an item lies from the centre is mostly noise. On a line, where
     # a direction has no freedom, it is all that there is.
     freedom = _effective_dimensions(replace(centred, normalisation=0.5).apply(x)) - 1

@@ -10,13 +10,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
+from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES
 from warmer.learning.gp.fusion import starting_kernel
 from warmer.learning.gp.kernel import Kernel
 from warmer.learning.gp.learned_space import undamped
 from warmer.learning.gp.regression import Regression
 from warmer.learning.profile import Profile, Tuning
+from warmer.learning.space import FeatureTransform, coordinates
 from warmer.learning.variation import Variation
 
 FEWEST_MATCHES, MOST_MATCHES = 5, 100
@@ -42,12 +43,15 @@ def tune(profile: Profile, searches: Sequence[Vectors]) -> Tuning:
     variations = {}
     for name in names:
         transform = undamped(profile, name)
-        groups = (transform.apply(each[name]) for each in matches)
-        if variation := Variation.of(np.vstack([z - z.mean(axis=0) for z in groups])):
+        groups = (each[name] for each in matches)
+        if transform.may_lack:
+            groups = (x[held(x)] for x in groups)
+        differences = [z - z.mean(axis=0) if len(z) else z for z in map(transform.apply, groups)]
+        if variation := Variation.of(np.vstack(differences)):
             variations[name] = variation
     kernel = starting_kernel(replace(profile, tuning=Tuning(variations)), names)
     embedded = [{n: DISTANCES[profile.distances[n]].embed(x[n]) for n in names} for x in matches]
-    means = {name: np.array([each[name].mean(axis=0) for each in embedded]) for name in names}
+    means = {n: np.array([_mean(kernel.space[n], each[n]) for each in embedded]) for n in names}
     return Tuning(variations, means, np.array([_likeness(kernel, each) for each in embedded]))
 
 
@@ -56,16 +60,24 @@ def _sorted_rows(vectors: Vectors, names: Sequence[str]) -> Vectors:
     return {name: vectors[name][order] for name in names}
 
 
+def _mean(transform: FeatureTransform, e: Floats) -> Floats:
+    """Of the rows that have the feature, or else zeros."""
+    mean: Floats = (e[held(e)] if transform.may_lack and e.any() else e).mean(axis=0)
+    return mean
+
+
 def _coordinates(kernel: Kernel, embedded: Vectors) -> Floats:
     """Of points that are embedded already, as a mean is."""
-    return np.hstack(
-        [replace(t, distance="euclidean").apply(embedded[n]) for n, t in kernel.space.items()]
-    )
+    space = {name: replace(t, distance="euclidean") for name, t in kernel.space.items()}
+    return coordinates(space, embedded)
 
 
 def _likeness(kernel: Kernel, embedded: Vectors) -> float:
     """The mean kernel between a match and the mean of the others."""
-    others = {name: (e.sum(axis=0) - e) / (len(e) - 1) for name, e in embedded.items()}
+    others = {}
+    for name, e in embedded.items():
+        counted = (held(e) | (not kernel.space[name].may_lack)).astype(e.dtype)[:, None]
+        others[name] = (e.sum(axis=0) - e) / np.maximum(counted.sum() - counted, 1)
     pairs = kernel.between(_coordinates(kernel, embedded), _coordinates(kernel, others))
     return float(pairs.diagonal().mean())
 

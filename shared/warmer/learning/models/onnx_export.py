@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
-from warmer.learning.arrays import Floats
+from warmer.learning.arrays import Floats, held
 from warmer.learning.basis_functions import TAIL, DistanceTerm, ProjectionTerm
-from warmer.learning.distances import KL_SMOOTHING
+from warmer.learning.distances import DISTANCES, KL_SMOOTHING, SHORTEST
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.models.model import Model
-from warmer.learning.space import FeatureTransform, clip_limit
+from warmer.learning.space import FeatureTransform, Space, clip_limit
 
 OPSET = 18
 IR_VERSION = 9
@@ -48,6 +48,13 @@ class _Graph:
     def squared_norms(self, x: str) -> str:
         return self.total(self("Mul", x, x))
 
+    def held(self, x: str) -> str:
+        """1 for an item that has the feature, and 0 for one that lacks it: (n, 1)."""
+        return self("Sign", self.squared_norms(x))
+
+    def shares(self, x: str) -> str:
+        return self("Div", x, self("Max", self.total(x), SHORTEST))
+
     def scale_and_clip(self, x: str, unit: float) -> str:
         return self("Div", self("Max", self("Min", x, clip_limit(unit)), -clip_limit(unit)), unit)
 
@@ -70,7 +77,7 @@ def to_onnx(model: Model, cutoff: float, calibration: Mapping[str, float] | None
     score: Operand = model.bias
     for term in model.terms:
         if isinstance(term, DistanceTerm):
-            h = g.scale_and_clip(_pairwise(g, term, inputs[term.feature]), term.scale)
+            h = g.scale_and_clip(_distances(g, term, inputs[term.feature]), term.scale)
         else:
             h = _projections(g, term, inputs)
         weighted = g("Mul", _LINKS[term.link](g, h), term.weights)
@@ -137,14 +144,16 @@ def _embed(g: _Graph, distance: str, x: str) -> str:
     if distance == "euclidean":
         return x
     if distance == "cosine":
-        return g("Div", x, g("Sqrt", g.squared_norms(x)))
-    return g("Sqrt", g("Div", x, g.total(x)))
+        return g("Div", x, g("Max", g("Sqrt", g.squared_norms(x)), SHORTEST))
+    return g("Sqrt", g.shares(x))
 
 
 def _coordinates(g: _Graph, transform: FeatureTransform, x: str) -> str:
     u = g.scale_and_clip(
         g("Sub", _embed(g, transform.distance, x), transform.centre), transform.radius
     )
+    if transform.may_lack:
+        u = g("Mul", u, g.held(x))
     if transform.damped_axes is not None:
         u = g("Sub", u, g("MatMul", g("MatMul", u, transform.damped_axes.T), transform.damped_axes))
     squared_length = g(
@@ -153,27 +162,46 @@ def _coordinates(g: _Graph, transform: FeatureTransform, x: str) -> str:
     return g("Div", g("Mul", u, transform.gain), g("Sqrt", squared_length))
 
 
+def _stretch(g: _Graph, space: Space, inputs: dict[str, str]) -> str:
+    total = sum(transform.gain**2 for transform in space.values())
+    own: Operand = 0.0
+    for name, transform in space.items():
+        is_held = g.held(inputs[name]) if transform.may_lack else 1.0
+        own = g("Add", own, g("Mul", is_held, transform.gain**2))
+    return g("Sqrt", g("Div", total, g("Max", own, SHORTEST)))
+
+
 def _projections(g: _Graph, term: ProjectionTerm, inputs: dict[str, str]) -> str:
     z = g(
         "Concat",
         *(_coordinates(g, transform, inputs[name]) for name, transform in term.space.items()),
         axis=1,
     )
+    if any(transform.stretches for transform in term.space.values()):
+        z = g("Mul", z, _stretch(g, term.space, inputs))
     h = g("Add", g("MatMul", z, term.directions.T), term.offsets)
     return g("Sub", h, g("Mul", g.squared_norms(z), term.curvature))
+
+
+def _distances(g: _Graph, term: DistanceTerm, x: str) -> str:
+    distances = _pairwise(g, term, x)
+    if term.lacking is None:
+        return distances
+    are_held = g("Mul", g.held(x), held(term.anchors).astype(np.float64))
+    return g("Add", g("Mul", g("Sub", distances, term.lacking), are_held), term.lacking)
 
 
 def _pairwise(g: _Graph, term: DistanceTerm, x: str) -> str:
     anchors = term.anchors.astype(np.float64)
     if term.distance == "cosine":
-        anchors /= np.linalg.norm(anchors, axis=1, keepdims=True)
-        return g("Sub", 1.0, g("MatMul", _embed(g, "cosine", x), anchors.T))
+        directions = DISTANCES["cosine"].embed(anchors)
+        return g("Sub", 1.0, g("MatMul", _embed(g, "cosine", x), directions.T))
     if term.distance == "euclidean":
         origin = anchors.mean(axis=0)
         x, anchors = g("Sub", x, origin), anchors - origin
         own = g("Add", g.squared_norms(x), (anchors**2).sum(axis=1))
         return g("Sqrt", g("Max", g("Sub", own, g("MatMul", x, 2 * anchors.T)), 0.0))
-    p, q = g("Div", x, g.total(x)), anchors / anchors.sum(axis=1, keepdims=True)
+    p, q = g.shares(x), anchors / np.maximum(anchors.sum(axis=1, keepdims=True), SHORTEST)
     if term.distance == "chi2":
         p = g("Unsqueeze", p, g.constant([1], np.int64))
         gaps, sums = g("Sub", p, q), g("Max", g("Add", p, q), 1e-300)

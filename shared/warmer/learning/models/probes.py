@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Ints, Vectors, count, take
+from warmer.learning.arrays import Floats, Ints, Vectors, held, take
 from warmer.learning.basis_functions import DistanceTerm, ProjectionTerm
 from warmer.learning.distances import DISTANCES, squared_norms
 from warmer.learning.gp.kernel import Kernel
@@ -63,6 +63,9 @@ def linear_probe(space: Space, direction: Floats, curvature: float, near: Floats
     for name, block in feature_columns(space).items():
         transform = space[name]
         g, v = direction[block].astype(np.float64) * transform.gain, near[block] / transform.gain
+        if transform.stretches:  # near items that lack another sense, this one counts for more
+            factor = max(float(np.linalg.norm(v)), 1.0)
+            g, v = g * factor, v / factor
         # z is v times a factor that depends on |v|, which is taken to be 1 here.
         flat = (1 - transform.normalisation) * curvature * transform.gain**2
         inward = max(transform.normalisation * float(g @ v) / 2 + flat, 0.0)
@@ -130,10 +133,15 @@ def _pulls(term: DistanceTerm, members: Vectors) -> Floats:
     """How fast each weighted basis function falls near `members`, by squared embedded distance."""
     distance = DISTANCES[term.distance]
     x, anchors = members[term.feature].astype(np.float64), term.anchors.astype(np.float64)
+    weights = term.weights
+    if term.lacking is not None:
+        x, weights = x[held(x)], weights * held(anchors)
+    if not len(x):
+        return np.zeros(len(anchors))
     centre = distance.embed(x).mean(axis=0)
     spread = squared_norms(distance.embed(x) - centre).mean()
     squares = squared_norms(distance.embed(anchors) - centre) + spread
-    h = distance.pairwise(x, anchors).sum(axis=0) / (count(members) * term.scale)
+    h = distance.pairwise(x, anchors).sum(axis=0) / (len(x) * term.scale)
     power = 0.5 if term.distance == "euclidean" else 1.0
     slopes = np.divide(power * h, squares, out=np.zeros_like(h), where=squares > 0)
     if term.link == "square":
@@ -141,5 +149,5 @@ def _pulls(term: DistanceTerm, members: Vectors) -> Floats:
     elif term.link in ("gaussian", "gaussian_tail"):
         # The tangent can be flat at the anchor itself, so all anchors share one rate of decay.
         slopes = -np.exp(-(h**2)) * (2 * h * slopes).sum() / max(len(h), 1)
-    pulls: Floats = -term.weights * slopes
+    pulls: Floats = -weights * slopes
     return pulls

@@ -17,9 +17,11 @@ def examples(
     """The positives followed by the non-empty `queries`, and the negatives.
 
     A query that lacks features borrows them from the positive nearest to it. With no positive,
-    both sets keep only the features that some query holds.
+    both sets keep only the features that some query holds. But a query with nothing of a sense
+    counts as an item that lacks it.
     """
-    rows = [{name: vector[None] for name, vector in query.items()} for query in queries if query]
+    nothing = {n: np.zeros(profile.sample[n].shape[1], np.float32) for n in profile.senses}
+    rows = [{n: x[None] for n, x in {**nothing, **query}.items()} for query in queries if query]
     if not rows:
         return feedback.positive, feedback.negative
     if count(feedback.positive):

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from warmer.learning.arrays import Floats, Vectors, count, take
+from warmer.learning.basis_functions import DistanceTerm
 from warmer.learning.distances import DISTANCES
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.profile import Profile
@@ -17,8 +18,9 @@ MATCHING_SHARE = 0.02
 def typical_distances(profile: Profile) -> dict[str, float]:
     """Each feature's median distance between two different items."""
     typical = {}
+    samples = {name: x for part in profile.by_sense() for name, x in part.sample.items()}
     for name, distance in profile.distances.items():
-        x = without_outliers(distance, profile.sample[name][:256].astype(np.float64))
+        x = without_outliers(distance, samples[name][:256].astype(np.float64))
         different = np.unique(x, axis=0)
         pairs = DISTANCES[distance].pairwise(different, different)[
             np.triu_indices(len(different), 1)
@@ -26,6 +28,15 @@ def typical_distances(profile: Profile) -> dict[str, float]:
         pairs = pairs[pairs > (1e-30 if distance == "euclidean" else 1e-9)]
         typical[name] = float(np.median(pairs)) if len(pairs) else 1.0
     return typical
+
+
+def distance_term(
+    profile: Profile, name: str, anchors: Floats, scale: float, link: str
+) -> DistanceTerm:
+    """With weights of 1. An item that lacks the feature is at the typical distance from all."""
+    lacking = profile.derive(typical_distances)[name] if name in profile.senses else None
+    weights = np.ones(len(anchors))
+    return DistanceTerm(name, profile.distances[name], anchors, scale, link, weights, lacking)
 
 
 def space_of(profile: Profile, vectors: Vectors) -> Space:

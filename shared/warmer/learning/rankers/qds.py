@@ -37,7 +37,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     m = min(p, MOST_COORDINATES // len(positive))
     prototypes = np.linspace(0, p - 1, m).round().astype(int)
     terms = tuple(
-        DistanceTerm(name, profile.distances[name], x, scales[name], "linear", np.ones(m))
+        published.distance_term(profile, name, x, scales[name], "linear")
         for name, x in take(positive, prototypes).items()
     )
     bias = 0.0

@@ -5,7 +5,6 @@ from dataclasses import replace
 import numpy as np
 
 from warmer.learning.arrays import count, stack, take
-from warmer.learning.basis_functions import DistanceTerm
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import dissimilarity_probes
@@ -32,7 +31,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     kernels, link = [], "gaussian" if count(negative) else "gaussian_tail"
     for name, x in labelled.items():
         scale = 2**0.5 * max(parameters.kernel_width or WIDTH * typical[name], 1e-30)
-        kernels.append(DistanceTerm(name, profile.distances[name], x, scale, link, np.ones(len(x))))
+        kernels.append(published.distance_term(profile, name, x, scale, link))
     counts = example_weights(feedback, positive)
     alphas, bias = counts[:p] / counts[:p].sum(), 0.0
     if count(negative):

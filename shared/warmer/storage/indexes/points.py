@@ -10,10 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
+from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES
 from warmer.learning.models.model import Probe
-from warmer.storage.features import Feature, widened
+from warmer.storage.features import Feature, senses_of, widened
 
 # Keeps the squared lengths from dominating the clustering of the points.
 LENGTH_WEIGHT = 0.1
@@ -23,7 +23,8 @@ LENGTH_WEIGHT = 0.1
 class PointMap:
     """Maps items to points, and probes to queries.
 
-    Each feature is centred and scaled first, so that 8-bit codes keep what matters.
+    Each feature is centred and scaled first, so that 8-bit codes keep what matters. An item that
+    lacks a sense lies at its centre, where every probe takes it for an ordinary item.
     """
 
     features: Sequence[Feature]
@@ -33,6 +34,11 @@ class PointMap:
     @classmethod
     def fit(cls, features: Sequence[Feature], sample: Vectors) -> "PointMap":
         embedded = [DISTANCES[f.distance].embed(widened(sample[f.name])) for f in features]
+        senses = senses_of(features)
+        embedded = [
+            e[held(e)] if f.name in senses and e.any() else e
+            for f, e in zip(features, embedded, strict=True)
+        ]
         centres = [e.mean(0, dtype=np.float64).astype(np.float32) for e in embedded]
         spreads = [float(np.sqrt(e.var(0, dtype=np.float64).sum())) for e in embedded]
         return cls(features, centres, [spread or 1.0 for spread in spreads])
@@ -44,13 +50,16 @@ class PointMap:
 
     def points(self, vectors: Vectors) -> Floats:
         points = np.zeros((len(vectors[self.features[0].name]), self.dim), np.float32)
-        start = 0
+        start, senses = 0, senses_of(self.features)
         for feature, centre, scale in zip(self.features, self.centres, self.scales, strict=True):
             block = points[:, start : start + feature.dim]
             embedded = DISTANCES[feature.distance].embed(widened(vectors[feature.name]))
             np.subtract(embedded, centre, out=block)
             block /= scale
             points[:, start + feature.dim] = LENGTH_WEIGHT * np.einsum("ij,ij->i", block, block)
+            if feature.name in senses:
+                ordinary = np.append(np.zeros(feature.dim), LENGTH_WEIGHT)
+                points[~held(embedded), start : start + feature.dim + 1] = ordinary
             start += feature.dim + 1
         return points
 

@@ -1,0 +1,164 @@
+"""A collection of photos, recordings and videos, in which an item that lacks a sense has zeros."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from tests.learning.test_rankers import learn, onnxruntime
+from warmer.learning import strategies
+from warmer.learning.arrays import stack, take
+from warmer.learning.evaluation.dataset import Dataset
+from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser, learning_curve
+from warmer.learning.gp.tuning import tune
+from warmer.learning.models import saving
+from warmer.learning.models.onnx_export import to_onnx
+from warmer.learning.near_copies import near_copies, possible_copies
+from warmer.learning.profile import Profile
+from warmer.learning.rankers import RANKERS
+from warmer.storage.features import Feature, senses_of
+from warmer.storage.indexes.points import PointMap
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+rankers = pytest.mark.parametrize("ranker", RANKERS)
+
+ITEMS, DIM = 600, 64
+SENSES = {"audio": "audio", "image": "image"}
+COSINES = dict.fromkeys(SENSES, "cosine")
+FEATURES = [Feature(n, name, DIM, "cosine", sense=name) for n, name in enumerate(SENSES)]
+PHOTO, RECORDING, VIDEO = (np.arange(ITEMS) % 3 == kind for kind in range(3))
+SEEN = np.where(RECORDING, -1, np.arange(ITEMS) // 3 % 20)
+HEARD = np.where(PHOTO, -1, np.arange(ITEMS) // 30)
+KINDS = {"audio": HEARD, "image": SEEN}
+MEANS = dict(zip(SENSES, np.random.default_rng(1).normal(size=(2, 20, DIM)), strict=True))
+
+
+def archive(distances=COSINES):
+    """As with real models, the vectors of a sense have much in common, and pictures more so."""
+    rng, vectors = np.random.default_rng(0), {}
+    for name, common in {"audio": 0.5, "image": 1.5}.items():
+        x = common + MEANS[name][KINDS[name]] + 0.7 * rng.normal(size=(ITEMS, DIM))
+        x = x if distances[name] in ("cosine", "euclidean") else np.maximum(x, 0)
+        vectors[name] = (x * (KINDS[name] >= 0)[:, None]).astype(np.float32)
+    return Profile(distances, vectors, ITEMS, senses=SENSES)
+
+
+PROFILE = archive()
+
+
+def rows(mask, most=None):
+    return np.flatnonzero(mask)[:most]
+
+
+def precision(scores, wanted):
+    return wanted[np.argsort(-scores)[: wanted.sum()]].mean()
+
+
+@rankers
+@pytest.mark.parametrize("negative", [[], rows(SEEN != 0, 12)], ids=["one-sided", "two-sided"])
+def test_a_photo_finds_photos_and_videos_and_no_recordings(ranker, negative):
+    model = learn(ranker, PROFILE, rows(PHOTO & (SEEN == 0), 2), negative)
+    assert precision(model.score(PROFILE.sample), SEEN == 0) >= 0.95
+
+
+@pytest.mark.parametrize("example", [PHOTO, RECORDING, VIDEO], ids=["photo", "recording", "video"])
+@pytest.mark.parametrize("ranker", ["auto", "rocchio", "bda"])
+def test_among_unrelated_items_no_kind_of_file_is_ahead(ranker, example):
+    first = rows(example, 1)
+    is_unrelated = np.all([(x != x[first]) | (x < 0) for x in KINDS.values()], axis=0)
+    scores = learn(ranker, PROFILE, first).score(PROFILE.sample)
+    matches = np.median(scores[~is_unrelated])
+    medians = [np.median(scores[is_unrelated & kind]) for kind in (PHOTO, RECORDING, VIDEO)]
+    assert np.ptp(medians) < 0.15 * (matches - np.mean(medians))
+
+
+@pytest.mark.parametrize("negative", [[], range(1, 9)], ids=["one-sided", "two-sided"])
+def test_photos_alone_score_as_they_do_without_a_feature_for_sound(negative):
+    photos = take(PROFILE.sample, PHOTO)
+    both = Profile(COSINES, photos, 200, senses=SENSES)
+    alone = Profile({"image": "cosine"}, {"image": photos["image"]}, 200)
+    scores = [learn("auto", each, [0, 20], negative).score(each.sample) for each in (both, alone)]
+    np.testing.assert_allclose(*scores, atol=0.003)
+
+
+@pytest.mark.parametrize("sense", SENSES)
+def test_labels_on_videos_teach_which_sense_matters(sense):
+    wanted = KINDS[sense] == 0
+    model = learn("auto", PROFILE, rows(VIDEO & wanted, 4), rows(VIDEO & ~wanted)[::20])
+    gains = {name: each.gain for name, each in model.terms[-1].space.items()}
+    assert gains[sense] > 3 * min(gains.values())
+    assert precision(model.score(PROFILE.sample), wanted) == 1
+
+
+@pytest.mark.parametrize("recordings", [1, 2, 5])
+def test_a_few_recordings_among_photos_do_not_lead_a_search_for_photos(recordings):
+    few = take(PROFILE.sample, np.append(rows(PHOTO), rows(RECORDING)[::40][:recordings]))
+    scores = learn("auto", replace(PROFILE, sample=few), [0]).score(few)
+    assert scores[200:].max() < np.quantile(scores[:200], 0.8)
+
+
+@rankers
+@pytest.mark.parametrize(
+    "distances", [("cosine", "cosine"), ("euclidean", "chi2"), ("cosine", "symmetric_kl")], ids=str
+)
+def test_a_saved_or_exported_concept_gives_the_same_scores(ranker, distances):
+    profile = archive(dict(zip(SENSES, distances, strict=True)))
+    text = {name: MEANS[name][0].clip(0).astype(np.float32) for name in SENSES}
+    model = learn(ranker, profile, [0, 1, 2], [40, 41, 42, 50], text=text)
+    wide = {name: x.astype(np.float64) for name, x in profile.sample.items()}
+    scores = model.score(wide)
+    assert np.isfinite(scores).all()
+    assert all(np.isfinite(x).all() for probe in model.probes() for x in probe.direction.values())
+    np.testing.assert_array_equal(saving.load(saving.dump(model)).score(wide), scores)
+    session = onnxruntime.InferenceSession(to_onnx(model, 0.5, None))
+    np.testing.assert_allclose(session.run(None, dict(profile.sample))[0], scores, 1e-4, 1e-5)
+
+
+@rankers
+@pytest.mark.parametrize("labelled", [PHOTO, VIDEO], ids=["photos", "videos"])
+def test_an_index_finds_the_matches_whatever_they_lack(ranker, labelled):
+    model = learn(ranker, PROFILE, rows(labelled & (SEEN == 0), 4), rows(SEEN != 0)[::50])
+    point_map = PointMap.fit(FEATURES, PROFILE.sample)
+    points = point_map.points(PROFILE.sample)
+    found = [np.argsort(-points @ point_map.query(probe)[0])[:60] for probe in model.probes()]
+    assert np.isin(rows(SEEN == 0), found).all()
+
+
+@pytest.mark.parametrize("strategy", strategies.STRATEGIES)
+def test_every_strategy_asks_about_such_items(strategy):
+    user = SimulatedUser(HEARD == 0, Answers(np.array([2]), np.arange(0)), 0)
+    searcher = LocalSearcher(
+        Dataset(PROFILE.sample, PROFILE), Method("auto", strategy), user.searcher_rng()
+    )
+    curve = learning_curve(user, searcher, 2)[:, 0]
+    assert curve[-1] > curve[0]
+
+
+def test_tuning_takes_searches_that_lack_a_sense():
+    searches = [take(PROFILE.sample, x == kind) for x in KINDS.values() for kind in (1, 2)]
+    tuning = tune(PROFILE, [*searches, take(PROFILE.sample, PHOTO & (SEEN == 3))])
+    assert (tuning.likeness > 0.1).all()
+    model = learn("auto", replace(PROFILE, tuning=tuning), [0], [3, 4, 5])
+    assert precision(model.score(PROFILE.sample), SEEN == 0) == 1
+
+
+def test_copies_have_the_same_senses_and_are_alike_in_each():
+    three = take(PROFILE.sample, slice(3))
+    muted = {"image": three["image"][2:], "audio": three["audio"][:1]}
+    dubbed = {"image": three["image"][2:], "audio": PROFILE.sample["audio"][-1:]}
+    others = stack([three, muted, dubbed])
+    assert near_copies(PROFILE, three, others).tolist() == np.eye(3, 5, dtype=bool).tolist()
+    pairs = possible_copies(COSINES, stack([PROFILE.sample, three]), SENSES)
+    assert all([n, ITEMS + n] in pairs.tolist() for n in range(3))
+    assert (pairs[:, 0] % 3 == pairs[:, 1] % 3).all()
+
+
+def test_zeros_are_a_fault_unless_there_are_several_senses():
+    audio, image = FEATURES
+    assert senses_of(FEATURES) == SENSES
+    assert not senses_of([image, Feature(2, "own", DIM, "cosine")])
+    x = np.array([[0] * DIM, [1] * DIM, [np.nan] * DIM], np.float32)
+    assert audio.fault(x) == (0, "is a zero vector, which has no cosine distance")
+    assert audio.fault(x, may_lack=True) == (2, "holds NaN or an infinite value")
+    assert audio.fault(x[:1], may_lack=True) is None
