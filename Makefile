@@ -21,7 +21,7 @@ PORT =
 unexport DIR
 export FOLDER := $(value DIR)
 EXPAND_HOME := case "$$FOLDER" in "~"/*) FOLDER="$$HOME$${FOLDER\#?}";; esac
-NEEDS_MODELS := $(filter photos,$(or $(PRESET),$(if $(FOLDER),photos)))
+NEEDS_MODELS := $(filter photos audio media,$(or $(PRESET),$(if $(FOLDER),photos)))
 
 .PHONY: help install models run folder test lint lint-page storefront cluster lock release
 .PHONY: docker-smoke buildah-smoke vendor
@@ -149,7 +149,7 @@ node_modules/.package-lock.json: package.json package-lock.json
 # PyTorch's own indexes may lack the locked versions of what it depends on, so uv installs those.
 .venv/.models: .venv/.run
 	@$(BIN)/python $(CHECK_PLATFORM) models
-	@echo "Installing PyTorch and transformers, a large download. PRESET=classic does without."
+	@echo "Installing PyTorch and transformers, a large download. PRESET=classic or sounds does without."
 	@test "$$(uname)$(TORCH_INDEX)" != Linux || printf '%s\n' \
 		"On Linux, PyPI's PyTorch brings 2.7 GB of CUDA libraries, which only NVIDIA GPUs use." \
 		"To do without them, press Ctrl-C and add TORCH_INDEX=https://download.pytorch.org/whl/cpu"

@@ -111,7 +111,7 @@ def main() -> None:
     options = parser.parse_args()
     paths, rng = [path for _, path in walk(options.folder).files], random.Random(options.seed)
     sense = "audio" if paths[0].suffix in (".ogg", ".wav", ".flac", ".mp3") else "image"
-    needs = Needs(sense, {"": sameness.CHEAPEST[sense]}, {})
+    needs = Needs({"": sameness.CHEAPEST[sense]})
     stored = cache(lambda path: decode(path, needs, Sampling()).encoded)
 
     def is_same(before: Path, after: Path) -> bool:

@@ -18,7 +18,7 @@ from sklearn.datasets import load_digits
 from tests.client.samples import paint
 from tests.support.embedded import WARMER, environment
 from warmer.cli import demo_server, digits
-from warmer.cli.demo_collections import collection_name, find_collection
+from warmer.cli.demo_collections import collection_for, collection_name
 from warmer.cli.media_folders import MediaLoad
 from warmer.client import Unavailable, Warmer
 from warmer.readers.folders import walk
@@ -99,9 +99,18 @@ def test_folders_and_presets_have_collections_of_their_own(warmer):
     assert len(warmer.collections()) == 2 * len(folders)
 
 
+def test_a_folder_keeps_its_collection_when_another_preset_would_suit_it(warmer, folder, capsys):
+    paint(folder / "a.png", "red")
+    warmer.create_collection(first := collection_name(folder, "photos"), dim=1)
+    assert collection_for(warmer, MediaLoad(folder), walk(folder), "media") == first
+    assert "PRESET=media" in capsys.readouterr().out
+    asked = collection_for(warmer, MediaLoad(folder, "media"), walk(folder), "media")
+    assert asked == collection_name(folder, "media")
+
+
 def test_a_moved_folder_keeps_its_collection_and_a_copy_does_not(run, warmer, folder):
     def show(name):
-        found = find_collection(warmer, MediaLoad(folder / name), walk(folder / name), "classic")
+        found = collection_for(warmer, MediaLoad(folder / name), walk(folder / name), "classic")
         run("ingest", found, folder / name, "--preset", "classic")
         return found
 

@@ -2,7 +2,6 @@
 
 import json
 import os
-import wave
 from pathlib import Path
 from unicodedata import normalize
 
@@ -10,7 +9,7 @@ import numpy as np
 import pytest
 
 from tests.client.samples import paint
-from tests.media.samples import write_sound
+from tests.media.samples import beeps, scene, write_sound, write_video
 from warmer.cli import media_sending
 
 NAMES = ["a.png", "trip/b é.PNG", "trip/写真.jpg"]
@@ -179,18 +178,35 @@ def test_metadata_that_cannot_be_joined_changes_nothing(ingest, warmer, folder, 
     assert warmer.collections() == []
 
 
-def test_the_default_preset_follows_the_files(run, warmer, relay, folder):
-    with wave.open(str(folder / "tone.WAV"), "wb") as sound:
-        sound.setparams((1, 2, 8000, 0, "NONE", ""))
-        sound.writeframes((9000 * np.sin(np.arange(8000) / 3)).astype("<i2").tobytes())
-    assert "1 ingested" in run("ingest", "s", folder)
-    assert warmer.collection("s").info().preset == "sounds"
-    assert "other encoders (sounds)" in run("ingest", "s", folder, "--preset", "classic", code=1)
-
+@pytest.mark.parametrize(
+    ("names", "flags", "preset", "said"),
+    [
+        (["tone.WAV"], [], "audio", "--preset sounds"),
+        (["a.png", "mute.mkv"], [], "photos", "--preset classic"),
+        (["a.png", "tone.WAV"], [], "media", "clap"),
+        (["mute.mkv", "talkie.mkv"], [], "media", "siglip"),
+        (["talkie.mkv"], ["--regions"], "photos", "siglip"),
+    ],
+)
+def test_the_default_preset_follows_the_files(run, relay, folder, names, flags, preset, said):
+    tone = beeps(440, 2, 48_000, 1)
+    for path in (folder / name for name in names):
+        if path.suffix == ".mkv":
+            write_video(path, [scene(0)], sound=tone if path.stem == "talkie" else None)
+        elif path.suffix == ".png":
+            paint(path, "red")
+        else:
+            write_sound(path, tone, 48_000)
     relay.spoil("POST", "/collections", (500, {}))  # before any download
-    output = run("ingest", "p", fill(folder), "--url", relay.url, code=1)
-    assert json.loads(relay.sent("POST", "/collections")[0].body)["preset"] == "photos"
-    assert "siglip" in output and "--preset classic" in output
+    output = run("ingest", "c", folder, "--url", relay.url, *flags, code=1)
+    assert json.loads(relay.sent("POST", "/collections")[0].body)["preset"] == preset
+    assert f"with the {preset} preset" in output and said in output
+
+
+def test_a_collection_keeps_its_preset_and_says_what_that_leaves_out(run, folder):
+    write_video(folder / "a.mkv", [scene(0)], sound=beeps(440, 2, 48_000, 1))
+    assert "a.mkv: The pictures are not" in run("ingest", "s", folder, "--preset", "sounds")
+    assert "other encoders (sounds)" in run("ingest", "s", folder, "--preset", "classic", code=1)
 
 
 @pytest.mark.parametrize(
@@ -209,7 +225,9 @@ def test_misuse_is_one_line(ingest, folder, path, options, cause):
 def test_the_step_is_kept_and_what_it_skips_is_said(run, items, folder):
     write_sound(folder / "night.wav", np.random.default_rng(0).normal(0, 0.1, 25_000), 1000)
     assert "--step must be from 0.1 to 600" in run("ingest", "c", folder, "--step", "0", code=1)
-    assert "night.wav: A step of 10 s skips" in run("ingest", "c", folder, "--step", "10")
+    assert "night.wav: A step of 10 s skips" in run(
+        "ingest", "c", folder, "--step", "10", "--preset", "sounds"
+    )
     output = run("ingest", "c", folder, "--strict")
     assert "1 unchanged" in output and "A step of 10 s skips" in output
     assert len(items()) == 3

@@ -6,6 +6,7 @@ import struct
 import av
 import numpy as np
 from PIL import Image
+from scipy.signal import butter, sosfilt
 
 RED, GREEN, BLUE, YELLOW = (220, 30, 30), (30, 160, 30), (30, 30, 220), (230, 220, 40)
 WHITE = (255, 255, 255)
@@ -40,7 +41,10 @@ def write_sound(path, samples, rate, codec="pcm_s16le", tags=None):
     return path
 
 
-def write_video(path, pictures, codec="libx264", rate=10, tags=None, rotation=0, **options):
+def write_video(
+    path, pictures, codec="libx264", rate=10, tags=None, rotation=0, sound=None, **options
+):
+    """`sound` is mono samples at 48 kHz."""
     with av.open(path, "w", options=options) as container:
         container.metadata.update(tags or {})
         stream = container.add_stream(codec, rate=rate)
@@ -50,6 +54,11 @@ def write_video(path, pictures, codec="libx264", rate=10, tags=None, rotation=0,
             stream.options = {"x265-params": "log-level=none:bframes=0"}
         if rotation:
             stream.set_display_rotation(rotation)
+        if sound is not None:
+            track = container.add_stream("flac", rate=48_000, layout="mono")
+            frame = av.AudioFrame.from_ndarray(sound[None].astype(np.float32), "fltp", "mono")
+            frame.sample_rate, frame.pts = 48_000, 0
+            container.mux(track.encode(frame) + track.encode(None))
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_image(picture)))
         container.mux(stream.encode(None))
@@ -98,6 +107,16 @@ def beeps(pitch_hz, per_second, rate, seconds=2.0):
     time = np.arange(round(seconds * rate)) / rate
     tone = np.sin(2 * np.pi * pitch_hz * time) + 0.3 * np.sin(4 * np.pi * pitch_hz * time)
     return 0.5 * tone * np.sin(np.pi * per_second * time) ** 2
+
+
+def stream_with_calls(rng, rate, pitch_hz, glide=0):
+    """Two seconds of a deep roar. Calls at about that pitch have a fiftieth of the energy."""
+    time = np.arange(2 * rate) / rate
+    roar = sosfilt(butter(1, rate / 40, fs=rate, output="sos"), rng.normal(size=len(time)))
+    within = np.clip((2 * time + rng.random()) % 1 / 0.4, 0, 1)
+    hz = pitch_hz * rng.uniform(0.97, 1.03) * (1 + glide * (within - 0.5))
+    calls = np.sin(2 * np.pi * np.cumsum(hz) / rate) * np.sin(np.pi * within) ** 2
+    return 0.1 * roar / roar.std() + 0.014 * calls / (calls.std() or 1)
 
 
 def scene(seed, size=(160, 120)):

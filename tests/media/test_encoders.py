@@ -63,7 +63,7 @@ def test_an_old_revision_encodes_beside_a_new_one(tmp_path, monkeypatch):
         for name, each in {"old": old, "new": new}.items()
     }
     SIGNALS["image"].save(tmp_path / "a.png")
-    (part,) = decode(tmp_path / "a.png", Needs("image", specs, {}), Sampling()).encoded.parts
+    (part,) = decode(tmp_path / "a.png", Needs(specs), Sampling()).encoded.parts
     np.testing.assert_equal(part.vectors, {"old": old.encode(SIGNALS["image"]), "new": [1]})
     assert [table.describe_built_in(spec).dim for spec in specs.values()] == [old.dim, 1]
 
@@ -74,7 +74,7 @@ def test_the_api_names_every_preset():
 
 def test_a_preset_of_several_features_takes_no_model():
     with pytest.raises(
-        MediaError, match=r"classic preset takes no model\. Choose photos or sounds"
+        MediaError, match=r"classic preset takes no model\. Choose one of: photos, sounds"
     ):
         preset_encoders("classic", "some/model")
 

@@ -9,7 +9,9 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from tests.media.samples import beeps, write_sound, write_video
+from tests.media.samples import beeps, stream_with_calls, write_sound, write_video
+from tests.media.tiny_models import clap_vectors
+from warmer.media.child_process import ChildProcess
 from warmer.media.encoders.presets import preset_encoders
 from warmer.media.encoders.specs import NEURAL, EncoderSpec
 from warmer.media.errors import MediaError
@@ -51,6 +53,31 @@ def test_a_phrase_finds_its_photo_and_its_moment(pool, tmp_path):
     np.testing.assert_array_equal(vectors(pool, paths[1:], encoders)[0], both[1])
     odd = pool.encode_text("犬 \ud800\0 " * 5000, encoders)["image"]
     assert np.linalg.norm(odd) == pytest.approx(1, abs=1e-4)
+
+
+def test_clap_hears_a_sentence_a_faint_call_and_a_bat(pool, tmp_path):
+    facts = pool.describe(preset_encoders("audio")["audio"].for_new_feature(precision="float32"))
+    assert re.fullmatch(r"[0-9a-f]{40}\+calls", facts.spec.revision)
+    encoders, rng = {"audio": facts.spec}, np.random.default_rng(0)
+    kinds = [(48_000, 0), (48_000, 4500), (250_000, 45_000), (250_000, 100_000)]
+    sounds = [(stream_with_calls(rng, rate, hz), rate) for rate, hz in kinds * 2]
+    sounds += [(beeps(880, 2, 48_000, 10.4), 48_000)] * 2  # which the model fuses from crops
+    paths = [write_sound(tmp_path / f"{at}.wav", *each) for at, each in enumerate(sounds)]
+    found = vectors(pool, paths, encoders)
+    assert (found[:4] @ found[4:8].T).argmax(axis=1).tolist() == [0, 1, 2, 3]
+    np.testing.assert_array_equal(found[8], found[9])
+    for phrase, is_beeping in (("an alarm is beeping", True), ("rushing water", False)):
+        assert np.argmax(found[[0, 8]] @ pool.encode_text(phrase, encoders)["audio"]) == is_beeping
+    assert "ultrasound" in next(pool.encode_files(paths[2:3], encoders)).gaps[0].reason
+
+    # A feature that recorded the bare commit keeps the fused vectors that it has always had.
+    commit = facts.spec.revision.removesuffix("+calls")
+    samples = np.round(sounds[0][0] * 2**15).astype(np.float32) / 2**15
+    with closing(ChildProcess()) as child:
+        fused, plain = child.run(300, clap_vectors, facts.spec.model, samples)
+    assert found[0, :512] @ plain / np.linalg.norm(found[0, :512]) > 0.999 > fused @ plain
+    (earlier,) = vectors(pool, paths[:1], {"audio": EncoderSpec(NEURAL, facts.spec.model, commit)})
+    assert earlier @ fused > 0.999
 
 
 def test_a_sound_model_from_a_folder(pool, tmp_path):

@@ -80,11 +80,9 @@ def test_an_encoder_that_cannot_be_used(pool, spec, message):
         pool.describe(spec)
 
 
-def test_text_needs_a_model_and_senses_do_not_mix(pool):
+def test_text_needs_a_model(pool):
     with pytest.raises(MediaError, match="photos preset"):
         pool.encode_text("a dog", preset_encoders("classic"))
-    with pytest.raises(MediaError, match="all read pictures"):
-        next(pool.encode_files([], preset_encoders("classic") | preset_encoders("sounds")))
 
 
 def test_without_the_extra_the_error_names_the_install_command(pool, tmp_path, monkeypatch):

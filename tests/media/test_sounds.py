@@ -6,7 +6,7 @@ from PIL import Image
 from scipy.signal import butter, resample_poly, sosfilt
 from scipy.spatial.distance import cdist
 
-from tests.media.samples import beeps, write_sound
+from tests.media.samples import beeps, stream_with_calls, write_sound
 from warmer.media.encoders.specs import EncoderSpec
 
 
@@ -63,16 +63,6 @@ def test_sounds_that_lie_wholly_in_the_treble_are_told_apart(hear, tmp_path):
     ]
     _, same, other = cdist(*[vectors(hear(*paths))] * 2)[0]
     assert other > 5 * same
-
-
-def stream_with_calls(rng, rate, pitch_hz, glide=0):
-    """Two seconds of a deep roar. Calls at about that pitch have a fiftieth of the energy."""
-    time = np.arange(2 * rate) / rate
-    roar = sosfilt(butter(1, rate / 40, fs=rate, output="sos"), rng.normal(size=len(time)))
-    within = np.clip((2 * time + rng.random()) % 1 / 0.4, 0, 1)
-    hz = pitch_hz * rng.uniform(0.97, 1.03) * (1 + glide * (within - 0.5))
-    calls = np.sin(2 * np.pi * np.cumsum(hz) / rate) * np.sin(np.pi * within) ** 2
-    return 0.1 * roar / roar.std() + 0.014 * calls / (calls.std() or 1)
 
 
 @pytest.mark.parametrize(

@@ -65,6 +65,21 @@ def layers_in_float32_and_int8(tokens, equal_weights):
     return exact.numpy() - tokens, rounded.numpy() - tokens
 
 
+def clap_vectors(name, samples):
+    """The real model's: alone, which its extractor marks as long, and beside a long sound."""
+    import torch
+    import transformers
+
+    model = transformers.AutoModel.from_pretrained(name).eval()
+    extract = transformers.AutoFeatureExtractor.from_pretrained(name)
+    batches = (
+        extract(each, sampling_rate=48_000, return_tensors="pt")
+        for each in ([samples], [samples, np.zeros(500_000)])
+    )
+    with torch.inference_mode():
+        return [model.get_audio_features(**each).pooler_output[0].numpy() for each in batches]
+
+
 def dinov3_vector(folder, photo):
     """By the steps of transformers' own processor, which needs torchvision only to resize."""
     import torch

@@ -8,9 +8,18 @@ from pathlib import Path
 
 from warmer.cli.media_folders import MediaLoad, Stamp, Survey, survey_files
 from warmer.cli.media_moves import find_moves, is_there
+from warmer.cli.media_presets import option
+from warmer.cli.terminal import say
 from warmer.client import Warmer
 from warmer.readers.folders import Listing
 from warmer.schemas.items import Source
+
+ONCE_CHOSEN = (
+    "media",
+    "photos",
+    "audio",
+    "sounds",
+)  # the presets that a folder may have got unasked
 
 
 def collection_name(folder: Path, preset: str, attempt: int = 0) -> str:
@@ -30,7 +39,7 @@ def _has_moved_here(load: MediaLoad, survey: Survey, sources: list[Source]) -> b
     return 2 * kept > len(sources) or len(moves) == len(sources) > 1
 
 
-def find_collection(warmer: Warmer, load: MediaLoad, listing: Listing, preset: str) -> str:
+def _find(warmer: Warmer, load: MediaLoad, listing: Listing, preset: str) -> str | None:
     """A folder that has moved keeps its collection, so that it keeps its labels."""
     names = [each.name for each in warmer.collections()]
     made = [name for name in names if re.search(rf"-{preset}-[0-9a-f]{{6}}$", name)]
@@ -41,9 +50,19 @@ def find_collection(warmer: Warmer, load: MediaLoad, listing: Listing, preset: s
             name == own and not any(map(load.former_path, sources))
         ):
             return name
-    survey = survey_files(load, listing)
-    for name, sources in files.items():
-        if _has_moved_here(load, survey, sources):
+    survey = survey_files(load, listing) if files else Survey()
+    return next((name for name, each in files.items() if _has_moved_here(load, survey, each)), None)
+
+
+def collection_for(warmer: Warmer, load: MediaLoad, listing: Listing, preset: str) -> str:
+    """Unless a preset was asked for, a folder keeps its collection whatever it now holds."""
+    suffix = "-regions" if load.regions else ""
+    for each in dict.fromkeys([preset] if load.preset else [preset, *ONCE_CHOSEN]):
+        if name := _find(warmer, load, listing, each + suffix):
+            say(f"Opening {name!r}, which has the {each} preset.")
+            if each != preset:
+                say(f"{option(preset)} suits the folder better, but starts without its labels.")
             return name
-    fresh = (collection_name(load.folder, preset, attempt) for attempt in count())
+    names = [each.name for each in warmer.collections()]
+    fresh = (collection_name(load.folder, preset + suffix, attempt) for attempt in count())
     return next(name for name in fresh if name not in names)

@@ -9,10 +9,11 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import quote
 
-from warmer.cli.demo_collections import find_collection
+from warmer.cli.demo_collections import collection_for
 from warmer.cli.digits import write_digits
 from warmer.cli.media_folders import MediaLoad
-from warmer.cli.media_loading import list_media, load_media, preset_for
+from warmer.cli.media_loading import list_media, load_media
+from warmer.cli.media_presets import preset_for
 from warmer.cli.terminal import say
 from warmer.client import Invalid, Unavailable, Warmer
 from warmer.engine.access.roots import Root
@@ -92,8 +93,8 @@ def show(
         def fill() -> None:
             with Warmer(url, given or own, retry_seconds=RETRY_SECONDS) as warmer:
                 chosen = preset_for(load, listing)
-                kind = f"{chosen}-regions" if regions else chosen
-                name = find_collection(warmer, load, listing, kind) if folder else f"digits-{kind}"
+                digits = f"digits-{chosen}{'-regions' if regions else ''}"
+                name = collection_for(warmer, load, listing, chosen) if folder else digits
                 link = f"{url}/?collection={quote(name)}" + (f"#key={own}" if own else "")
                 say(f"Warmer is at {link}")
                 if not load_media(warmer, name, load, listing).good:

@@ -45,7 +45,7 @@ def ingest(
     ] = None,
     preset: Annotated[
         PresetName | None,
-        Option(help="photos by default, or sounds if all files are.", rich_help_panel=MEDIA),
+        Option(help="By default photos, audio or media, to suit the files.", rich_help_panel=MEDIA),
     ] = None,
     model: Annotated[
         str | None,

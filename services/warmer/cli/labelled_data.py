@@ -1,8 +1,8 @@
 """Reads a collection whose items have classes, for `warmer eval` and the benchmarks."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
@@ -21,6 +21,7 @@ from warmer.readers.folders import Listing, walk
 from warmer.readers.labels.folders import class_folders
 from warmer.readers.vector_files import open_vectors
 from warmer.server.settings import Settings
+from warmer.storage.features import Feature, senses_of
 
 CLASS_COLUMNS = ("class", "classes", "label", "labels", "category")
 _NO_CLASS = ("", "-1")
@@ -37,6 +38,7 @@ class LabelledData:
     distances: dict[str, str]
     classes: Ints
     skipped: Sequence[tuple[str, str]] = ()
+    senses: Mapping[str, str] = field(default_factory=dict)  # as `senses_of` gives them
 
 
 def read_folder(
@@ -75,7 +77,10 @@ def read_folder(
         name, reason = skipped[0]
         raise MediaError(f"The {preset} preset could read none of the files. {name}: {reason}")
     vectors = {feature: np.array([row[feature] for row in rows]) for feature in encoders}
-    return _checked(LabelledData(vectors, distances, _numbered(folders), skipped))
+    senses = senses_of(
+        Feature(0, n, e.dim, e.distance, sense=e.sense) for n, e in described.items()
+    )
+    return _checked(LabelledData(vectors, distances, _numbered(folders), skipped, senses))
 
 
 def read_vectors(path: Path, distance: str = "cosine", column: str | None = None) -> LabelledData:
@@ -131,7 +136,8 @@ def _numbered(classes: Sequence[object]) -> Ints:
 
 def _checked(labelled: LabelledData) -> LabelledData:
     for feature, distance in labelled.distances.items():
-        if fault := DISTANCES[distance].fault(labelled.vectors[feature]):
+        fault = DISTANCES[distance].fault(labelled.vectors[feature])
+        if fault and feature not in labelled.senses:  # whose zeros mean that an item lacks it
             raise MediaError(f"Row {fault[0]} of feature {feature!r} {fault[1]}.")
     classes = labelled.classes
     if np.bincount(classes[classes >= 0]).max(initial=0) < 2:

@@ -13,17 +13,14 @@ from warmer.cli.media_folders import (
     survey_files,
 )
 from warmer.cli.media_moves import follow_moves, with_labels
+from warmer.cli.media_presets import PURPOSES, preset_for, say_downloads
 from warmer.cli.media_sending import Sender
 from warmer.cli.number_types import check_dtype, check_precision
 from warmer.cli.terminal import counted, progress, say
 from warmer.client import Collection, Invalid, NotFound, Warmer
-from warmer.media.decoders.table import SOUND_SUFFIXES
-from warmer.media.encoders.presets import PHOTOS_MODEL
-from warmer.media.encoders.specs import NEURAL, encoder_for
 from warmer.readers.columns import listed
 from warmer.readers.folders import Listing, Why, add_members, walk
 from warmer.readers.pairs import comparing
-from warmer.schemas.collections import PresetName
 from warmer.schemas.items import LeftOut, Replaced
 
 NAMED = 10  # files in a long list
@@ -92,21 +89,10 @@ def list_media(load: MediaLoad) -> Listing:
     return listing
 
 
-def preset_for(load: MediaLoad, listing: Listing) -> PresetName:
-    only_sounds = all(path.suffix.lower() in SOUND_SUFFIXES for _, path in listing.files)
-    return load.preset or ("sounds" if only_sounds else "photos")
-
-
 def _create(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> Collection:
     preset = preset_for(load, listing)
-    say(f"Creating {name!r} with the {preset} preset.")
-    if encoder_for(load.model) != NEURAL:
-        say(f"Its encoder is your own, {load.model}.")
-    elif load.model or preset == "photos":
-        model = load.model or f"its model ({PHOTOS_MODEL} by default, about 1.5 GB)"
-        say(f"The server downloads {model} from Hugging Face, unless it has it already.")
-    if preset == "photos" and encoder_for(load.model) == NEURAL:
-        say("--preset classic (PRESET=classic with make) needs no download, but reads no text.")
+    say(f"Creating {name!r} with the {preset} preset, for {PURPOSES[preset]}.")
+    say_downloads(preset, load.model)
     return warmer.create_collection(
         name,
         preset=preset,

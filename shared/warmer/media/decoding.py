@@ -6,21 +6,23 @@ import math
 import os
 import stat
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+import numpy as np
 from PIL import Image
 from threadpoolctl import threadpool_limits
 
-from warmer.media.decoders import animations, pictures
+from warmer.media.decoders import animations, pictures, sound_tracks
 from warmer.media.decoders.colours import on_white
 from warmer.media.decoders.decoder import Decode, FileInfo, Moment, Stretch, Timeline
 from warmer.media.decoders.picture_sizes import reduced_size
-from warmer.media.decoders.table import find_decode
-from warmer.media.encoders.neural.messages import ModelInput
+from warmer.media.decoders.table import find_for_senses
+from warmer.media.encoders.neural.messages import ModelInfo, ModelInput, WithCalls
+from warmer.media.encoders.sound_calls import calls_alone
 from warmer.media.encoders.specs import EncoderSpec
 from warmer.media.encoders.table import find_encoder
 from warmer.media.errors import MediaError
@@ -31,29 +33,45 @@ from warmer.media.thumbnails import resolution_for_thumbnail, thumbnail
 T = TypeVar("T")
 
 LARGEST_SIDE = 3000  # at which a picture is decoded, for a box to be cut out of it
+USUAL_RATE = 48_000  # a higher one was probably chosen to hold ultrasound
 
 
 @dataclass(frozen=True)
 class Needs:
     """What a collection's encoders take. Both mappings are by feature name."""
 
-    sense: Sense
     built_in: Mapping[str, EncoderSpec]
-    model_resolutions: Mapping[str, int]
-    window: float = WINDOW_SECONDS
+    models: Mapping[str, ModelInfo] = field(default_factory=dict)
     box: Box | None = None
+
+    @property
+    def senses(self) -> list[Sense]:
+        """A box is part of a picture, so with one no sound is read."""
+        found = {find_encoder(spec).sense for spec in self.built_in.values()}
+        found |= {model.encoder.sense for model in self.models.values()}
+        return ["image"] if self.box and "image" in found else sorted(found)
+
+    @property
+    def window(self) -> float:
+        own = [WINDOW_SECONDS for s in self.built_in.values() if find_encoder(s).sense == "audio"]
+        own += [model.window for model in self.models.values() if model.encoder.sense == "audio"]
+        return round(min(own, default=WINDOW_SECONDS), 2)
 
 
 @dataclass(frozen=True)
 class DecodedFile:
-    """`encoded` still lacks the neural features. For each, `model_inputs` has an input per part.
+    """`encoded` still lacks the neural features. `model_inputs` has what each must encode.
+
+    The `windows` of a video's sound `track` are encoded apart, and then joined with the parts.
 
     A long file at first has all its `stretches` and no parts. A piece of it has its own stretch.
     """
 
     encoded: EncodedFile
-    model_inputs: dict[str, list[ModelInput]]
+    model_inputs: dict[str, list[tuple[Part, ModelInput]]]
     stretches: Sequence[Stretch] = ()
+    track: Stretch | None = None
+    windows: Sequence[Part] = ()
 
 
 def decode(path: Path, needs: Needs, sampling: Sampling) -> DecodedFile | Failure:
@@ -104,18 +122,18 @@ def _open_regular(path: Path) -> BinaryIO:
 
 
 class _Parts:
-    """Gathers the parts of a file or of a stretch, and what the models need of each."""
+    """Gathers one sense's parts of a file or of a stretch, and what the models need of each."""
 
-    def __init__(self, needs: Needs) -> None:
+    def __init__(self, needs: Needs, sense: Sense) -> None:
         self._needs = needs
-        self._encoders = {name: find_encoder(spec) for name, spec in needs.built_in.items()}
-        self._shown = PICTURE_SIDE if needs.sense == "image" else AS_RECORDED  # for thumbnails
-        if needs.sense == "image" and not needs.built_in:  # any size will do for a thumbnail
-            self._shown = min(needs.model_resolutions.values())
-        self._parts: list[Part] = []
-        self._inputs: dict[int, list[ModelInput]] = {
-            each: [] for each in needs.model_resolutions.values()
-        }
+        built_in = ((name, find_encoder(spec)) for name, spec in needs.built_in.items())
+        self._encoders = {name: each for name, each in built_in if each.sense == sense}
+        self._models = {n: each for n, each in needs.models.items() if each.encoder.sense == sense}
+        self._shown = PICTURE_SIDE if sense == "image" else AS_RECORDED  # for thumbnails
+        if sense == "image" and not self._encoders:  # any size will do for a thumbnail
+            self._shown = min(model.resolution for model in self._models.values())
+        self.parts: list[Part] = []
+        self.inputs: dict[str, list[tuple[Part, ModelInput]]] = {n: [] for n in self._models}
         self.gaps: list[Gap] = []
 
     @property
@@ -129,45 +147,76 @@ class _Parts:
         shown = signal(self._shown)
         if isinstance(shown, Image.Image):
             shown = signal(max(self._shown, resolution_for_thumbnail(*shown.size)))
-        self._parts.append(Part(moment.time, vectors, thumbnail(shown), moment.end))
-        for resolution, inputs in self._inputs.items():
-            inputs.append(_model_input(signal(resolution), is_whole_file=moment.time is None))
+        self.parts.append(part := Part(moment.time, vectors, thumbnail(shown), moment.end))
+        given = cache(lambda side: _model_input(signal(side), is_whole_file=moment.time is None))
+        for name, model in self._models.items():
+            entry = given(model.resolution)
+            if model.takes_calls:
+                assert isinstance(entry, np.ndarray) and isinstance(shown, Sound)
+                entry = WithCalls(entry, calls_alone(shown))
+            self.inputs[name].append((part, entry))
 
-    def read(self, file: BinaryIO, timeline: Timeline, stretch: Stretch) -> None:
-        for found in timeline.read(file, stretch):
-            if isinstance(found, Gap):
-                self.gaps.append(found)
+    def add_all(self, found: Iterable[Moment | Gap]) -> None:
+        for each in found:
+            if isinstance(each, Gap):
+                self.gaps.append(each)
             else:
-                self.add(found)
+                self.add(each)
 
-    def as_file(self, info: FileInfo, stretches: Sequence[Stretch] = ()) -> DecodedFile:
-        metadata = {key: value for key, value in info.metadata.items() if value is not None}
-        inputs = {name: self._inputs[each] for name, each in self._needs.model_resolutions.items()}
-        encoded = EncodedFile(info.content_type, metadata, self._parts, [*self.gaps, *info.gaps])
-        return DecodedFile(encoded, inputs, stretches)
+    def ultrasound(self, rate: int) -> list[Gap]:
+        """What a recording at this rate holds beyond the reach of every encoder."""
+        reach = [e.resolution or rate for e in self._encoders.values()]
+        reach += [model.resolution for model in self._models.values()]
+        if rate <= max(USUAL_RATE, *reach):
+            return []
+        if any(model.takes_calls for model in self._models.values()):
+            return [Gap("Calls in ultrasound are found by an example, but not by a sentence.")]
+        return [Gap(f"Sound above {max(reach) / 2000:g} kHz is not indexed.")]
+
+
+def _as_file(file: DecodedFile, info: FileInfo, gaps: Sequence[Gap] = ()) -> DecodedFile:
+    metadata = {key: value for key, value in info.metadata.items() if value is not None}
+    all_gaps = [*gaps, *file.encoded.gaps, *info.gaps]
+    encoded = EncodedFile(info.content_type, metadata, file.encoded.parts, all_gaps)
+    return replace(file, encoded=encoded)
 
 
 def _decode(needs: Needs, sampling: Sampling, file: BinaryIO) -> DecodedFile:
-    decoder, parts = find_decode(file, needs.sense), _Parts(needs)
+    sense, decoder = find_for_senses(file, needs.senses)
+    parts = _Parts(needs, sense)
     if decoder is animations.TIMELINE and sampling.spans == [(None, None)]:
         decoder = pictures.decode  # it is stored as one item, which shows its first frame
     if not isinstance(decoder, Timeline):
         return _decode_at_once(file, decoder, parts)
     survey = decoder.survey(file, sampling, needs.window)
-    parts.gaps += survey.gaps
+    gaps = survey.gaps + parts.ultrasound(survey.info.metadata.get("sample_rate", 0))
     match survey.stretches:
         case [only] if only.start == 0 and only.effort == 1:
-            parts.read(file, decoder, only)
-            return parts.as_file(survey.info)
-    return parts.as_file(survey.info, survey.stretches)
+            return _as_file(_read(file, needs, sense, decoder, only), survey.info, gaps)
+    return _as_file(DecodedFile(EncodedFile("", {}, []), {}, survey.stretches), survey.info, gaps)
 
 
 def _decode_stretch(needs: Needs, stretch: Stretch, file: BinaryIO) -> DecodedFile:
-    decoder, parts = find_decode(file, needs.sense), _Parts(needs)
+    sense, decoder = find_for_senses(file, needs.senses)
     if not isinstance(decoder, Timeline):
         raise MediaError("The file has changed while it was being read.")
-    parts.read(file, decoder, stretch)
-    return parts.as_file(FileInfo("", {}))
+    return _read(file, needs, sense, decoder, stretch)
+
+
+def _read(
+    file: BinaryIO, needs: Needs, sense: Sense, timeline: Timeline, stretch: Stretch
+) -> DecodedFile:
+    parts, track = _Parts(needs, sense), stretch.track
+    parts.add_all(timeline.read(file, replace(stretch, may_be_blank=False) if track else stretch))
+    if not track:
+        return DecodedFile(EncodedFile("", {}, parts.parts, parts.gaps), parts.inputs)
+    heard = _Parts(needs, "audio")
+    times = [*(part.time for part in parts.parts), *(time for time, _ in sound_tracks.steps(track))]
+    heard.add_all(sound_tracks.read(file, track, (time or 0 for time in times)))
+    if stretch.may_be_blank and not (parts.parts or heard.parts):
+        return _read(file, needs, sense, timeline, replace(stretch, track=None))
+    encoded = EncodedFile("", {}, parts.parts, parts.gaps + heard.gaps)
+    return DecodedFile(encoded, parts.inputs | heard.inputs, track=track, windows=heard.parts)
 
 
 def _decode_at_once(file: BinaryIO, decode_parts: Decode, parts: _Parts) -> DecodedFile:
@@ -184,7 +233,7 @@ def _decode_at_once(file: BinaryIO, decode_parts: Decode, parts: _Parts) -> Deco
     info, times = read(parts.usual_resolution)
     for time in times:
         parts.add(Moment(time, None, partial(seen, time)))
-    return parts.as_file(info)
+    return _as_file(DecodedFile(EncodedFile("", {}, parts.parts), parts.inputs), info)
 
 
 def _model_input(signal: Signal, is_whole_file: bool) -> ModelInput:

@@ -32,7 +32,7 @@ from warmer.media.encoders.table import describe_built_in
 from warmer.media.errors import MediaError, PoolClosedError
 from warmer.media.records import Box, EncodedFile, Failure, Gap, Sampling, Span, nothing_decoded
 from warmer.media.regions import with_regions
-from warmer.media.signals import WINDOW_SECONDS
+from warmer.media.senses import with_sound, with_zeros
 from warmer.scheduling.turns import Capacity
 
 A = TypeVar("A")
@@ -108,26 +108,20 @@ class MediaPool:
         `ModelHost.encode`.
         """
         described = {name: self.describe(spec) for name, spec in encoders.items()}
-        senses = {each.sense for each in described.values()}
-        if len(senses) != 1:
-            raise MediaError("A collection's encoders must all read pictures, or all read sound.")
         hosts = {n: self._host(e.spec) for n, e in described.items() if e.spec.name in WITH_MODEL}
-        windows = [hosts[n].model.window if n in hosts else WINDOW_SECONDS for n in encoders]
-        (sense,) = senses
         needs = Needs(
-            sense,
             built_in={name: spec for name, spec in encoders.items() if name not in hosts},
-            model_resolutions={name: host.model.resolution for name, host in hosts.items()},
-            window=round(min(windows), 2),
+            models={name: host.model for name, host in hosts.items()},
             box=box,
         )
         batch_size = max((host.model.batch_size for host in hosts.values()), default=1)
         # A stretch of sound takes up to 60 MB while it waits for its model, so few may wait.
-        ahead = 1 if hosts and sense == "audio" else 4 * self._processes
+        ahead = 1 if hosts and "audio" in needs.senses else 4 * self._processes
+        encode = partial(_encode, hosts, {n: each.dim for n, each in described.items()}, halvings)
         with _threads(self._processes) as decoding, _threads(1) as encoding:
             decoded = self._decoded(files, needs, decoding, ahead)
             groups = _grouped(decoded, batch_size)
-            for group in _map_ahead(partial(_encode, hosts, halvings), groups, encoding, ahead=2):
+            for group in _map_ahead(encode, groups, encoding, ahead=2):
                 yield from group
 
     def encode_text(
@@ -144,7 +138,7 @@ class MediaPool:
         if not vectors:
             raise MediaError(
                 "No feature of this collection reads text. Search by example, or add a feature "
-                "with a text-image model, as in the photos preset."
+                "with a model that does, as in the audio or photos preset."
             )
         return vectors
 
@@ -168,9 +162,9 @@ class MediaPool:
             else:
                 read = partial(self._read, needs, path, file)
                 pieces = _map_ahead(read, file.stretches, threads, min(ahead, self._processes))
-                is_blank = needs.sense == "image" and file.stretches[0].start == 0
+                is_blank = "image" in needs.senses and file.stretches[0].start == 0
                 for piece in pieces:
-                    is_blank = is_blank and not piece.encoded.parts
+                    is_blank = is_blank and not (piece.encoded.parts or piece.windows)
                     if is_blank and piece.encoded.until is None:  # one frame then stands for it
                         piece = read(replace(file.stretches[-1], may_be_blank=True))
                     yield piece
@@ -189,9 +183,9 @@ class MediaPool:
             until=None if is_last else stretch.stop,
         )
         if isinstance(read, Failure):
-            return DecodedFile(_failed(piece, read.reason, stretch), file.model_inputs)
+            return DecodedFile(_failed(piece, read.reason, stretch), {})
         piece = replace(piece, parts=read.encoded.parts, gaps=read.encoded.gaps + piece.gaps)
-        return DecodedFile(piece, read.model_inputs, [stretch])
+        return replace(read, encoded=piece, stretches=[stretch])
 
     def _run(
         self, effort: float, function: Callable[..., DecodedFile | Failure], *arguments: object
@@ -293,32 +287,38 @@ def _grouped(
 
 
 def _encode(
-    hosts: Mapping[str, ModelHost | Service], halvings: int, group: list[DecodedFile | Failure]
+    hosts: Mapping[str, ModelHost | Service],
+    dims: Mapping[str, int],
+    halvings: int,
+    group: list[DecodedFile | Failure],
 ) -> list[EncodedFile | Failure]:
     """Add the neural features to a group of decoded files."""
     files = [file for file in group if isinstance(file, DecodedFile)]
-    parts = [part for file in files for part in file.encoded.parts]
     try:
         for name, host in hosts.items():
-            inputs = [entry for file in files for entry in file.model_inputs[name]]
+            wanted = [pair for file in files for pair in file.model_inputs.get(name, ())]
+            inputs = [entry for _, entry in wanted]
             vectors = (
                 host.encode(inputs) if isinstance(host, Service) else host.encode(inputs, halvings)
             )
-            for part, vector in zip(parts, vectors, strict=True):
+            for (part, _), vector in zip(wanted, vectors, strict=True):
                 part.vectors[name] = vector
     except ChildLostError as error:
         if len(group) == 1:
             return [_lost(files[0], f"Encoding the file {error}.")]
-        return [result for file in group for result in _encode(hosts, halvings, [file])]
-    return [_checked(file) if isinstance(file, DecodedFile) else file for file in group]
+        return [result for file in group for result in _encode(hosts, dims, halvings, [file])]
+    return [_finished(file, dims) if isinstance(file, DecodedFile) else file for file in group]
 
 
-def _checked(file: DecodedFile) -> EncodedFile | Failure:
-    for part in file.encoded.parts:
+def _finished(file: DecodedFile, dims: Mapping[str, int]) -> EncodedFile | Failure:
+    parts = file.encoded.parts
+    if file.track:
+        parts = with_sound(parts, file.windows, file.track)
+    for part in parts:
         for name, vector in part.vectors.items():
             if not np.isfinite(vector).all():
                 return _lost(file, f"The encoder of feature {name!r} gave no usable vector.")
-    parts = [each for part in file.encoded.parts for each in with_regions(part)]
+    parts = [each for part in parts for each in with_regions(with_zeros(part, dims))]
     return replace(file.encoded, parts=parts)
 
 

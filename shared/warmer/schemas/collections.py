@@ -11,7 +11,7 @@ from warmer.schemas.base import Id, Name, Reply, Request, ShortText, Title, Vect
 DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
 NumberType = Literal["float32", "float16"]
 Precision = Literal["float32", "bfloat16", "int8"]
-PresetName = Literal["classic", "photos", "sounds"]
+PresetName = Literal["classic", "photos", "sounds", "audio", "media"]
 Location = Annotated[bool, Field(description="Whether files' positions become their `gps`.")]
 
 

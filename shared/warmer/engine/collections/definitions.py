@@ -14,16 +14,27 @@ from warmer.media.regions import BOXES
 from warmer.schemas import collections as schemas
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Forbidden, Invalid
-from warmer.storage.features import Feature
+from warmer.storage.features import Feature, senses_of
 
 
 def describe_features(features: Sequence[Feature]) -> dict[str, schemas.Feature]:
     return {feature.name: schemas.Feature.model_validate(asdict(feature)) for feature in features}
 
 
-def check_one_sense(features: Sequence[Feature]) -> None:
-    if len({feature.sense for feature in features if feature.sense}) > 1:
-        raise Invalid("a collection's encoders must all read pictures, or all read sound")
+def check_senses(features: Sequence[Feature], before: Sequence[Feature] = ()) -> None:
+    """The senses decide where files are cut into parts, and which vectors are zeros."""
+    had, has = ({each.sense for each in side if each.sense} for side in (before, features))
+    if had and had != has and len(had | has) > 1:
+        raise Invalid(
+            "a collection keeps the senses that it was made with; for pictures and sound "
+            "together, make one with the media preset"
+        )
+    for feature in (each for each in features if each.name in senses_of(features)):
+        if feature.distance != "cosine" or feature.regions:
+            raise Invalid(
+                "encoders of pictures and of sound go together only with the cosine distance and "
+                f"without regions, which rules out the feature {feature.name!r}"
+            )
 
 
 @dataclass(frozen=True)
@@ -58,9 +69,10 @@ class FeatureDefiner:
                 for number, (name, each) in enumerate(named)
             ]
         self._check_model(caller, request.model)
-        default = self.photos_model if request.preset == "photos" else None
         with refusing_media_errors():
-            chosen = preset_encoders(request.preset, request.model or default)
+            chosen = preset_encoders(request.preset, request.model)
+            if "image" in chosen and not request.model:
+                chosen |= preset_encoders("photos", self.photos_model)
         options = request.regions, request.precision
         return [
             self._with_encoder(number, name, spec.for_new_feature(*options), request.dtype)

@@ -10,7 +10,7 @@ from warmer.engine import documents
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import once
 from warmer.engine.collections import vectors
-from warmer.engine.collections.definitions import FeatureDefiner, check_one_sense
+from warmer.engine.collections.definitions import FeatureDefiner, check_senses
 from warmer.engine.collections.items import check_distinct
 from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.profiles import with_new_profile
@@ -71,6 +71,7 @@ def _switched(collection: Collection, work: SwitchInput) -> Collection:
     ]
     if not any(feature.active for feature in features):
         raise Invalid("a collection needs at least one active feature")
+    check_senses([feature for feature in features if feature.active], collection.features)
     return replace(collection, all_features=features)
 
 
@@ -107,7 +108,7 @@ class Features:
                 raise Invalid(f"a collection may have at most {limits.FEATURES} features")
             feature = replace(defined, id=collection.features_created, active=False)
             features = [*collection.all_features, feature]
-            check_one_sense(features)
+            check_senses(features, collection.all_features)
             collection_table.save(
                 tx, replace(collection, all_features=features, features_created=feature.id + 1)
             )

@@ -6,7 +6,7 @@ from typing import Any
 
 from warmer.engine.access.lookup import find_collection, lock_collection, read_collection
 from warmer.engine.access.receipts import once
-from warmer.engine.collections.definitions import FeatureDefiner, check_one_sense, describe_features
+from warmer.engine.collections.definitions import FeatureDefiner, check_senses, describe_features
 from warmer.engine.collections.positions import PositionsInput, remove_some_positions
 from warmer.engine.collections.spaces import is_space_due
 from warmer.engine.collections.writes import Write, check_room
@@ -37,7 +37,7 @@ class Collections:
 
     def create(self, caller: Caller, request: schemas.NewCollection) -> schemas.Collection:
         features = self.definer.define_all(caller, request)
-        check_one_sense(features)
+        check_senses(features)
 
         def insert() -> None:
             number = installation_table.next_collection_id(tx)

@@ -20,6 +20,7 @@ from warmer.engine.files.originals import (
     part_id,
     unstorable,
 )
+from warmer.engine.files.sameness import cheapest
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -144,7 +145,9 @@ class Fills:
                     wanted.append((source, Sampling(spans=sorted(spans, key=lambda s: s[0] or 0))))
                 else:
                     yield source.id, [Failure(CHANGED)]
-            encoders = encoder_specs([feature])
+            # The other sense is read too, since it decides what each part hears or sees.
+            others = cheapest(each for each in collection.features if each.sense != feature.sense)
+            encoders = encoder_specs([feature]) | others
             outcomes = self.originals.encode(collection.tenant, wanted, encoders, crashes)
             with closing(outcomes):
                 for (source, _), outcome in zip(wanted, outcomes, strict=True):

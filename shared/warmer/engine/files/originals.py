@@ -55,7 +55,7 @@ def unstorable(features: Iterable[Feature], parts: Sequence[Part]) -> str | None
     for feature in features if parts else ():
         if feature.encoder and feature.is_compact:
             vectors = np.array([part.vectors[feature.name] for part in parts])
-            if fault := feature.fault(vectors):
+            if fault := feature.fault(vectors, may_lack=True):
                 return f"Its vector of feature {feature.name!r} {fault[1]}."
     return None
 

@@ -4,12 +4,11 @@ The new file is sampled at the moments that the old one's thumbnails show. When 
 another thing, since the old one is then kept as missing.
 """
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from warmer.engine.collections.encoding import encoder_specs
 from warmer.engine.documents import Document
 from warmer.engine.files.found_metadata import with_details
 from warmer.engine.files.originals import Originals
@@ -18,6 +17,7 @@ from warmer.media import likeness
 from warmer.media.encoders.specs import EncoderSpec
 from warmer.media.records import EncodedFile, Failure, Sampling, Span
 from warmer.storage.catalog.collection_table import Collection
+from warmer.storage.features import Feature
 
 MOMENTS = 6  # at which two recordings or videos are compared
 SAME_SECONDS = 0.25  # by which codecs pad a file
@@ -26,6 +26,11 @@ RELATED = 0.5  # the least likeness of an edit, where the tags agree or no area 
 CHEAPEST = {"image": EncoderSpec("rgb_histogram"), "audio": EncoderSpec("sound_texture")}
 
 Found = Mapping[str, Any]
+
+
+def cheapest(features: Iterable[Feature]) -> dict[str, EncoderSpec]:
+    """An encoder for each of their senses, under a name that no feature can have."""
+    return {f"#{each.sense}": CHEAPEST[each.sense] for each in features if each.sense}
 
 
 class Earlier(NamedTuple):
@@ -97,18 +102,19 @@ def verdicts(
 ) -> Iterator[Verdict]:
     if not pairs:
         return
-    sense = originals.media.describe(next(iter(encoder_specs(collection.features).values()))).sense
+    encoders = cheapest(collection.features)
     samples = [sampled(old) for old, _ in pairs]
     wanted = [(file, sampling) for (_, file), (_, sampling) in zip(pairs, samples, strict=True)]
 
     def read(key: str) -> bytes:
         return b"".join(originals.blobs.read(key, 0, originals.blobs.size(key)))
 
-    with closing(originals.encode(collection.tenant, wanted, {"": CHEAPEST[sense]})) as encodings:
+    with closing(originals.encode(collection.tenant, wanted, encoders)) as encodings:
         for (old, _), (_, file), encoding in zip(samples, pairs, encodings, strict=True):
             given = [] if isinstance(encoding, Failure) else encoding[1]
             pieces = [each for each in given if isinstance(each, EncodedFile)]
             if pieces and pieces[0].metadata.get("captured") != old.found.get("captured"):
                 noted = with_details(pieces[0].metadata, file, location=False)  # as the old may be
                 pieces[0] = replace(pieces[0], metadata=noted)
+            sense = "image" if "#image" in encoders and old.found["kind"] != "audio" else "audio"
             yield judge(read, sense, old, pieces) if pieces else Verdict(False)

@@ -63,6 +63,11 @@ def container_tags(file: BinaryIO) -> dict[str, str]:
         return container.metadata
 
 
+def has_sound(file: BinaryIO) -> bool:
+    with open_container(file) as container:
+        return bool(container.streams.audio)
+
+
 def recording_kind(file: BinaryIO) -> Literal["video", "audio"] | None:
     """None if FFmpeg cannot open the file as one of `CONTENT_TYPES`."""
     _check_riff_length(file)

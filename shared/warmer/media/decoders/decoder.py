@@ -51,6 +51,7 @@ class Stretch:
     spans: Sequence[Span] | None  # the parts to give, if they are not the decoder's choice
     may_be_blank: bool  # its spans are stored parts, or the file has nothing else to show
     effort: float  # how many times the usual time limit it may take
+    track: "Stretch | None" = None  # the same seconds of a video's sound, if that is wanted too
 
 
 @dataclass(frozen=True)
@@ -95,3 +96,4 @@ class Decoder:
     signature: bytes
     accepts: Callable[[BinaryIO], bool]
     decode: Mapping[Sense, Decode | Timeline]
+    with_sound: Timeline | None = None  # for both senses: its stretches also have a `track`

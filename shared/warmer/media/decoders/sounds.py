@@ -23,6 +23,7 @@ HELD_SECONDS = 320  # the most sound in a stretch's windows, which may wait for 
 USUAL_SECONDS, USUAL_RATE = 160, 96_000  # a stretch of stereo sound
 DRIFT_SECONDS = 0.1  # how far the samples may stray from the timestamps
 GAP_SECONDS = 0.5
+PADDING_SECONDS = 0.1  # that codecs add to the end
 NO_SOUND = "The file holds no sound that can be decoded."
 OVERLAP = "The file's timestamps overlap here, so some of its sound is not indexed."
 
@@ -41,7 +42,7 @@ def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
     info.metadata["duration"] = round(whole.duration, 3)
     gaps, is_short = whole.gaps, whole.duration <= WHOLE_WINDOWS * window
     if step > window and not is_short:
-        gaps.append(Gap(f"A step of {step:g} s skips the sound between windows of {window:g} s."))
+        gaps.append(skipped(step, window))
     last_start = 0 if is_short else whole.duration - window
     cuts = stretches.cut(
         whole,
@@ -54,13 +55,17 @@ def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
     return Survey(info, cuts, gaps)
 
 
+def skipped(step: float, window: float) -> Gap:
+    return Gap(f"A step of {step:g} s skips the sound between windows of {window:g} s.")
+
+
 def window_spans(stretch: Stretch) -> Sequence[Span]:
     """The windows that start in a stretch. The file's last window ends with the recording."""
     duration, window, step = stretch.duration, stretch.window, stretch.step
     if duration <= WHOLE_WINDOWS * window:
         return [(None, None)]
     last = duration - window
-    count = math.ceil((last - min(0.1, step / 2)) / step) + 1  # codecs pad the end a little
+    count = math.ceil((last - min(PADDING_SECONDS, step / 2)) / step) + 1
     first = round(stretch.start / step)
     after = count if math.isinf(stretch.stop) else min(count, round(stretch.stop / step))
     times = [round(min(at * step, last), 2) for at in range(first, after)]

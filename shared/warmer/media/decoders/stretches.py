@@ -44,8 +44,9 @@ def check_duration(seconds: float) -> None:
         raise MediaError(f"The recording is longer than the limit of {MAX_HOURS} hours.")
 
 
-def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
-    """Reads the whole file, without decoding it."""
+def outline(file: BinaryIO, sense: Sense, stretch_seconds: float, lead: float = 0) -> Outline:
+    """Reads the whole file, without decoding it. Marks lie `lead` seconds before their stretch."""
+    lead += LEAD_SECONDS[sense]
     with open_container(file) as container:
         stream = main_stream(container, sense)
         marks: dict[int, Mark] = {}
@@ -61,7 +62,7 @@ def outline(file: BinaryIO, sense: Sense, stretch_seconds: float) -> Outline:
             if not packet.is_discard:  # what an editor has trimmed away
                 duration = max(duration, end)
             if packet.is_keyframe and mark.position >= 0:
-                marks[math.ceil((mark.time + LEAD_SECONDS[sense]) / stretch_seconds)] = mark
+                marks[math.ceil((mark.time + lead) / stretch_seconds)] = mark
         gaps = [*_missing_end(longest, stated_seconds(container)), *_other_tracks(container, sense)]
     marks = {at: mark._replace(times_repeat=times_repeat) for at, mark in marks.items()}
     return Outline(duration, stretch_seconds, marks, gaps)

@@ -2,6 +2,7 @@
 
 import io
 import re
+from collections.abc import Sequence
 from typing import BinaryIO
 
 from warmer.media.decoders import (
@@ -13,7 +14,7 @@ from warmer.media.decoders import (
     sounds,
     videos,
 )
-from warmer.media.decoders.decoder import Decode, Timeline
+from warmer.media.decoders.decoder import Decode, Decoder, Timeline
 from warmer.media.errors import MediaError
 from warmer.media.records import Sense
 
@@ -31,6 +32,7 @@ DECODERS = [
 
 MEDIA_SUFFIXES = {suffix for each in DECODERS for suffix in each.suffixes}
 SOUND_SUFFIXES = {s for each in DECODERS if "image" not in each.decode for s in each.suffixes}
+VIDEO_SUFFIXES = set(videos.DECODER.suffixes)
 RAW_SUFFIXES = set(raw_pictures.DECODER.suffixes)
 DEVELOPED_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif"}  # what cameras save beside them
 MEDIA_SIGNATURE = re.compile(b"|".join(each.signature for each in DECODERS), re.DOTALL)
@@ -39,15 +41,28 @@ _HELD: dict[Sense, str] = {"image": "pictures", "audio": "sounds"}
 
 def find_decode(file: BinaryIO, sense: Sense) -> Decode | Timeline:
     """What decodes this file for a collection of that sense."""
+    return find_for_senses(file, [sense])[1]
+
+
+def find_for_senses(file: BinaryIO, senses: Sequence[Sense]) -> tuple[Sense, Decode | Timeline]:
+    """The sense of the file's parts in a collection of these senses, and what decodes them."""
+    decoder = _find_decoder(file)
+    if len(senses) > 1 and decoder.with_sound:
+        return "image", decoder.with_sound
+    for sense in senses:
+        if sense in decoder.decode:
+            return sense, decoder.decode[sense]
+    raise MediaError(
+        f"The file is a {decoder.noun}, but this collection holds {_HELD[senses[0]]}. "
+        "The media preset takes both."
+    )
+
+
+def _find_decoder(file: BinaryIO) -> Decoder:
     for decoder in DECODERS:
         file.seek(0)
-        if not decoder.accepts(file):
-            continue
-        if sense not in decoder.decode:
-            raise MediaError(
-                f"The file is a {decoder.noun}, but this collection holds {_HELD[sense]}."
-            )
-        return decoder.decode[sense]
+        if decoder.accepts(file):
+            return decoder
     if file.seek(0, io.SEEK_END) > pictures.MAX_BYTES:
         raise MediaError(
             "The file is not a sound or video in a supported format, and it is over the "

@@ -1,6 +1,7 @@
 """A video, as a frame of every shot and of every step within a shot."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from typing import Any, BinaryIO
 
@@ -9,7 +10,7 @@ from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from warmer.media.decoders import shots, sounds, stretches
-from warmer.media.decoders.containers import describe, recording_kind
+from warmer.media.decoders.containers import describe, open_container, recording_kind, streams_of
 from warmer.media.decoders.decoder import Decoder, Moment, Stretch, Survey, Timeline
 from warmer.media.decoders.frames import as_picture, shown_size
 from warmer.media.decoders.picture_sizes import check_pixels
@@ -19,9 +20,11 @@ from warmer.media.records import Gap, Sampling
 STEP_SECONDS = 2.0
 USUAL_PIXELS = 4_000_000_000  # in a stretch: about a minute of 1080p
 NO_FRAME = "The video holds no frame that can be decoded."
+UNHEARD = Gap("The sound track is not indexed. The media preset would hear it.")
+UNSEEN = Gap("The pictures are not indexed. The media preset would see them.")
 
 
-def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
+def survey(file: BinaryIO, sampling: Sampling, window: float, hears: bool = False) -> Survey:
     info, step = describe(file, "image"), sampling.step or STEP_SECONDS
     with stretches.frames_from(file, "image", None) as (stream, frames):
         check_pixels(stream.width, stream.height)
@@ -33,16 +36,43 @@ def survey(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
         usual_seconds = USUAL_PIXELS / (first.width * first.height * per_second)
     steps = max(1, min(stretches.STEPS_PER_STRETCH, int(usual_seconds / step)))
     whole = stretches.outline(file, "image", steps * step)
+    track, gaps = _sound_track(file, whole, window, hears)
+    if track:  # a single picture may stand for a whole song
+        whole = replace(whole, duration=max(whole.duration, track.duration))
+    if track and step > window:
+        gaps.append(sounds.skipped(step, window))
     info.metadata.update(duration=round(whole.duration, 3), width=width, height=height)
-    cuts = stretches.cut(
-        whole,
-        sampling,
+    cut = partial(
+        stretches.cut,
+        sampling=sampling,
         step=step,
         window=window,
         last_start=whole.duration,
         usual_seconds=usual_seconds,
     )
-    return Survey(info, cuts, whole.gaps)
+    cuts = cut(whole)
+    if track:
+        cuts = [replace(each, track=heard) for each, heard in zip(cuts, cut(track), strict=True)]
+    return Survey(info, cuts, list(dict.fromkeys([*whole.gaps, *gaps])))
+
+
+def _sound_track(
+    file: BinaryIO, pictures: stretches.Outline, window: float, is_wanted: bool
+) -> tuple[stretches.Outline | None, list[Gap]]:
+    with open_container(file) as container:
+        tracks = streams_of(container, "audio")
+        can_be_decoded = any(each.codec_context is not None for each in tracks)
+    if not (tracks and is_wanted):
+        return None, [UNHEARD] if tracks else []
+    if not can_be_decoded:
+        return None, [Gap("The sound track uses a codec that FFmpeg cannot decode.")]
+    track = stretches.outline(file, "audio", pictures.stretch_seconds, lead=window)
+    return track, list(track.gaps)
+
+
+def _survey_of_sound(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
+    found = sounds.survey(file, sampling, window)
+    return replace(found, gaps=[*found.gaps, UNSEEN])
 
 
 def read(file: BinaryIO, stretch: Stretch) -> Iterator[Moment | Gap]:
@@ -110,5 +140,6 @@ DECODER = Decoder(
         rb"|(.{4})?G(@[\0\x11]|[\0-\x08\x1f].|A[\0-\x08])[\x10-\x3f]"  # or transport stream
     ),
     accepts=lambda file: recording_kind(file) == "video",
-    decode={"image": Timeline(survey, read), "audio": sounds.TIMELINE},
+    decode={"image": Timeline(survey, read), "audio": Timeline(_survey_of_sound, sounds.read)},
+    with_sound=Timeline(partial(survey, hears=True), read),
 )

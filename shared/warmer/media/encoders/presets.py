@@ -4,6 +4,7 @@ from warmer.media.encoders.specs import NEURAL, EncoderSpec, encoder_for
 from warmer.media.errors import MediaError
 
 PHOTOS_MODEL = "google/siglip2-base-patch16-224"
+AUDIO_MODEL = "laion/clap-htsat-fused"
 
 LEAST_FITS = {PHOTOS_MODEL: (0.165, 0.25)}
 """By model: the cosine with a typed sentence that the best picture seldom reaches unless the thing
@@ -18,6 +19,11 @@ PRESETS: dict[str, dict[str, EncoderSpec]] = {
     },
     "photos": {"image": EncoderSpec(NEURAL, PHOTOS_MODEL)},
     "sounds": {"audio": EncoderSpec("sound_texture")},
+    "audio": {"audio": EncoderSpec(NEURAL, AUDIO_MODEL)},
+    "media": {
+        "image": EncoderSpec(NEURAL, PHOTOS_MODEL),
+        "audio": EncoderSpec(NEURAL, AUDIO_MODEL),
+    },
 }
 
 
@@ -30,6 +36,6 @@ def preset_encoders(preset: str, model: str | None = None) -> dict[str, EncoderS
     # A model gives one vector, so it can stand in only for a preset of one feature.
     taking_a_model = [name for name, features in PRESETS.items() if len(features) == 1]
     if preset not in taking_a_model:
-        choices = " or ".join(taking_a_model)
-        raise MediaError(f"The {preset} preset takes no model. Choose {choices}.")
+        choices = ", ".join(taking_a_model)
+        raise MediaError(f"The {preset} preset takes no model. Choose one of: {choices}.")
     return dict.fromkeys(PRESETS[preset], EncoderSpec(encoder_for(model), model))

@@ -33,7 +33,7 @@ _FAINT_SHARE = 1e-3  # and one with this share of the energy may be the codec's 
 _RHYTHM_FROM_HZ = (0.3, 1.5, 3, 6, 12, 25)
 _WEIGHT = 2  # of the calls, beside the texture
 
-_DIM = sound_texture.ENCODER.dim + len(_CENTRES_HZ) // 2 + len(_RHYTHM_FROM_HZ) + 3
+CALLS_DIM = len(_CENTRES_HZ) // 2 + len(_RHYTHM_FROM_HZ) + 3
 
 
 def sound_calls(sound: Sound) -> NDArray[np.float32]:
@@ -44,9 +44,18 @@ def sound_calls(sound: Sound) -> NDArray[np.float32]:
     power = power_as_recorded(sound)
     to_8_khz = np.zeros((len(power), FRAME // 2 + 1), np.float32)
     to_8_khz[:, : power.shape[1]] = power[:, : FRAME // 2 + 1]
-    calls, presence = _calls(*_bands(sound, power))
-    heard = _WEIGHT * presence * np.concatenate([_pitch(calls), _rhythm(calls)])
+    heard = _WEIGHT * _described(sound, power)
     return np.concatenate([sound_texture.statistics(to_8_khz), heard], dtype=np.float32)
+
+
+def calls_alone(sound: Sound) -> NDArray[np.float32]:
+    """Without the texture."""
+    return _described(sound, power_as_recorded(sound)).astype(np.float32)
+
+
+def _described(sound: Sound, power: Floats) -> Floats:
+    calls, presence = _calls(*_bands(sound, power))
+    return presence * np.concatenate([_pitch(calls), _rhythm(calls)])
 
 
 def _bands(sound: Sound, power: Floats) -> tuple[Floats, Floats]:
@@ -125,7 +134,7 @@ ENCODER = Encoder(
     name="sound_texture",
     revision=2,
     sense="audio",
-    dim=_DIM,
+    dim=sound_texture.ENCODER.dim + CALLS_DIM,
     distance="euclidean",
     encode=sound_calls,
     as_recorded=True,

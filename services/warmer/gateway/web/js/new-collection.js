@@ -18,7 +18,17 @@ const PRESETS = [
     "Pictures and video, by meaning",
     "Knows what a picture shows, and searches by text. The server needs the models extra, and first downloads 1.5 GB.",
   ],
-  ["sounds", "Sound", "Compares timbre and rhythm. Ready at once."],
+  ["sounds", "Sound, by timbre", "Compares timbre and rhythm. Ready at once."],
+  [
+    "audio",
+    "Sound, by meaning",
+    "Knows what makes a sound, and searches by text. The server needs the models extra, and first downloads 0.6 GB.",
+  ],
+  [
+    "media",
+    "Pictures, sound, and video with its sound",
+    "Searches what is seen and what is heard, also by text. The server needs the models extra, and first downloads 2.1 GB.",
+  ],
 ];
 
 /**

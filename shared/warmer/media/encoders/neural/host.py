@@ -149,6 +149,7 @@ def _ask(spec: EncoderSpec, device: str, method: str, *args: Any) -> Any:
     except ModuleNotFoundError as error:
         raise MediaError(
             f"The model {spec.model!r} needs {error.name}, which is not installed. "
-            'Run `pip install ".[models]"` in the checkout, or choose the classic preset.'
+            'Run `pip install ".[models]"` in the checkout, or choose the classic or '
+            "sounds preset."
         ) from None
     return getattr(load(spec, device), method)(*args)

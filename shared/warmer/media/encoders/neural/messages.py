@@ -1,12 +1,24 @@
 """What passes between a model's host and its child process."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
 
 from warmer.media.encoders.specs import EncoderInfo
 from warmer.media.signals import WINDOW_SECONDS, Samples
 
+
+class WithCalls(NamedTuple):
+    """The calls were found in the sound as it was recorded, which the model's process never has."""
+
+    samples: Samples
+    calls: NDArray[np.float32]
+
+
 # The bytes of an image file, or mono samples at the model's rate.
-ModelInput = bytes | Samples
+ModelInput = bytes | Samples | WithCalls
 
 
 @dataclass(frozen=True)
@@ -20,6 +32,7 @@ class ModelInfo:
     wanted_resolution: int
     window: float = WINDOW_SECONDS  # the seconds of sound that suit it
     precision: str | None = None  # on this device, which may lack the one that the feature records
+    takes_calls: bool = False
 
 
 class DeviceError(Exception):

@@ -14,16 +14,16 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from warmer.media.encoders.neural import devices, int8_layers
+from warmer.media.encoders.neural import clap, devices, int8_layers
 from warmer.media.encoders.neural.image_processors import (
     load_image_processor,
     wanted_side,
     without_cropping,
 )
-from warmer.media.encoders.neural.messages import DeviceError, ModelInfo, ModelInput
+from warmer.media.encoders.neural.messages import DeviceError, ModelInfo, ModelInput, WithCalls
 from warmer.media.encoders.neural.precisions import Abilities
 from warmer.media.encoders.neural.region_pooling import POOLINGS
-from warmer.media.encoders.neural.revisions import pin, with_side
+from warmer.media.encoders.neural.revisions import WITH_CALLS, pin, with_side
 from warmer.media.encoders.neural.sentences import UNRELATED
 from warmer.media.encoders.specs import NO_REGIONS, EncoderInfo, EncoderSpec
 from warmer.media.errors import MediaError
@@ -83,6 +83,8 @@ class NeuralEncoder:
             **source,
         )
         self._sense = _sense(model, spec)
+        # A feature that recorded a bare revision keeps the vectors that it has always had.
+        self._takes_calls = model.config.model_type == "clap" and side is None
         self._pooling = POOLINGS.get(model.config.model_type) if spec.regions else None
         if spec.regions and not self._pooling:
             raise MediaError(f"{NO_REGIONS}; {spec.model!r} is a {model.config.model_type} model.")
@@ -110,12 +112,13 @@ class NeuralEncoder:
         else:
             self._prepare = transformers.AutoFeatureExtractor.from_pretrained(spec.model, **source)
             self._resolution = self._wanted_resolution = self._prepare.sampling_rate
-            self.spec = spec
+            suffix = WITH_CALLS if self._takes_calls else ""
+            self.spec = replace(spec, revision=f"{spec.revision}{suffix}")
             trial = np.zeros(1, np.float32)
         (vector,) = self._run([self._tensors(trial)], [trial])
         if not np.isfinite(vector).all():
             raise MediaError(f"The checkpoint of {spec.model!r} lacks weights that it needs.")
-        self._dim = vector.shape[-1]
+        self._dim = (clap.with_calls(vector) if self._takes_calls else vector).shape[-1]
 
     def _place(self, wanted: str | None) -> str | None:
         """Puts the model on its device. Returns the precision for its feature to record."""
@@ -126,6 +129,7 @@ class NeuralEncoder:
             has_amx=devices.has_amx(self._device),
             reads_pictures=self._sense == "image",
             takes_int8=tower is not None,
+            is_clap=self._takes_calls,
         )
         recorded = abilities.to_record(wanted)
         self._precision = abilities.to_run(recorded)
@@ -140,7 +144,14 @@ class NeuralEncoder:
         encoder = EncoderInfo(self.spec, self._dim, "cosine", self._sense, self._reads_text)
         batch_size = devices.batch_size(self._device, self._sense)
         resolutions = self._resolution, self._wanted_resolution
-        return ModelInfo(encoder, self._device, batch_size, *resolutions, precision=self._precision)
+        return ModelInfo(
+            encoder,
+            self._device,
+            batch_size,
+            *resolutions,
+            precision=self._precision,
+            takes_calls=self._takes_calls,
+        )
 
     def encode(self, inputs: Sequence[ModelInput], batch_size: int) -> list[NDArray[np.float32]]:
         """At most `batch_size` inputs.
@@ -148,7 +159,7 @@ class NeuralEncoder:
         Rounding depends on the shape of a batch. So that a file's vector does not depend on its
         neighbours, only inputs of one shape share a batch, and a batch is always filled up.
         """
-        signals = [Image.open(io.BytesIO(x)) if isinstance(x, bytes) else x for x in inputs]
+        signals = list(map(_signal, inputs))
         tensors = [self._tensors(signal) for signal in signals]
         by_shape: dict[object, list[int]] = {}
         for at, entry in enumerate(tensors):
@@ -158,13 +169,16 @@ class NeuralEncoder:
             filled = members + members[:1] * (batch_size - len(members))
             rows = self._run([tensors[at] for at in filled], [signals[at] for at in filled])
             vectors.update(zip(members, rows, strict=False))
-        return [vectors[at] for at in range(len(inputs))]
+        return [
+            clap.with_calls(vectors[at], each.calls) if isinstance(each, WithCalls) else vectors[at]
+            for at, each in enumerate(inputs)
+        ]
 
     def encode_text(self, text: str) -> NDArray[np.float32]:
         """For pictures, less what all sentences share: see `sentences`."""
         (vector,) = self._sentences([text[:MAX_TEXT_CHARACTERS].encode(errors="replace").decode()])
         if self._sense != "image":
-            return vector
+            return clap.with_calls(vector) if self._takes_calls else vector
         if self._any_sentence is None:
             self._any_sentence = np.mean(self._sentences(UNRELATED), axis=0)
         return _unit_rows(torch.from_numpy(vector - self._any_sentence)[None])[0]
@@ -191,6 +205,8 @@ class NeuralEncoder:
         """One input at a time, since some extractors pad to, or choose among, their batch."""
         if self._sense == "image":
             return dict(self._prepare(images=[signal], return_tensors="pt", **self._options))
+        if self._takes_calls:
+            return clap.tensors(self._prepare, signal)
         # CLAP would crop a long sound at random, and convolutions fail on a very short one.
         rate = self._resolution
         samples = signal[: getattr(self._prepare, "nb_max_samples", None)]
@@ -224,6 +240,12 @@ class NeuralEncoder:
             heard = len(steps) * len(signal) // padded_to if padded_to else len(steps)
             rows.append(steps[: max(1, heard)].mean(0))
         return torch.stack(rows)
+
+
+def _signal(given: ModelInput) -> Any:
+    if isinstance(given, bytes):
+        return Image.open(io.BytesIO(given))
+    return given.samples if isinstance(given, WithCalls) else given
 
 
 def _sense(model: Any, spec: EncoderSpec) -> Sense:

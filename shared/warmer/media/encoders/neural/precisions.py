@@ -19,18 +19,23 @@ class Abilities:
     has_amx: bool
     reads_pictures: bool
     takes_int8: bool
+    is_clap: bool = False  # the one model of sound whose searches were measured in bfloat16
+
+    @property
+    def takes_bfloat16(self) -> bool:
+        return self.reads_pictures or self.is_clap
 
     def fastest(self) -> str:
         if self.on_cpu and self.takes_int8 and not (self.has_amx and self.has_bfloat16):
             return "int8"
-        return "bfloat16" if self.reads_pictures and self.has_bfloat16 else "float32"
+        return "bfloat16" if self.takes_bfloat16 and self.has_bfloat16 else "float32"
 
     def to_record(self, wanted: str | None) -> str | None:
         """It need not suit this machine, since others may do the encoding."""
         if wanted == "int8" and not self.takes_int8:
             raise MediaError("int8 needs a SigLIP model of a fixed resolution. Choose float32.")
-        if wanted == "bfloat16" and not self.reads_pictures:
-            raise MediaError("bfloat16 is only for models of pictures. Choose float32.")
+        if wanted == "bfloat16" and not self.takes_bfloat16:
+            raise MediaError("bfloat16 is only for models of pictures, and CLAP. Choose float32.")
         return self.fastest() if wanted == FASTEST else wanted
 
     def to_run(self, recorded: str | None) -> str:

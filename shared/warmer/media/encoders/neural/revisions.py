@@ -2,6 +2,7 @@
 
 A revision is a hub model's commit, or a digest of a folder's files. If the model gets pictures
 larger than `PICTURE_SIDE`, their side follows, as in "COMMIT@384px", since it changes the vectors.
+So does the way in which `clap` feeds a model and adds to its vectors, as in "COMMIT+calls".
 """
 
 import hashlib
@@ -16,11 +17,17 @@ from warmer.media.errors import MediaError
 from warmer.media.signals import PICTURE_SIDE
 
 MAX_PICTURE_SIDE = 2048
+WITH_CALLS = "+calls"
 _MODEL_SUFFIXES = {".json", ".safetensors", ".bin", ".model", ".txt"}
 
 
 def pin(spec: EncoderSpec) -> tuple[EncoderSpec, int | None]:
-    """The spec with the revision of its files alone, and the side of pictures if that is fixed."""
+    """The spec with the revision of its files alone, and the side of pictures if that is fixed.
+
+    The side is None for a new feature, and for one that has recorded `WITH_CALLS`.
+    """
+    if spec.revision and spec.revision.endswith(WITH_CALLS):
+        return _pin_files(replace(spec, revision=spec.revision.removesuffix(WITH_CALLS))), None
     sized = re.fullmatch(r"(.+)@([0-9]{1,9})px", spec.revision or "")
     if not sized:
         pinned = _pin_files(spec)

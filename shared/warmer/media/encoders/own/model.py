@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from warmer.media.child_process import ChildLostError
-from warmer.media.encoders.neural.messages import ModelInfo, ModelInput
+from warmer.media.encoders.neural.messages import ModelInfo, ModelInput, WithCalls
 from warmer.media.encoders.own import onnx_file
 from warmer.media.encoders.own.plugin import Plugin, load_entry_point
 from warmer.media.encoders.specs import ONNX, EncoderInfo, EncoderSpec
@@ -86,11 +86,11 @@ class OwnEncoder:
         return ModelInfo(encoder, "cpu", BATCH_SIZE, resolution, resolution, plugin.seconds)
 
     def encode(self, inputs: Sequence[ModelInput], batch_size: int) -> list[NDArray[np.float32]]:
-        pieces = (
-            [Image.open(io.BytesIO(each))] if isinstance(each, bytes) else self._windows(each)
-            for each in inputs
-        )
-        return [self._mean(self._plugin.encode, each) for each in pieces]
+        return [self._mean(self._plugin.encode, self._pieces(each)) for each in inputs]
+
+    def _pieces(self, given: ModelInput) -> Sequence[Any]:
+        assert not isinstance(given, WithCalls)
+        return [Image.open(io.BytesIO(given))] if isinstance(given, bytes) else self._windows(given)
 
     def encode_text(self, text: str) -> NDArray[np.float32]:
         assert self._plugin.encode_text
