@@ -76,7 +76,9 @@ class Replicas:
             async with asyncio.timeout(None) as deadline:
                 yield
         except TimeoutError:
-            raise httpx.ReadError("the replica has frozen") from None
+            if not deadline.expired():  # the call's own
+                raise
+            raise ConnectionAbortedError("the replica has frozen") from None
         finally:
             timer.cancel()
 

@@ -87,7 +87,7 @@ class Outlook:
         return Expected(precision, recall, total, Ranges(*ranges))
 
     def _runs(self, depth: int = 0) -> tuple[Ints, Floats, Floats]:
-        """Rising depths, this one among them; the items between them, and their chances by curve."""
+        """Rising depths with this one, the items between them, and their chances by each curve."""
         steps = np.geomspace(1, len(self.scores) + 1, _RUNS).round().astype(int) - 1
         depths = np.union1d(steps, [depth])
         items = np.diff(self.returned[depths])
@@ -176,7 +176,8 @@ def _matches(items: Floats, chances: Floats, rng: np.random.Generator) -> Ints:
     """
     mean, squares = chances @ items, np.square(chances) @ items
     trials = np.minimum(np.ceil(mean**2 / np.maximum(squares, 1e-300)), items.sum())
-    return rng.binomial(trials.astype(int), np.minimum(mean / np.maximum(trials, 1), 1))
+    drawn: Ints = rng.binomial(trials.astype(int), np.minimum(mean / np.maximum(trials, 1), 1))
+    return drawn
 
 
 def _range(value: float, draws: Floats) -> tuple[float, float]:
