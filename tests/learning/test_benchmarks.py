@@ -29,6 +29,12 @@ def data(tmp_path_factory):
     classes = np.arange(300) % 13 - 1
     vectors = texts[classes] + rng.normal(size=(300, 12))
     np.savez(folder / "texts.npz", vectors=vectors, classes=classes, texts=texts)
+    known = {}
+    for sense, items, kinds in ("image", 60, 3), ("audio", 12, 2):
+        known[f"{sense}_classes"] = classes = np.arange(items) % kinds
+        known[f"{sense}_texts"] = texts = np.random.default_rng(kinds).normal(size=(11, 12))
+        known[sense] = texts[classes] + vectors[:items] / 4
+    np.savez(folder / "senses.npz", **known)
     for index in range(48):
         (theme := folder / "photos" / str(index % 2)).mkdir(parents=True, exist_ok=True)
         pixels = rng.integers(128 + 100 * (index % 2), size=(16, 16, 3), dtype=np.uint8)
@@ -50,6 +56,7 @@ def data(tmp_path_factory):
         ("outcomes first texts.npz:absent --searches 2", "absent"),
         ("peers.suite items.npz:rare --users 2", "rare"),
         ("audit_coverage items.npz --searches 2 --repeats 1 --sizes 20", "a sample of 20"),
+        ("senses photos sounds senses.npz", "a pair"),
         ("input_costs --labels 20 40 --items 0", "qds"),
         ("papers.batch_time --labels 8 --runs 1", "kqbc"),
         ("papers.toy --runs 2 --plot plot.png", "bda"),

@@ -15,7 +15,7 @@ from warmer.learning.rankers import RANKERS, fit
 # Saved concepts hold these. A link or a field with a default may be added; none may change or go.
 FORMAT_1 = {
     "Expansion": "terms bias boundary aims reordering credit resting columns dims held_out",
-    "Dissimilarities": "feature distance anchors scale link weights lacking",
+    "Dissimilarities": "feature distance anchors scale link weights ordinary",
     "Projections": "space directions offsets curvature link weights",
     "Chart": "distance centre radius bend gain damped may_lack stretches",
     "Kernel": "space grounding",

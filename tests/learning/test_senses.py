@@ -13,6 +13,7 @@ from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
 from warmer.learning.evaluation.simulation import Answers, SimulatedUser, learning_curve
 from warmer.learning.gp.tuning import tune
 from warmer.learning.models import saving
+from warmer.learning.models.matching import matched_senses
 from warmer.learning.models.onnx_export import to_onnx
 from warmer.learning.near_copies import near_copies, possible_copies
 from warmer.learning.profile import Profile
@@ -23,7 +24,7 @@ from warmer.storage.indexes.points import PointMap
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 rankers = pytest.mark.parametrize("ranker", RANKERS)
 
-ITEMS, DIM = 600, 64
+ITEMS, DIM = 600, 128
 SENSES = {"audio": "audio", "image": "image"}
 COSINES = dict.fromkeys(SENSES, "cosine")
 FEATURES = [Feature(n, name, DIM, "cosine", sense=name) for n, name in enumerate(SENSES)]
@@ -32,16 +33,16 @@ SEEN = np.where(RECORDING, -1, np.arange(ITEMS) // 3 % 20)
 HEARD = np.where(PHOTO, -1, np.arange(ITEMS) // 30)
 KINDS = {"audio": HEARD, "image": SEEN}
 MEANS = dict(zip(SENSES, np.random.default_rng(1).normal(size=(2, 20, DIM)), strict=True))
+LEAST_FITS = {"audio": 0.55, "image": 0.27}
 
 
-def archive(distances=COSINES):
+def archive():
     """As with real models, the vectors of a sense have much in common, and pictures more so."""
     rng, vectors = np.random.default_rng(0), {}
     for name, common in {"audio": 0.5, "image": 1.5}.items():
         x = common + MEANS[name][KINDS[name]] + 0.7 * rng.normal(size=(ITEMS, DIM))
-        x = x if distances[name] in ("cosine", "euclidean") else np.maximum(x, 0)
         vectors[name] = (x * (KINDS[name] >= 0)[:, None]).astype(np.float32)
-    return Profile(distances, vectors, ITEMS, senses=SENSES)
+    return Profile(COSINES, vectors, ITEMS, senses=SENSES, least_fits=LEAST_FITS)
 
 
 PROFILE = archive()
@@ -49,6 +50,15 @@ PROFILE = archive()
 
 def rows(mask, most=None):
     return np.flatnonzero(mask)[:most]
+
+
+def sentence(**kinds):
+    """It is of the given kinds. As with real models, its cosines with pictures are the lower."""
+    rng, text = np.random.default_rng(2), {}
+    for name, noise in {"audio": 0.1, "image": 1.2}.items():
+        x = noise * rng.normal(size=DIM) + (MEANS[name][kinds[name]] if name in kinds else 0)
+        text[name] = (x - x.mean()).astype(np.float32)
+    return text
 
 
 def precision(scores, wanted):
@@ -91,6 +101,57 @@ def test_labels_on_videos_teach_which_sense_matters(sense):
     assert precision(model.score(PROFILE.sample), wanted) == 1
 
 
+@rankers
+@pytest.mark.parametrize("sense", SENSES)
+def test_a_sentence_that_fits_one_sense_finds_only_that(ranker, sense):
+    model, wanted = learn(ranker, PROFILE, text=sentence(**{sense: 4})), KINDS[sense] == 4
+    assert precision(model.score(PROFILE.sample), wanted) >= 0.9
+    assert set(matched_senses(model, SENSES, take(PROFILE.sample, wanted))) == {sense}
+
+
+def test_a_sentence_that_fits_both_senses_finds_the_pair_and_then_either():
+    model = learn("auto", PROFILE, text=sentence(image=4, audio=0))
+    scores, seen, heard = model.score(PROFILE.sample), SEEN == 4, HEARD == 0
+    assert precision(scores, seen & heard) == 1
+    assert precision(scores, seen | heard) >= 0.95
+    for sense, only in ("image", seen & ~heard), ("audio", heard & ~seen):
+        assert set(matched_senses(model, SENSES, take(PROFILE.sample, only))) == {sense}
+
+
+@pytest.mark.parametrize("sense", SENSES)
+def test_labels_teach_which_sense_a_sentence_meant(sense):
+    wanted, (other,) = KINDS[sense] == 4, SENSES.keys() - {sense}
+    unwanted = (KINDS[other] == 4) & ~wanted
+    text = sentence(image=4, audio=4)
+    model = learn("auto", PROFILE, rows(wanted & VIDEO, 3), rows(unwanted, 3), text=text)
+    assert precision(model.score(PROFILE.sample), wanted) == 1
+    prior = model.terms[0]
+    heights = dict(zip(prior.space, prior.weights.reshape(2, 2).sum(axis=1), strict=True))
+    assert heights[sense] > 2 * heights[other]
+
+
+def test_marking_photos_right_does_not_bury_the_recordings_that_a_sentence_fits():
+    model = learn("auto", PROFILE, rows(PHOTO & (SEEN == 4), 4), text=sentence(image=4, audio=0))
+    assert precision(model.score(PROFILE.sample), (SEEN == 4) | (HEARD == 0)) >= 0.9
+
+
+def test_a_sentence_finds_the_few_sounds_that_the_sample_has_missed():
+    profile = replace(PROFILE, sample=take(PROFILE.sample, HEARD != 0))
+    model = learn("auto", profile, text=sentence(image=4, audio=0))
+    assert precision(model.score(PROFILE.sample), (SEEN == 4) | (HEARD == 0)) >= 0.9
+    point_map = PointMap.fit(FEATURES, profile.sample)
+    points = point_map.points(PROFILE.sample)
+    found = [np.argsort(-points @ point_map.query(probe)[0])[:30] for probe in model.probes()]
+    assert np.isin(rows(HEARD == 0), found).all()
+
+
+@pytest.mark.parametrize("sampled", [0, 1, 2])
+def test_a_sentence_that_fits_only_the_one_recording_among_photos_finds_it(sampled):
+    few = take(PROFILE.sample, np.append(rows(PHOTO), rows(RECORDING)[::40][:2]))
+    profile = replace(PROFILE, sample=take(few, slice(200 + sampled)))
+    assert learn("auto", profile, text=sentence(audio=0)).score(few).argmax() == 200
+
+
 @pytest.mark.parametrize("recordings", [1, 2, 5])
 def test_a_few_recordings_among_photos_do_not_lead_a_search_for_photos(recordings):
     few = take(PROFILE.sample, np.append(rows(PHOTO), rows(RECORDING)[::40][:recordings]))
@@ -99,20 +160,15 @@ def test_a_few_recordings_among_photos_do_not_lead_a_search_for_photos(recording
 
 
 @rankers
-@pytest.mark.parametrize(
-    "distances", [("cosine", "cosine"), ("euclidean", "chi2"), ("cosine", "symmetric_kl")], ids=str
-)
-def test_a_saved_or_exported_concept_gives_the_same_scores(ranker, distances):
-    profile = archive(dict(zip(SENSES, distances, strict=True)))
-    text = {name: MEANS[name][0].clip(0).astype(np.float32) for name in SENSES}
-    model = learn(ranker, profile, [0, 1, 2], [40, 41, 42, 50], text=text)
-    wide = {name: x.astype(np.float64) for name, x in profile.sample.items()}
+def test_a_saved_or_exported_concept_gives_the_same_scores(ranker):
+    model = learn(ranker, PROFILE, [0, 1, 2], [40, 41, 42, 50], text=sentence(image=0, audio=0))
+    wide = {name: x.astype(np.float64) for name, x in PROFILE.sample.items()}
     scores = model.score(wide)
     assert np.isfinite(scores).all()
     assert all(np.isfinite(x).all() for probe in model.probes() for x in probe.direction.values())
     np.testing.assert_array_equal(saving.load(saving.dump(model)).score(wide), scores)
     session = onnxruntime.InferenceSession(to_onnx(model, 0.5, None))
-    np.testing.assert_allclose(session.run(None, dict(profile.sample))[0], scores, 1e-4, 1e-5)
+    np.testing.assert_allclose(session.run(None, dict(PROFILE.sample))[0], scores, 1e-4, 1e-5)
 
 
 @rankers

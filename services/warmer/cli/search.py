@@ -49,6 +49,8 @@ def _hit_columns(hits: Sequence[Hit]) -> dict[str, list[Any]]:
     }
     if any(hit.region for hit in hits):
         columns["region"] = [",".join(f"{x:.2g}" for x in hit.region or ()) for hit in hits]
+    if any(hit.matched for hit in hits):
+        columns["matched"] = [hit.matched or "" for hit in hits]
     for name in ("because", "duplicates"):
         if any(getattr(hit, name) for hit in hits):
             columns[name] = [", ".join(getattr(hit, name) or []) for hit in hits]

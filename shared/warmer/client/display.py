@@ -77,9 +77,11 @@ def figure(
         media = f"<small>{escape(str(error))}</small>"
     fields = "\n".join(f"{name}: {value}" for name, value in item.metadata.items())
     chance = getattr(item, "probability", None)
+    matched = getattr(item, "matched", None)
     return (
         f'<figure title="{escape(fields)}">{media or f"<small>{escape(fields)}</small>"}'
         f"<figcaption><span>{escape(item.id)}</span>"
+        f"{f'<i>{escape(matched)}</i>' if matched else ''}"
         f"{'' if chance is None else f'<b>{chance:.0%}</b>'}</figcaption></figure>"
     )
 

@@ -3,7 +3,8 @@
 A set of n items is `Vectors`: for each feature, an array of shape (n, dim). Row i of every array
 belongs to the same item. Vectors are as the user sent them; nothing has normalised them.
 
-Where a collection has several senses, an item that lacks one has zeros in that sense's features.
+Where a collection has several senses, an item that lacks one has zeros in that sense's features,
+which are all cosine features.
 """
 
 from collections.abc import Mapping, Sequence

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from warmer.backports import cached_property
 from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES, squared_norms
 from warmer.learning.space import Space, feature_columns, scale_and_clip, stretch
@@ -48,7 +49,7 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
 class DistanceTerm:
     """The basis functions link(d(x, anchor) / scale), where d is one feature's own distance.
 
-    If items may lack the feature, `lacking` is the distance of a pair in which one does.
+    If items may lack the feature, `ordinary` holds some random ones that have it.
     """
 
     feature: str
@@ -57,13 +58,22 @@ class DistanceTerm:
     scale: float
     link: str
     weights: Floats
-    lacking: float | None = None
+    ordinary: Floats | None = None
+
+    @cached_property
+    def lacking(self) -> Floats:
+        """For each anchor, the distance where it or the item lacks the feature: an ordinary one."""
+        assert self.ordinary is not None
+        pairwise, x = DISTANCES[self.distance].pairwise, self.ordinary.astype(np.float64)
+        to_anchors = pairwise(x, self.anchors.astype(np.float64)).mean(axis=0)
+        lacking: Floats = np.where(held(self.anchors), to_anchors, pairwise(x, x).mean())
+        return lacking
 
     def activations(self, vectors: Vectors) -> Floats:
         x = vectors[self.feature]
         distances = DISTANCES[self.distance].pairwise(x, self.anchors.astype(x.dtype, copy=False))
-        if self.lacking is not None:
-            distances[~held(x)] = distances[:, ~held(self.anchors)] = self.lacking
+        if self.ordinary is not None:
+            np.copyto(distances, self.lacking, where=~np.outer(held(x), held(self.anchors)))
         return LINKS[self.link](scale_and_clip(distances, self.scale))
 
 

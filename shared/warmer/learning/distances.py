@@ -39,7 +39,7 @@ class Distance(ABC):
 
     @abstractmethod
     def embed(self, x: Floats) -> Floats:
-        """Rows (n, dim) whose Euclidean geometry approximates this distance. Zeros stay zeros."""
+        """Rows (n, dim) whose Euclidean geometry approximates this distance."""
 
     def fault(self, x: Floats) -> tuple[int, str] | None:
         """The first row that this distance cannot measure, and why."""
@@ -58,7 +58,7 @@ class Distance(ABC):
 
 
 class Cosine(Distance):
-    """1 - cos(a, b)."""
+    """1 - cos(a, b). The zeros of an item that lacks a sense are embedded as zeros."""
 
     def pairwise(self, a: Floats, b: Floats) -> Floats:
         return np.maximum(1 - self.embed(a) @ self.embed(b).T, 0)
@@ -89,7 +89,7 @@ class Histogram(Distance):
     """
 
     def shares(self, x: Floats) -> Floats:
-        shares: Floats = x / np.maximum(x.sum(axis=1, keepdims=True), SHORTEST)
+        shares: Floats = x / x.sum(axis=1, keepdims=True)
         return shares
 
     def embed(self, x: Floats) -> Floats:

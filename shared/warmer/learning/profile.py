@@ -39,7 +39,8 @@ class Profile:
     differs from its neighbours, and may lack any feature.
 
     `senses` is empty unless the collection has several. It then names the sense of each feature
-    that an item may lack.
+    that an item may lack. `least_fits` has, for any feature, the cosine with a sentence that the
+    best item seldom reaches unless it matches.
     """
 
     distances: Mapping[str, str]
@@ -48,6 +49,7 @@ class Profile:
     between_neighbours: Mapping[str, Variation] = field(default_factory=dict)
     tuning: Tuning = field(default_factory=Tuning)
     senses: Mapping[str, str] = field(default_factory=dict)
+    least_fits: Mapping[str, float] = field(default_factory=dict)
     _derived: dict[Callable[..., Any], Any] = field(default_factory=dict, init=False, repr=False)
 
     def derive(self, derivation: Callable[["Profile"], T]) -> T:

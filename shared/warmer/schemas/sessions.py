@@ -176,10 +176,13 @@ class Hit(Item):
 
     `probability` is the chance that the item matches. It is null only for a concept or a batch that
     was stored before Warmer had probabilities.
+
+    `matched` says what a result of a search owes its place to, where there is a choice.
     """
 
     score: float
     probability: float | None = None
+    matched: Literal["image", "audio"] | None = None
     because: list[str] | None = None
     duplicates: list[str] | None = None
 

@@ -11,6 +11,7 @@ from warmer.engine.ranking.paging import next_page
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Vectors
 from warmer.learning.estimates.cutoffs import LEAST_PROBABILITY
+from warmer.learning.models.matching import matched_senses
 from warmer.schemas.sessions import Hit, Page, PageOptions
 
 EXAMPLES_NAMED = 3
@@ -54,6 +55,9 @@ def page(
     # The first page has the best items, so none is likelier.
     if not (cursor or ranking.recipe.positive) and ranking.recipe.knows_a_match:
         warnings += [NOTHING_MATCHES] if max(probabilities, default=1) < LEAST_PROBABILITY else []
+    if (senses := ranking.fitted.profile.senses) and ranking.recipe.knows_a_match:
+        matched = matched_senses(ranking.fitted.model, senses, vectors)
+        hits = [hit.model_copy(update={"matched": x}) for hit, x in zip(hits, matched, strict=True)]
     if options.explain and hits:
         _explain(view, hits, vectors)
     if folded:

@@ -3,7 +3,7 @@
 from bisect import bisect_left
 from collections.abc import Callable, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import blake2b
 
@@ -17,8 +17,16 @@ from warmer.engine.result_cache import ResultCache
 from warmer.learning import rankers
 from warmer.learning.arrays import Vectors, stack
 from warmer.learning.estimates.answers import Answer
-from warmer.learning.estimates.evidence import PICTURES, Evidence, Pictures, gather, with_least_fit
+from warmer.learning.estimates.evidence import (
+    PICTURES,
+    Evidence,
+    Pictures,
+    gather,
+    text_fit,
+    with_least_fit,
+)
 from warmer.learning.estimates.probabilities import Belief, believe
+from warmer.learning.gp.sense_fits import best_fitting
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.media.encoders.presets import LEAST_FITS
@@ -90,7 +98,14 @@ class Fitted:
 def _evidence(
     recipe: Recipe, profile: Profile, feedback: Feedback, model: Model, pictures: Pictures | None
 ) -> Evidence:
-    evidence, (feature, *others) = gather(profile, feedback, model, pictures), recipe.features
+    evidence = gather(profile, feedback, model, pictures)
+    if not feedback.text:
+        return evidence
+    if (fitting := best_fitting(profile, feedback.text)) is not profile:
+        text = {name: x for name, x in feedback.text.items() if name in fitting.distances}
+        profile, feedback = fitting, replace(feedback, text=text)
+        evidence = replace(evidence, text_fit=text_fit(profile, text))
+    feature, *others = (each for each in recipe.features if each.name in profile.distances)
     if others or not recipe.is_typed or feature.model not in LEAST_FITS:
         return evidence
     whole, region = LEAST_FITS[feature.model]
@@ -193,7 +208,9 @@ class Fitter:
             distances = {feature.name: feature.distance for feature in features}
             sample = reader(record.rows) if reader else self.stored_vectors(features, record.rows)
             learned = space.neighbours(features), space.tuning(features)
-            return Profile(distances, sample, record.item_count, *learned, senses_of(features))
+            least = {f.name: LEAST_FITS[f.model][0] for f in features if f.model in LEAST_FITS}
+            senses = senses_of(features)
+            return Profile(distances, sample, record.item_count, *learned, senses, least)
 
         size_bytes = SAMPLE_SIZE * BYTES_PER_NUMBER * sum(feature.dim for feature in features)
         return self.profiles.get((collection_id, revision, space_number), size_bytes, load)

@@ -1,7 +1,7 @@
 """A collection that is held in memory."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -25,6 +25,7 @@ class Dataset:
         distances: Mapping[str, str],
         seed: int = 0,
         senses: Mapping[str, str] | None = None,
+        least_fits: Mapping[str, float] | None = None,
     ) -> Self:
         """With the space that a server's job would learn. `seed` chooses the samples."""
         senses = senses or {}
@@ -36,4 +37,5 @@ class Dataset:
             if (variation := between_neighbours(distances[name], x[searched], name in senses))
         }
         sample = take(vectors, shuffled[:SAMPLE_SIZE])
-        return cls(vectors, Profile(distances, sample, count(vectors), learned, senses=senses))
+        profile = Profile(distances, sample, count(vectors), learned)
+        return cls(vectors, replace(profile, senses=senses, least_fits=least_fits or {}))

@@ -1,6 +1,6 @@
 """How much each feature counts in one search."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -8,8 +8,10 @@ from scipy.special import softmax
 
 from warmer.learning.arrays import Floats, Vectors, count, held, stack, take
 from warmer.learning.distances import squared_distances, squared_norms
-from warmer.learning.gp.kernel import NOISE, Kernel
+from warmer.learning.gp.kernel import NOISE, RIDGE, Kernel
 from warmer.learning.gp.learned_space import learned_space
+from warmer.learning.gp.sense_fits import NO_LEAD
+from warmer.learning.gp.text_prior import SensePrior, height_with
 from warmer.learning.profile import Profile
 from warmer.learning.space import coordinates
 
@@ -22,8 +24,21 @@ PRIOR_DEVIATION = 0.7
 STEPS = 4
 """Steps of Fisher scoring. With none, the weights stay where the collection put them."""
 
-LEADS = (1.0, 2.5, 7.0)
-"""The logarithms of how much more one sense may count than another. At the last it counts alone."""
+LEADS = (1.0, 2.5, 5.0, 10.0)
+"""The logarithms of the factors by which labels may raise one sense's weight."""
+
+LEAD_COST = 0.1
+"""The prior of such a factor falls by exp(LEAD_COST) for each unit of its logarithm."""
+
+DISPENSABLE = 3.0
+"""Taken off the logarithm of a sense's weight if some positive does without it."""
+
+NEGATIVE_NOISE = 1.0
+"""Negatives were shown for being near the positives in the sense that counted most. At full weight
+they would always speak for the other."""
+
+LEAST_MISFIT = 1.0
+"""Without it, a few negatives would be explained perfectly by a sense that they all lack."""
 
 
 def starting_kernel(
@@ -46,7 +61,7 @@ def starting_kernel(
 def fused_kernel(profile: Profile, positive: Vectors, negative: Vectors) -> Kernel:
     """The kernel over the features that `positive` holds, weighted as the labels suggest."""
     if len(profile.by_sense()) > 1:
-        return starting_kernel(profile, positive, _likeliest_leads(profile, positive, negative))
+        return fused_senses(profile, positive, negative, {})[0]
     start = starting_kernel(profile, positive)
     space, centring = start.space, start.centring
     weights = np.array([transform.gain**2 for transform in space.values()])
@@ -64,27 +79,42 @@ def _weighed(positive: Vectors, negative: Vectors) -> tuple[Vectors, Floats]:
     return stack(sets), np.repeat([1.0, 0.0], [count(each) for each in sets])
 
 
-def _likeliest_leads(profile: Profile, positive: Vectors, negative: Vectors) -> Floats:
-    """How much each sense counts, by the marginal likelihood of a few choices.
+def fused_senses(
+    profile: Profile, positive: Vectors, negative: Vectors, text: Mapping[str, Floats]
+) -> tuple[Kernel, Floats]:
+    """The likeliest of a few choices of how much each sense counts, and the leads that it adds.
 
     A sense may say nothing at all of what is wanted, so these go much further than `_likeliest`.
     """
     parts = profile.by_sense()
-    is_shown = np.array([any(held(positive[n]).any() for n in part.distances) for part in parts])
-    start: Floats = LEADS[-1] * is_shown
-    if is_shown.sum() < 2 or count(positive) + count(negative) <= 2:
-        return start
+    prior = SensePrior.of(profile, text) if text else None
+    has = np.array([np.any([held(positive[n]) for n in part.distances], 0) for part in parts])
+    start = (prior.leads if prior else 0) - DISPENSABLE * ~has.all(axis=1)
+    if count(positive):  # a sense that none of them has would only blur what they have in common
+        start = np.where(has.any(axis=1), start, -np.inf)
+
+    def kernel(taught: Floats) -> Kernel:
+        leads = start + taught
+        return starting_kernel(profile, positive, np.maximum(leads - leads.max(), NO_LEAD))
+
+    choices = [np.zeros(len(parts)), *(lead * one for one in np.eye(len(parts)) for lead in LEADS)]
+    if count(positive) + count(negative) <= 2 or not (prior or np.isfinite(start).sum() > 1):
+        return kernel(choices[0]), choices[0]
     labelled, targets = _weighed(positive, negative)
+    noise = np.diag(np.where(targets, RIDGE, NEGATIVE_NOISE))
+    expected = prior.basis.activations(labelled) if prior else 0
 
-    def likelihood(leads: Floats) -> float:
-        kernel = starting_kernel(profile, positive, leads)
-        gram = kernel.gram(coordinates(kernel.space, labelled).astype(np.float64))
-        gram += NOISE * np.eye(len(gram))
-        misfit = targets @ np.linalg.solve(gram, targets)
-        return -float(len(gram) * np.log(misfit) + np.linalg.slogdet(gram)[1]) / 2
+    def merit(taught: Floats) -> float:
+        tried, left = kernel(taught), targets
+        if prior:
+            left = targets - expected @ prior.term(height_with(count(positive)), taught).weights
+        gram = tried.gram(coordinates(tried.space, labelled).astype(np.float64)) + noise
+        misfit = left @ np.linalg.solve(gram, left) + LEAST_MISFIT
+        likelihood = -(len(gram) * np.log(misfit) + np.linalg.slogdet(gram)[1]) / 2
+        return float(likelihood - LEAD_COST * taught.max())
 
-    others = [start + lead * one for one in np.eye(len(parts))[is_shown] for lead in LEADS]
-    return max([start, *others], key=likelihood)
+    best = max(choices, key=merit)
+    return kernel(best), best
 
 
 def _likeliest(blocks: list[Floats], targets: Floats, prior: Floats, centring: float) -> Floats:

@@ -44,6 +44,9 @@ class BasisModel:
 
     def score(self, vectors: Vectors) -> Floats:
         scores = np.full(count(vectors), self.bias, np.result_type(*vectors.values()))
+        if len(vectors) < len(self.dims):
+            zeros = {n: np.zeros((len(scores), dim), scores.dtype) for n, dim in self.dims.items()}
+            vectors = {**zeros, **vectors}
         for term in self.terms:
             scores += term.activations(vectors) @ term.weights.astype(scores.dtype, copy=False)
         return scores

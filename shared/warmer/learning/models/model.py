@@ -70,7 +70,8 @@ class Model(Protocol):
     def score(self, vectors: Vectors) -> Floats:
         """Scores (n,), higher is better; each depends on its own item alone.
 
-        The work is done in the precision of the input, float32 or float64.
+        The work is done in the precision of the input, float32 or float64. The features of a sense
+        that all the items lack may be left out.
         """
 
     def probes(self) -> list[Probe]:

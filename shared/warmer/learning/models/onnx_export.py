@@ -52,9 +52,6 @@ class _Graph:
         """1 for an item that has the feature, and 0 for one that lacks it: (n, 1)."""
         return self("Sign", self.squared_norms(x))
 
-    def shares(self, x: str) -> str:
-        return self("Div", x, self("Max", self.total(x), SHORTEST))
-
     def scale_and_clip(self, x: str, unit: float) -> str:
         return self("Div", self("Max", self("Min", x, clip_limit(unit)), -clip_limit(unit)), unit)
 
@@ -145,7 +142,7 @@ def _embed(g: _Graph, distance: str, x: str) -> str:
         return x
     if distance == "cosine":
         return g("Div", x, g("Max", g("Sqrt", g.squared_norms(x)), SHORTEST))
-    return g("Sqrt", g.shares(x))
+    return g("Sqrt", g("Div", x, g.total(x)))
 
 
 def _coordinates(g: _Graph, transform: FeatureTransform, x: str) -> str:
@@ -185,7 +182,7 @@ def _projections(g: _Graph, term: ProjectionTerm, inputs: dict[str, str]) -> str
 
 def _distances(g: _Graph, term: DistanceTerm, x: str) -> str:
     distances = _pairwise(g, term, x)
-    if term.lacking is None:
+    if term.ordinary is None:
         return distances
     are_held = g("Mul", g.held(x), held(term.anchors).astype(np.float64))
     return g("Add", g("Mul", g("Sub", distances, term.lacking), are_held), term.lacking)
@@ -201,7 +198,7 @@ def _pairwise(g: _Graph, term: DistanceTerm, x: str) -> str:
         x, anchors = g("Sub", x, origin), anchors - origin
         own = g("Add", g.squared_norms(x), (anchors**2).sum(axis=1))
         return g("Sqrt", g("Max", g("Sub", own, g("MatMul", x, 2 * anchors.T)), 0.0))
-    p, q = g.shares(x), anchors / np.maximum(anchors.sum(axis=1, keepdims=True), SHORTEST)
+    p, q = g("Div", x, g.total(x)), anchors / anchors.sum(axis=1, keepdims=True)
     if term.distance == "chi2":
         p = g("Unsqueeze", p, g.constant([1], np.int64))
         gaps, sums = g("Sub", p, q), g("Max", g("Add", p, q), 1e-300)

@@ -134,7 +134,7 @@ def _pulls(term: DistanceTerm, members: Vectors) -> Floats:
     distance = DISTANCES[term.distance]
     x, anchors = members[term.feature].astype(np.float64), term.anchors.astype(np.float64)
     weights = term.weights
-    if term.lacking is not None:
+    if term.ordinary is not None:
         x, weights = x[held(x)], weights * held(anchors)
     if not len(x):
         return np.zeros(len(anchors))

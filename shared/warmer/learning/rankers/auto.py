@@ -10,7 +10,7 @@ import numpy as np
 from warmer.learning.arrays import Floats, count, stack, take
 from warmer.learning.basis_functions import ProjectionTerm, radial_term
 from warmer.learning.distances import squared_norms
-from warmer.learning.gp.fusion import fused_kernel
+from warmer.learning.gp.fusion import fused_kernel, fused_senses
 from warmer.learning.gp.kernel import RIDGE, Kernel
 from warmer.learning.gp.low_rank import MOST_IN_FULL, BoundedRegression, LowRankPart
 from warmer.learning.gp.smoothing import Smoothing
@@ -18,7 +18,7 @@ from warmer.learning.gp.text_prior import text_prior
 from warmer.learning.gp.trend import Trend
 from warmer.learning.gp.tuning import with_known_kinds
 from warmer.learning.models.basis_model import BasisModel
-from warmer.learning.models.model import Feedback, RankerParameters
+from warmer.learning.models.model import Feedback, Probe, RankerParameters
 from warmer.learning.models.probes import clusters, leader_probes, slope_probe
 from warmer.learning.profile import Profile
 from warmer.learning.rankers.examples import example_weights, examples
@@ -49,7 +49,11 @@ FURTHER, MOST_NORMALISATION = 5.0, 0.999
 def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> BasisModel:
     """Fits 1 at the positives and 0 at the negatives, less what the text already says of them."""
     positive, negative = examples(profile, feedback, [feedback.query])
-    kernel = fused_kernel(profile, positive, negative)
+    taught: Floats | float = 0.0
+    if len(profile.by_sense()) > 1:
+        kernel, taught = fused_senses(profile, positive, negative, feedback.text)
+    else:
+        kernel = fused_kernel(profile, positive, negative)
     labelled, p = stack([positive, negative]), count(positive)
     # With no negative, scores fall with distance. A low-rank part cannot ensure that.
     if is_one_sided := 0 < p <= MOST_IN_FULL and not count(negative):
@@ -58,7 +62,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     expected: Floats = np.zeros(len(z))
     terms, probes = [], []
     if feedback.text:
-        prior, favourites = text_prior(profile, feedback.text, p)
+        prior, favourites = text_prior(profile, feedback.text, p, taught=taught)
         terms.append(prior)
         # A query alone may lack the text's features.
         if prior.space.keys() <= labelled.keys():
@@ -117,6 +121,8 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
             probes += leader_probes(readable, kernel, stack([some, profile.sample]))
     if feedback.text and len(favourites):
         probes.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
+        # The sample's favourites may all owe their places to one sense.
+        probes += [Probe({n: x}, {}) for n, x in feedback.text.items() if n in profile.senses]
     return BasisModel(
         tuple(terms),
         bias,

@@ -9,7 +9,7 @@ from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import nearest_probe
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import published
-from warmer.learning.rankers.examples import example_weights, examples
+from warmer.learning.rankers.examples import example_weights
 from warmer.learning.space import coordinates
 
 REGULARISATION = 0.1
@@ -21,7 +21,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     It works on the embedded features side by side. With no negative there is no such subspace,
     and the plain distance ranks.
     """
-    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    positive, negative = published.all_examples(profile, feedback)
     space = published.space_of(profile, positive)
     x, y = (coordinates(space, each).astype(np.float64) for each in (positive, negative))
     counts = example_weights(feedback, positive)

@@ -1,18 +1,39 @@
 """What the published rankers share. Their papers know no text, so it is one more example."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors, count, take
+from warmer.learning.arrays import Floats, Vectors, count, held, take
 from warmer.learning.basis_functions import DistanceTerm
 from warmer.learning.distances import DISTANCES
+from warmer.learning.gp.sense_fits import sentence_leads
 from warmer.learning.models.basis_model import BasisModel
+from warmer.learning.models.model import Feedback
 from warmer.learning.profile import Profile
+from warmer.learning.rankers.examples import examples
 from warmer.learning.space import Space, centred_space, without_outliers
 
 MATCHING_SHARE = 0.02
 """The share of a collection that is taken to match until there are negatives."""
+
+ORDINARY = 32
+"""So many random items stand in for one that lacks a sense."""
+
+MOST_BEHIND = 0.7
+"""As an example, a sentence lacks any sense that is further behind in `sentence_leads`."""
+
+
+def all_examples(profile: Profile, feedback: Feedback) -> tuple[Vectors, Vectors]:
+    """The positives followed by the query and the text, and the negatives."""
+    text = feedback.text
+    if text and profile.senses:
+        leads = sentence_leads(profile, text)
+        parts = compress(profile.by_sense(), leads < leads.max() - MOST_BEHIND)
+        unfit = {name for part in parts for name in part.distances}
+        text = {name: x for name, x in text.items() if name not in unfit}
+    return examples(profile, feedback, [feedback.query, text])
 
 
 def typical_distances(profile: Profile) -> dict[str, float]:
@@ -33,10 +54,12 @@ def typical_distances(profile: Profile) -> dict[str, float]:
 def distance_term(
     profile: Profile, name: str, anchors: Floats, scale: float, link: str
 ) -> DistanceTerm:
-    """With weights of 1. An item that lacks the feature is at the typical distance from all."""
-    lacking = profile.derive(typical_distances)[name] if name in profile.senses else None
+    """With weights of 1."""
+    ordinary = None
+    if name in profile.senses and len(rows := np.flatnonzero(held(profile.sample[name]))):
+        ordinary = profile.sample[name][rows[:ORDINARY]]
     weights = np.ones(len(anchors))
-    return DistanceTerm(name, profile.distances[name], anchors, scale, link, weights, lacking)
+    return DistanceTerm(name, profile.distances[name], anchors, scale, link, weights, ordinary)
 
 
 def space_of(profile: Profile, vectors: Vectors) -> Space:

@@ -12,7 +12,7 @@ from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import dissimilarity_probes
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import published
-from warmer.learning.rankers.examples import example_weights, examples
+from warmer.learning.rankers.examples import example_weights
 
 C = 10.0
 MOST_COORDINATES = 2048
@@ -31,7 +31,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     If the positives would give more than `MOST_COORDINATES`, only some of them serve as
     prototypes, to which distances are taken. The SVM still learns from every label.
     """
-    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    positive, negative = published.all_examples(profile, feedback)
     scales = profile.derive(published.typical_distances)
     p, counts = count(positive), example_weights(feedback, positive)
     m = min(p, MOST_COORDINATES // len(positive))

@@ -9,7 +9,7 @@ from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import nearest_probe
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import published
-from warmer.learning.rankers.examples import example_weights, examples
+from warmer.learning.rankers.examples import example_weights
 from warmer.learning.space import coordinates
 
 ALPHA, BETA, GAMMA = 1.0, 0.75, 0.15
@@ -21,7 +21,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     The weights are scaled to sum to 1, which changes no cosine ranking and makes the point mean
     something under the other distances.
     """
-    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    positive, negative = published.all_examples(profile, feedback)
     space = published.space_of(profile, positive)
     x, y = coordinates(space, positive), coordinates(space, negative)
     sizes = np.array([count(feedback.positive), len(x) - count(feedback.positive), len(y)])

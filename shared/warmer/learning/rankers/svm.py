@@ -10,7 +10,7 @@ from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import dissimilarity_probes
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import published
-from warmer.learning.rankers.examples import example_weights, examples
+from warmer.learning.rankers.examples import example_weights
 
 C = 10.0
 WIDTH = 0.5
@@ -25,7 +25,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     Several features' kernels are averaged. With no negative, the score is the mean kernel to the
     positives, with a tail that keeps far items in order.
     """
-    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    positive, negative = published.all_examples(profile, feedback)
     labelled, p = stack([positive, negative]), count(positive)
     typical = profile.derive(published.typical_distances)
     kernels, link = [], "gaussian" if count(negative) else "gaussian_tail"

@@ -56,10 +56,9 @@ class PointMap:
             embedded = DISTANCES[feature.distance].embed(widened(vectors[feature.name]))
             np.subtract(embedded, centre, out=block)
             block /= scale
-            points[:, start + feature.dim] = LENGTH_WEIGHT * np.einsum("ij,ij->i", block, block)
             if feature.name in senses:
-                ordinary = np.append(np.zeros(feature.dim), LENGTH_WEIGHT)
-                points[~held(embedded), start : start + feature.dim + 1] = ordinary
+                block[~held(embedded)] = 0
+            points[:, start + feature.dim] = LENGTH_WEIGHT * np.einsum("ij,ij->i", block, block)
             start += feature.dim + 1
         return points
 
