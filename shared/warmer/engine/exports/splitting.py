@@ -20,7 +20,7 @@ from warmer.learning.arrays import Ints
 from warmer.learning.near_copies import possible_copies
 from warmer.schemas import limits
 from warmer.schemas.problems import Invalid
-from warmer.storage.features import Feature
+from warmer.storage.features import Feature, senses_of
 from warmer.storage.hashes import short_hash
 
 BURST_SECONDS = 10
@@ -65,7 +65,8 @@ def _groups(rows: Sequence[Row], features: Sequence[Feature]) -> Ints:
         vectors = {
             f.name: np.array([rows[at][VECTORS + f.name] for at in wholes]) for f in features
         }
-        pairs += wholes[possible_copies({f.name: f.distance for f in features}, vectors)].tolist()
+        distances = {f.name: f.distance for f in features}
+        pairs += wholes[possible_copies(distances, vectors, senses_of(features))].tolist()
     links = coo_array((np.ones(len(pairs)), np.transpose(pairs)), shape=(len(rows), len(rows)))
     return np.asarray(connected_components(links, directed=False)[1])
 

@@ -6,8 +6,8 @@ from warmer.media.errors import MediaError
 PHOTOS_MODEL = "google/siglip2-base-patch16-224"
 AUDIO_MODEL = "laion/clap-htsat-fused"
 
-LEAST_FITS = {PHOTOS_MODEL: (0.165, 0.25)}
-"""By model: the cosine with a typed sentence that the best picture seldom reaches unless the thing
+LEAST_FITS = {PHOTOS_MODEL: (0.165, 0.25), AUDIO_MODEL: (0.4, 0.4)}
+"""By model: the cosine with a typed sentence that the best item seldom reaches unless the thing
 is there, and the same for the best region. docs/results/quality.md has the measurement."""
 
 PRESETS: dict[str, dict[str, EncoderSpec]] = {
