@@ -49,7 +49,7 @@ def test_scores_are_the_posterior_mean_of_the_kernel_and_the_trend(monkeypatch):
     positive, negative = RIGHT[:4], WRONG[:9]
     kernel = fused_kernel(HARD.profile, take(HARD.vectors, positive), take(HARD.vectors, negative))
     gram = kernel.gram(coordinates(kernel.space, HARD.vectors).astype(np.float64))
-    gram += Trend.beside(kernel, HARD.profile).gram(HARD.vectors)
+    gram += Trend.beside(kernel, HARD.profile, HARD.vectors).gram()
     rows, ridges = np.concatenate([positive, negative]), RIDGE * np.repeat([1, 9 / (4 + 3)], [4, 9])
     weights = np.linalg.solve(gram[np.ix_(rows, rows)] + np.diag(ridges), CLASSES[rows] == 0)
     scores = learn(HARD, positive, negative).score(HARD.vectors)

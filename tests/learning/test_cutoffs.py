@@ -64,6 +64,13 @@ def test_ranges_are_those_of_the_binomial_when_the_curve_is_sure():
     assert ranges.matches == pytest.approx(10 + total.cumsum().searchsorted([0.05, 0.95]), abs=1)
 
 
+def test_ranges_are_those_of_the_sum_when_the_items_have_unlike_chances():
+    chances = np.repeat([0.99, 0.9, 0.5, 0.05, 0.001], [60, 30, 20, 100, 2000])
+    exact = np.random.default_rng(0).binomial(1, chances, (4000, len(chances))).sum(axis=1)
+    bounds = outlook(0, chances).expected(0).range.matches
+    assert bounds == pytest.approx(np.quantile(exact, [0.05, 0.95]), abs=1.5)
+
+
 def test_doubt_about_the_curve_widens_the_ranges():
     sure, unsure = (outlook(10, [0.02] * 1000, doubt=x).expected(0).range for x in (0, 2))
     assert unsure.recall[0] < sure.recall[0] < sure.recall[1] < unsure.recall[1]

@@ -13,7 +13,7 @@ import numpy as np
 from warmer.backports import cached_property
 from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES, squared_norms
-from warmer.learning.space import Space, feature_columns, scale_and_clip, stretch
+from warmer.learning.space import Sized, Space, feature_columns, scale_and_clip, stretch
 
 TAIL = 1e-4
 """The height of `_exp_tail`'s logarithm: far above rounding, and far below any match's score."""
@@ -96,11 +96,14 @@ class ProjectionTerm:
         directions = self.directions.astype(precision, copy=False)
         h, factors = self.offsets.astype(precision), stretch(self.space, vectors)
         for name, block in feature_columns(self.space).items():
-            products, squares = self.space[name].project(vectors[name], directions[:, block])
+            transform = self.space[name]
+            sizes = vectors.sizes(name, transform) if isinstance(vectors, Sized) else None
+            products, squares = transform.project(vectors[name], directions[:, block], sizes)
             if factors is not None:
                 products *= factors[:, None]
                 squares *= factors**2
-            products -= self.curvature * squares[:, None]
+            if self.curvature:
+                products -= self.curvature * squares[:, None]
             products += h
             h = products
         return LINKS[self.link](h)

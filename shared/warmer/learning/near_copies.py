@@ -54,7 +54,8 @@ def near_copies(profile: Profile, a: Vectors, b: Vectors) -> Bools:
 
 def _alike(profile: Profile, a: Vectors, b: Vectors) -> Bools:
     space, limit = profile.derive(centred_space), profile.derive(_sure_limit)
-    return squared_distances(coordinates(space, a), coordinates(space, b)) <= limit
+    z = coordinates(space, a)  # a product of an array with itself takes half the time
+    return squared_distances(z, z if b is a else coordinates(space, b)) <= limit
 
 
 def _sure_limit(profile: Profile) -> float:

@@ -1,12 +1,13 @@
 """Coordinates in which a collection is centred and has unit spread, whatever its features."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import dataclass
 from itertools import accumulate
 
 import numpy as np
+from xxhash import xxh3_128_digest
 
-from warmer.learning.arrays import Floats, Vectors, held
+from warmer.learning.arrays import Floats, Vectors, held, take
 from warmer.learning.distances import DISTANCES, SHORTEST, squared_norms
 from warmer.learning.profile import Profile
 
@@ -93,33 +94,66 @@ class FeatureTransform:
         v *= self.scale_factor(squared_norms(v))[:, None]
         return v
 
-    def project(self, x: Floats, directions: Floats) -> tuple[Floats, Floats]:
-        """z @ directions.T and |z|^2, by one matrix product, where z is `apply(x)`."""
-        m = len(directions)
-        if self.damped_axes is None:
-            products, squares = self._products(x, directions)
-        else:
-            axes = self.damped_axes.astype(directions.dtype, copy=False)
-            products, squares = self._products(x, np.vstack([self.damp(directions), axes]))
-            squares -= (2 - squared_norms(axes)) @ np.square(products[m:], out=products[m:])
-        factors = self.scale_factor(np.maximum(squares, 0, out=squares))
-        products[:m] *= factors
-        return products[:m].T, squares * factors**2
+    def sizes(self, x: Floats) -> Floats:
+        """(2, n): the factor that embeds and scales each item, and its |v|^2.
 
-    def _products(self, x: Floats, rows: Floats) -> tuple[Floats, Floats]:
-        """rows @ u.T and |u|^2. Cosine features, the usual kind, get them without a copy of x."""
-        if self.distance != "cosine" or self.radius < SAFE_RADIUS:
-            u = self.offsets(x)
-            return rows @ u.T, squared_norms(u)
-        centre = self.centre.astype(x.dtype, copy=False) / self.radius
-        products = np.concatenate([rows, centre[None]]) @ x.T
-        lengths = np.sqrt(squared_norms(x))
-        products *= 1 / (self.radius * np.maximum(lengths, SHORTEST))
-        squares = self.radius**-2 + centre @ centre - 2 * products[-1]
-        products[:-1] -= (rows @ centre)[:, None]
-        if self.may_lack:
-            products[:, lengths == 0] = squares[lengths == 0] = 0
-        return products[:-1], squares
+        They are most of the work of `project` for a few directions, and depend only on `shape`.
+        """
+        return self._sizes(x if self._is_direct else self.offsets(x))
+
+    @property
+    def shape(self) -> Hashable:
+        """Equal for transforms that differ only in the third step."""
+        arrays = self.centre, self.centre if self.damped_axes is None else self.damped_axes
+        digests = (xxh3_128_digest(np.ascontiguousarray(each).data) for each in arrays)
+        return self.distance, self.radius, self.may_lack, *digests
+
+    def project(
+        self, x: Floats, directions: Floats, sizes: Floats | None = None
+    ) -> tuple[Floats, Floats]:
+        """z @ directions.T and |z|^2, where z is `apply(x)`, without making z."""
+        base = x if self._is_direct else self.offsets(x)
+        scales, squares = self._sizes(base) if sizes is None else sizes.astype(x.dtype, copy=False)
+        factors = self.scale_factor(squares)
+        products = self._products(base, scales, self.damp(directions))
+        products *= factors
+        return products.T, squares * factors**2
+
+    @property
+    def _is_direct(self) -> bool:
+        """Cosine features, the usual kind, are multiplied as they are stored, with no copy."""
+        return self.distance == "cosine" and self.radius >= SAFE_RADIUS
+
+    def _products(self, base: Floats, scales: Floats, rows: Floats) -> Floats:
+        """rows @ u.T. `base` is x if the transform `_is_direct`, and else u."""
+        products: Floats = rows @ base.T
+        if self._is_direct:
+            products *= scales
+            products -= (rows @ self.centre.astype(base.dtype) / self.radius)[:, None]
+            if self.may_lack:
+                products[:, scales == 0] = 0
+        return products
+
+    def _sizes(self, base: Floats) -> Floats:
+        squares = squared_norms(base)
+        scales = np.ones_like(squares)
+        if self._is_direct:
+            is_held, centre = squares > 0, self.centre.astype(base.dtype) / self.radius
+            scales = is_held / (self.radius * np.maximum(np.sqrt(squares), SHORTEST))
+            squares = is_held * (self.radius**-2 + centre @ centre) - 2 * scales * (base @ centre)
+        if self.damped_axes is not None:
+            axes = self.damped_axes.astype(base.dtype, copy=False)
+            along = self._products(base, scales, axes)
+            squares -= (2 - squared_norms(axes)) @ np.square(along, out=along)
+        return np.stack([scales, np.maximum(squares, 0)])
+
+
+class Sized(dict[str, Floats]):
+    """`Vectors` that are scored again and again, so that someone keeps their `sizes`."""
+
+    def __init__(self, vectors: Vectors, sizes: Callable[[str, FeatureTransform], Floats]) -> None:
+        super().__init__(vectors)
+        self.sizes = sizes
 
 
 Space = Mapping[str, FeatureTransform]
@@ -173,6 +207,22 @@ def _centred(profile: Profile, name: str) -> FeatureTransform:
     radii = radii[radii > max(1e-7 * float(np.abs(centre).max()), 1e-30)]
     radius = float(np.median(radii)) if len(radii) else 1.0
     return FeatureTransform(distance, centre, radius, may_lack=may_lack, stretches=may_lack)
+
+
+def sized_sample(profile: Profile, size: int) -> Vectors:
+    """The first items of the profile's sample, for a model of that profile to score."""
+    vectors, kept = take(profile.sample, slice(size)), profile.derive(_kept_sizes)
+
+    def sizes(name: str, transform: FeatureTransform) -> Floats:
+        if (key := (name, size, transform.shape)) not in kept:
+            kept[key] = transform.sizes(vectors[name])
+        return kept[key]
+
+    return Sized(vectors, sizes)
+
+
+def _kept_sizes(profile: Profile) -> dict[Hashable, Floats]:
+    return {}
 
 
 def without_outliers(distance: str, x: Floats) -> Floats:

@@ -22,7 +22,6 @@ from warmer.learning.estimates.evidence import (
     Evidence,
     Pictures,
     gather,
-    text_fit,
     with_least_fit,
 )
 from warmer.learning.estimates.probabilities import Belief, believe
@@ -104,7 +103,6 @@ def _evidence(
     if (fitting := best_fitting(profile, feedback.text)) is not profile:
         text = {name: x for name, x in feedback.text.items() if name in fitting.distances}
         profile, feedback = fitting, replace(feedback, text=text)
-        evidence = replace(evidence, text_fit=text_fit(profile, text))
     feature, *others = (each for each in recipe.features if each.name in profile.distances)
     if others or not recipe.is_typed or feature.model not in LEAST_FITS:
         return evidence

@@ -9,11 +9,12 @@ from scipy.special import expit
 from warmer.backports import cached_property
 from warmer.learning.arrays import Floats, Vectors, count, take
 from warmer.learning.distances import DISTANCES
+from warmer.learning.gp import sense_fits
 from warmer.learning.gp.fusion import starting_kernel
 from warmer.learning.models.model import Feedback, Model
 from warmer.learning.profile import Profile
 from warmer.learning.rankers.examples import examples
-from warmer.learning.space import coordinates
+from warmer.learning.space import coordinates, sized_sample
 
 SAMPLE = 384
 """How many items of the profile are scored. More made rounds slower and no estimate better."""
@@ -136,7 +137,7 @@ def gather(
     if pictures:
         sample = _scores(model, pictures.vectors).reshape(pictures.count, -1).max(axis=1)
     else:
-        sample = _scores(model, take(profile.sample, slice(SAMPLE)))
+        sample = _scores(model, sized_sample(profile, SAMPLE))
     sample = sample if len(sample) else np.zeros(1)
     centre = centre_of(sample)
     if model.held_out:
@@ -172,12 +173,13 @@ def variety_of(profile: Profile, positive: Vectors) -> tuple[float, ...]:
 
 def text_fit(profile: Profile, text: Mapping[str, Floats]) -> tuple[float, float, float] | None:
     """A model scores by how an item compares with the others, so its best may still fit badly."""
+    if text and profile.senses:  # the sentence is judged where it fits best
+        profile = sense_fits.best_fitting(profile, text)
+        text = {name: x for name, x in text.items() if name in profile.distances}
     if not (text and count(profile.sample)):
         return None
-    embed = DISTANCES["cosine"].embed
-    cosines = np.nan_to_num(
-        np.mean([embed(profile.sample[name]) @ embed(x[None])[0] for name, x in text.items()], 0)
-    )
+    each = [sense_fits.cosines(profile.sample[name], x) for name, x in text.items()]
+    cosines = np.nan_to_num(np.mean(each, 0))
     return float(np.median(cosines)), float(cosines.std()), float(cosines.max())
 
 

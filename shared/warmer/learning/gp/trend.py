@@ -29,11 +29,14 @@ LEAST_NORMALISATION = 0.5
 
 @dataclass(frozen=True, eq=False)
 class Trend:
+    """`labelled` holds the labels' coordinates in `space`."""
+
     space: Space
     constant: float
+    labelled: Floats
 
     @classmethod
-    def beside(cls, kernel: Kernel, profile: Profile) -> "Trend":
+    def beside(cls, kernel: Kernel, profile: Profile, labelled: Vectors) -> "Trend":
         """Its features have the same shares as the kernel's."""
         variance = max(VARIANCE * (1 - kernel.centring), LEAST_VARIANCE)
         total = sum(transform.gain**2 for transform in kernel.space.values())
@@ -41,16 +44,16 @@ class Trend:
             name: replace(profile.derive(_space)[name], gain=each.gain * (variance / total) ** 0.5)
             for name, each in kernel.space.items()
         }
-        return cls(space, CONSTANT * variance)
+        return cls(space, CONSTANT * variance, coordinates(space, labelled))
 
-    def gram(self, labelled: Vectors) -> Floats:
-        u = coordinates(self.space, labelled).astype(np.float64)
+    def gram(self) -> Floats:
+        u = self.labelled.astype(np.float64)
         gram: Floats = u @ u.T + self.constant
         return gram
 
-    def fitted(self, labelled: Vectors, weights: Floats) -> tuple[ProjectionTerm, float]:
+    def fitted(self, weights: Floats) -> tuple[ProjectionTerm, float]:
         """The slope and the constant of a fit that gives the labels these weights."""
-        slope = weights @ coordinates(self.space, labelled)
+        slope = weights @ self.labelled
         term = ProjectionTerm(self.space, slope[None], np.zeros(1), 0.0, "linear", np.ones(1))
         return term, float(self.constant * weights.sum())
 

@@ -4,6 +4,7 @@ So saving, exporting and scoring are written once, for all rankers. A saved conc
 and those inside it field by field. `saving` says what a change to them needs.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -19,6 +20,8 @@ from warmer.learning.models.model import HEAD, Probe
 class BasisModel:
     """A `Model` whose score is `bias` plus the sum of its `terms`.
 
+    `index_probes` may be a function that gives them, since a small collection needs none.
+
     `support_terms` explain a score. Each has one basis function for each example, whose value is
     near `support_baseline` at an item that has nothing to do with that example.
 
@@ -30,7 +33,7 @@ class BasisModel:
     terms: tuple[Term, ...]
     bias: float = 0.0
     boundary: float = 0.0
-    index_probes: tuple[Probe, ...] = ()
+    index_probes: tuple[Probe, ...] | Callable[[], list[Probe]] = ()
     reordering: Smoothing | FarthestFirst | None = None
     support_terms: tuple[Term, ...] = ()
     support_baseline: float = 0.0
@@ -42,6 +45,10 @@ class BasisModel:
     def reorder_depth(self) -> int:
         return SMOOTHED if isinstance(self.reordering, Smoothing) else HEAD
 
+    @property
+    def width(self) -> int:
+        return sum(len(term.weights) for term in self.terms)
+
     def score(self, vectors: Vectors) -> Floats:
         scores = np.full(count(vectors), self.bias, np.result_type(*vectors.values()))
         if len(vectors) < len(self.dims):
@@ -52,7 +59,7 @@ class BasisModel:
         return scores
 
     def probes(self) -> list[Probe]:
-        return list(self.index_probes)
+        return list(self.index_probes() if callable(self.index_probes) else self.index_probes)
 
     def reorder(self, vectors: Vectors, scores: Floats) -> Ints:
         if self.reordering is None or len(scores) < 3:

@@ -61,6 +61,10 @@ class Model(Protocol):
         """How many of the best items `reorder` may move."""
 
     @property
+    def width(self) -> int:
+        """How many numbers `score` works out for each item."""
+
+    @property
     def held_out(self) -> tuple[Floats, Floats] | None:
         """Positives' and negatives' scores, each by a fit without it, if those come cheaply.
 

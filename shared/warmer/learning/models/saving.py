@@ -8,7 +8,7 @@ new `FORMAT`.
 import io
 import json
 from collections.abc import Mapping
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -53,6 +53,8 @@ _LINKS = {stored: name for name, stored in _STORED_LINKS.items()}
 def dump(model: Model) -> bytes:
     """Everything that the model needs to score, with no reference to its collection."""
     arrays: dict[str, Any] = {}
+    assert isinstance(model, BasisModel)
+    model = replace(model, index_probes=tuple(model.probes()))
 
     def encode(value: Any) -> Any:
         if isinstance(value, np.ndarray):

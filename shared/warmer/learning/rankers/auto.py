@@ -4,10 +4,11 @@ It is a non-linear form of QDS. docs/reference/ranking.md describes the steps.
 """
 
 from dataclasses import replace
+from functools import cache, partial
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, count, stack, take
+from warmer.learning.arrays import Floats, Ints, Vectors, count, stack, take
 from warmer.learning.basis_functions import ProjectionTerm, radial_term
 from warmer.learning.distances import squared_norms
 from warmer.learning.gp.fusion import fused_kernel, fused_senses
@@ -60,7 +61,8 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         kernel = _further_normalised(kernel)
     z = coordinates(kernel.space, labelled)
     expected: Floats = np.zeros(len(z))
-    terms, probes = [], []
+    terms = []
+    favourites: Ints = np.arange(0)
     if feedback.text:
         prior, favourites = text_prior(profile, feedback.text, p, taught=taught)
         terms.append(prior)
@@ -71,14 +73,10 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     ridges = RIDGE / counts
     trend = None
     if 0 < p < len(z) <= MOST_IN_FULL:  # very many labels outline a concept better without these
-        trend, imbalance = (
-            Trend.beside(kernel, profile),
-            counts[p:].sum() / (counts[:p].sum() + FEW),
-        )
+        trend = Trend.beside(kernel, profile, labelled)
+        imbalance = counts[p:].sum() / (counts[:p].sum() + FEW)
         ridges[p:] *= np.clip(imbalance, 1, MOST_IMBALANCE)
-    bounded = BoundedRegression.of(
-        kernel, z, p, expected, ridges, trend.gram(labelled) if trend else 0.0
-    )
+    bounded = BoundedRegression.of(kernel, z, p, expected, ridges, trend.gram() if trend else 0.0)
     regression, exact, low_rank = bounded.regression, bounded.exact, bounded.low_rank
     expected, centres = bounded.expected[exact], z[exact]
     targets = regression.corrected((exact < p).astype(np.float64), expected, len(z) - len(exact))
@@ -89,7 +87,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     smoothing = Smoothing(kernel, centres, passed_on, profile.items)
     bias = 0.0
     if trend:
-        slope, bias = trend.fitted(labelled, weights)
+        slope, bias = trend.fitted(weights)
         terms.append(slope)
     if low_rank is None:  # beside very many labels, the known kinds add nothing
         centres, weights = with_known_kinds(
@@ -100,39 +98,57 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     else:
         learned = _posterior_mean(kernel, centres, weights, low_rank)
     terms.append(learned)
-    readable = [term for term in terms if term.space.keys() <= positive.keys()]
     held_out = np.zeros(len(z))
     held_out[exact] = regression.left_out(targets, expected)
     sides = [np.arange(p), np.arange(p, len(z))]
     if low_rank:  # one of the others has too little effect to be worth leaving out
         sides = [side[:: len(side) // HELD_OUT + 1] for side in sides]
         others = np.setdiff1d(np.concatenate(sides), exact)
+        readable = _readable(terms, positive)
         held_out[others] = sum(t.activations(take(labelled, others)) @ t.weights for t in readable)
     columns = np.full(len(z), -1)
     columns[exact] = np.arange(len(exact))
 
-    if p:
-        strong = np.flatnonzero(counts[:p] >= FADED * counts[:p].max())
-        if kernel.centring > SPHERICAL:
-            groups = clusters(z[strong], kernel)
-            probes += [slope_probe(readable, take(positive, strong[r])) for r in groups]
-        else:
-            some = take(positive, slice(None, None, p // MOST_IN_FULL + 1))
-            probes += leader_probes(readable, kernel, stack([some, profile.sample]))
-    if feedback.text and len(favourites):
-        probes.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
-        # The sample's favourites may all owe their places to one sense.
-        probes += [Probe({n: x}, {}) for n, x in feedback.text.items() if n in profile.senses]
+    probes = partial(_probes, profile, feedback, kernel, terms, positive, counts[:p], favourites)
     return BasisModel(
         tuple(terms),
         bias,
         BOUNDARY,
-        tuple(probes),
+        cache(probes),
         smoothing,
         support_terms=(learned,),
         held_out=(held_out[sides[0]], held_out[sides[1]]),
         support_columns=tuple(columns[:p].tolist()),
     )
+
+
+def _readable(terms: list[ProjectionTerm], vectors: Vectors) -> list[ProjectionTerm]:
+    return [term for term in terms if term.space.keys() <= vectors.keys()]
+
+
+def _probes(
+    profile: Profile,
+    feedback: Feedback,
+    kernel: Kernel,
+    terms: list[ProjectionTerm],
+    positive: Vectors,
+    counts: Floats,
+    favourites: Ints,
+) -> list[Probe]:
+    """`counts` has each positive's weight, and `favourites` the sample's order by the text."""
+    probes, readable = [], _readable(terms, positive)
+    if len(counts) and kernel.centring > SPHERICAL:
+        strong = take(positive, counts >= FADED * counts.max())
+        groups = clusters(coordinates(kernel.space, strong), kernel)
+        probes = [slope_probe(readable, take(strong, rows)) for rows in groups]
+    elif len(counts):
+        some = take(positive, slice(None, None, len(counts) // MOST_IN_FULL + 1))
+        probes = leader_probes(readable, kernel, stack([some, profile.sample]))
+    if len(favourites):
+        probes.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
+        # The sample's favourites may all owe their places to one sense.
+        probes += [Probe({n: x}, {}) for n, x in feedback.text.items() if n in profile.senses]
+    return probes
 
 
 def _further_normalised(kernel: Kernel) -> Kernel:
