@@ -9,6 +9,8 @@ from tests.support.api import clusters, item
 from tests.support.engine import ADMIN, Engine
 from warmer.engine.access.lookup import read_collection
 from warmer.engine.collections.facets import Wanted, summarise
+from warmer.engine.documents import item_id
+from warmer.engine.ranking.wording import held_in
 from warmer.schemas.items import Upsert
 from warmer.schemas.problems import Unavailable
 from warmer.schemas.sessions import Search
@@ -26,6 +28,7 @@ def metadata(n):
     return {
         "n": n,
         "tag": f"t{n % 7}",
+        "caption": "Harbours of 東京" if n % 4000 == 5 else "京都",
         "at": ("2024-06-11T23:00+05:30", "2024-06-11T18:00Z")[n % 2],
     }
 
@@ -95,6 +98,13 @@ def test_filters_and_facets_are_those_of_a_copy(engine):
     wanted = [n for n in range(500, SIZE) if n % 7 in (1, 4) and str(n)[0] == "1" and n % 1000]
     assert ours.items == len(wanted)
     assert (ours.fields["at"].min, ours.fields["at"].max) == (metadata(0)["at"], metadata(1)["at"])
+
+
+@pytest.mark.parametrize("piece", ["harbour", "東京", "東"])
+def test_words_are_found_in_place(engine, piece):
+    ours, _ = both(engine)
+    positions, _ = held_in(ours.held[0].block, ["speech", "caption"], piece)
+    assert sorted(map(item_id, ours.documents(positions))) == ["4005", "5", "8005"]
 
 
 def test_a_segment_of_the_last_version_compares_times_until_it_has_been_rebuilt(engine):

@@ -11,6 +11,7 @@ from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_scores
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
+from warmer.engine.ranking.word_matches import WordMatches
 from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
 from warmer.learning.models.model import HEAD, Model, Probe
 from warmer.scheduling import second_thread
@@ -28,7 +29,7 @@ ROUNDING = 1e-5  # float32 scores that are closer than this may really be equal
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """Up to `HEAD` items, with the model's own scores."""
+    """Up to `HEAD` items, with their own scores."""
 
     positions: Ints
     scores: Floats
@@ -47,9 +48,13 @@ def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Gen
     return positions[ordered(draws >> 1, snapshot.column("key", positions), size)]
 
 
-def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
+def _scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
     chunks = np.array_split(positions, 1 + len(positions) // CHUNK)
     return np.concatenate([quick_scores(model, snapshot.vectors(chunk)) for chunk in chunks])
+
+
+def scan(ranking: Ranking, positions: Ints) -> Floats:
+    return ranking.with_words(_scan(ranking.snapshot, ranking.fitted.model, positions), positions)
 
 
 def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) -> Ints:
@@ -90,7 +95,7 @@ def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> 
 def _best_by_scan(ranking: Ranking, positions: Ints) -> Ints:
     """A few more than the head. A tie for the last place is settled by exact scores and ids."""
     snapshot, model = ranking.snapshot, ranking.fitted.model
-    wanted, scores = HEAD + HEAD // 10, scan(snapshot, model, positions)
+    wanted, scores = HEAD + HEAD // 10, _scan(snapshot, model, positions)
     if ranking.compares_files:
         order = ordered(scores, snapshot.column("key", positions))
         best = order[first_of_each(ranking.snapshot.files(positions[order]))]
@@ -131,11 +136,7 @@ def _read_and_scored(ranking: Ranking, positions: Ints) -> tuple[Vectors, Floats
     return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])
 
 
-def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
-    """The best items by the model's own scores, and then as the model reorders them.
-
-    They are reordered only if both the caller and the search's settings ask for it.
-    """
+def _by_vectors(ranking: Ranking, allowed: Selection, exact: bool, reorder: bool) -> Head:
     positions = _candidates(ranking, allowed, exact)
     # Scored in an order that does not depend on how this replica has laid out its items.
     positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
@@ -147,8 +148,45 @@ def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: boo
     if ranking.compares_files:
         order = order[first_of_each(ranking.snapshot.files(positions[order]))]
     order = order[:HEAD]
-    if reorder and ranking.settings.reorder:
+    if reorder:
         best = order[: model.reorder_depth]
         reordered = best[model.reorder(take(vectors, best), scores[best])]
         best[:] = with_copies_in_order(reordered, first)
     return Head(positions[order], scores[order])
+
+
+def _with_words(
+    ranking: Ranking, words: WordMatches, allowed: Selection, exact: bool, reorder: bool
+) -> Head:
+    """The items that words lift are found apart, since the index knows nothing of that."""
+    lifted = allowed & words.lifted
+    positions = lifted.positions()
+    others, plain = allowed.without(positions), Head(positions[:0], np.zeros(0, np.float32))
+    if others:
+        plain = _by_vectors(ranking, others, exact, reorder)
+    if len(positions) > CANDIDATES and not (exact or ranking.snapshot.is_small):
+        positions = np.union1d(words.best(positions, HEAD), _candidates(ranking, lifted, False))
+    positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
+    own = stable_scores(ranking.fitted.model, ranking.snapshot.vectors(positions))
+    scores = np.append(plain.scores, ranking.with_words(own, positions))
+    positions = np.append(plain.positions, positions)
+    # A reordered item competes with the score of its new place.
+    merits = np.append(np.sort(plain.scores)[::-1], scores[len(plain.scores) :])
+    order = np.argsort(-merits, kind="stable")
+    if ranking.compares_files:
+        order = order[first_of_each(ranking.snapshot.files(positions[order]))]
+    if reorder:
+        chances = ranking.calibration.probabilities(merits[order])
+        order = order[words.taking_turns(positions[order], chances)]
+    return Head(positions[order[:HEAD]], scores[order[:HEAD]])
+
+
+def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
+    """The best items by their own scores, and then as the model and the words reorder them.
+
+    They are reordered only if both the caller and the search's settings ask for it.
+    """
+    words, reorder = ranking.words, reorder and ranking.settings.reorder
+    if words and allowed & words.lifted:
+        return _with_words(ranking, words, allowed, exact, reorder)
+    return _by_vectors(ranking, allowed, exact, reorder)

@@ -9,6 +9,7 @@ import numpy as np
 
 from warmer.engine.access.signing import Signer, cursor_payload
 from warmer.engine.ranking.examples import Labelled
+from warmer.engine.ranking.wording import Wording
 from warmer.learning.arrays import Ints
 from warmer.schemas import limits
 from warmer.schemas.problems import Conflict
@@ -16,7 +17,7 @@ from warmer.storage.catalog import tombstone_table
 from warmer.storage.catalog.database import Catalog
 
 # Every number has a fixed width, so that a cursor's length says nothing of the collection's size.
-_NUMBERS = struct.Struct("<5qd2q2H?fqHB")
+_NUMBERS = struct.Struct("<5qd2q2H?fq2HB")
 HISTORY_SECONDS = limits.CURSOR_SECONDS + 300
 """How long dead vectors, old profiles and replaced settings are kept, for cursors and jobs."""
 
@@ -43,6 +44,7 @@ class Moment:
     space: int
     parts: int
     ignored: bytes
+    wording: Wording | None = None
 
     @classmethod
     def of(cls, labelled: Labelled, since: "Moment | None") -> "Moment":
@@ -88,22 +90,24 @@ class RankingCursor:
     after: tuple[float, int] | None = None
 
     def write(self, signer: Signer, purpose: str) -> str:
-        *values, ignored = vars(self.moment).values()
+        *values, ignored, wording = vars(self.moment).values()
+        wording = zlib.compress(wording.model_dump_json().encode()) if wording else b""
         ignored = ignored and zlib.compress(ignored)  # a long session's would not fit a URL
         ages = self.moment.next_row - self.head
         width = 4 if ages.max(initial=0) < 2**32 else 8
         place = self.compared, self.offset, self.after is not None, *(self.after or (0, 0))
-        numbers = _NUMBERS.pack(*values, *place, len(ignored), width)
-        payload = numbers + ignored + ages.astype(f"<u{width}").tobytes()
+        numbers = _NUMBERS.pack(*values, *place, len(ignored), len(wording), width)
+        payload = numbers + wording + ignored + ages.astype(f"<u{width}").tobytes()
         return signer.encrypt(_with_layout(purpose), payload)
 
     @classmethod
     def read(cls, signer: Signer, purpose: str, token: str) -> "RankingCursor":
         payload = cursor_payload(signer, _with_layout(purpose), token)
         numbers = _NUMBERS.unpack_from(payload)
-        *values, compared, offset, is_past, score, key, size, width = numbers
-        rest = payload[_NUMBERS.size :]
+        *values, compared, offset, is_past, score, key, size, length, width = numbers
+        wording, rest = payload[_NUMBERS.size :][:length], payload[_NUMBERS.size + length :]
         values.append(zlib.decompress(rest[:size]) if size else b"")
+        values.append(Wording.model_validate_json(zlib.decompress(wording)) if length else None)
         moment = Moment(*values)
         if time.time() - moment.started_at >= limits.CURSOR_SECONDS:
             raise Conflict("this cursor has expired; start from the first page")

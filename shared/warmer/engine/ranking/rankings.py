@@ -8,6 +8,7 @@ from warmer.backports import cached_property
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.recipes import Fitted, Recipe
 from warmer.engine.ranking.scoring import remembered_scores
+from warmer.engine.ranking.word_matches import WordMatches
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.estimates.answers import Answer
@@ -45,7 +46,17 @@ class Ranking:
         """Whether the head holds only each file's best region. The others would crowd it."""
         return self.settings.by_file and self.snapshot.collection.has_regions
 
+    @cached_property
+    def words(self) -> WordMatches | None:
+        wording = self.recipe.wording
+        return WordMatches(self.snapshot, wording, self.results) if wording else None
+
+    def with_words(self, scores: Floats, positions: Ints) -> Floats:
+        """The items' scores, given those of the model, which sees only vectors."""
+        return self.fitted.lifted(scores, self.words.lifts(positions)) if self.words else scores
+
     def exact_scores(self, positions: Ints) -> Floats:
         """Of rising positions. Every replica gets the same, and keeps them for the next page."""
         key, model = self.fitted.key, self.fitted.model
-        return remembered_scores(self.results, key, model, self.snapshot, positions)
+        scores = remembered_scores(self.results, key, model, self.snapshot, positions)
+        return self.with_words(scores, positions)

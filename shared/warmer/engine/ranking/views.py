@@ -1,6 +1,6 @@
 """A view: a search's state laid over a snapshot, as one caller sees it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -20,6 +20,8 @@ from warmer.engine.ranking.queries import QueryEncoder, lost_starts
 from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.recipes import Fitter, Recipe
 from warmer.engine.ranking.reopening import reopen
+from warmer.engine.ranking.word_matches import fields_for, wording_of
+from warmer.engine.ranking.wording import Wording
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Ints
 from warmer.learning.estimates.probabilities import Belief
@@ -70,7 +72,7 @@ class Views:
         if since:  # an item may have gone since the first page
             typed = {each: label for each, label in typed.items() if each in keys}
         labels, ids = Keyed.of(typed, keys)
-        settings = self.settings(visible, request, set(SessionSettings.model_fields))
+        settings = self.settings(caller, visible, request, set(SessionSettings.model_fields))
         if request.concept:
             saved, inherited = reopen(self.fitter.kept, caller, visible, request)
             labels, ids = inherited.labels | labels, inherited.ids | ids
@@ -87,11 +89,13 @@ class Views:
         state.check_size()
         return View(self, caller, snapshot, state, None, since)
 
-    def settings(self, visible: Visible, request: SessionSettings, names: set[str]) -> Settings:
+    def settings(
+        self, caller: Caller, visible: Visible, request: SessionSettings, names: set[str]
+    ) -> Settings:
         """These fields of a request as they are stored, and no others set."""
         values = request.model_dump(include=names - {"query"})
         if "query" in names:
-            values["query"] = request.query and self.queries.prepare(visible, request.query)
+            values["query"] = request.query and self.queries.prepare(caller, visible, request.query)
         if "group_by" in names:
             values["by_file"] = request.group_by == "parent"
         if "candidates" in names:
@@ -125,7 +129,16 @@ class View:
 
     @cached_property
     def moment(self) -> Moment:
-        return Moment.of(self.labelled, self.since)
+        moment = Moment.of(self.labelled, self.since)
+        return replace(moment, wording=self.wording) if self.wording else moment
+
+    @cached_property
+    def wording(self) -> Wording | None:
+        """A cursor keeps its own, since every write changes how rare a word is."""
+        if self.since is None:
+            return wording_of(self.source.results, self.caller, self.labelled)
+        kept = self.since.wording
+        return kept and kept.model_copy(update={"fields": fields_for(self.caller)})
 
     @cached_property
     def examples(self) -> Examples:
@@ -148,6 +161,7 @@ class View:
             text=text,
             is_typed=bool(settings.query and settings.query.text and not settings.query.without),
             unwanted=queries.unwanted(collection, settings.query),
+            wording=self.wording,
         )
         origin, rows = settings.origin, self.moment.rows_of(self.labelled, self.source.catalog)
         # Nothing tells whether an item that is gone would pass another caller's filter.
