@@ -1,4 +1,4 @@
-"""Times and places that `warmer ingest` takes from sidecars."""
+"""What `warmer ingest` takes from sidecars."""
 
 import json
 from unicodedata import normalize
@@ -7,6 +7,7 @@ import pytest
 
 from tests.media.samples import quarters, scene, write_video
 from tests.media.stills import SYDNEY, exif, write_dng
+from tests.media.test_descriptions import DESCRIBED, FIELDS, LIGHTROOM, xmp
 from tests.media.test_times_and_places import XMP, dated
 from warmer.readers.sidecars import Sidecars
 
@@ -116,3 +117,31 @@ def test_one_file_has_its_sidecar_too(run, warmer, tmp_path):
     takeout(tmp_path / "a.jpg.json")
     run("ingest", "c", tmp_path / "a.jpg", "--preset", "classic")
     assert warmer.collection("c").item("a.jpg").metadata["captured"] == LOCAL
+
+
+def test_words_are_found_by_sentence_and_place_names_go_with_the_location(run, warmer, folder):
+    def ingest(*options):
+        run("ingest", "c", folder, "--preset", "classic", *options)
+        items = warmer.collection("c").items()
+        return {x.id: {k: v for k, v in x.metadata.items() if k in FIELDS} for x in items}
+
+    def found(text):
+        with pytest.warns(Warning, match="only the items whose words match|nothing seems"):
+            results = warmer.collection("c").search(text=text).head()
+        return {hit.id for hit in results if hit.matched == "words"}
+
+    scene(0).save(folder / "inside.jpg", xmp=LIGHTROOM.encode())
+    scene(1).save(folder / "beside.jpg", xmp=xmp(dc_subject=["old"]).encode())
+    scene(2).save(folder / "google.jpg")
+    (folder / "beside.xmp").write_text(LIGHTROOM)
+    noted = {"photoTakenTime": {"timestamp": "0"}, "description": "Oma"}
+    (folder / "google.jpg.json").write_text(json.dumps(noted))
+    both = ["inside.jpg", "beside.jpg"]
+    assert ingest() == dict.fromkeys(both, DESCRIBED) | {"google.jpg": {"caption": "Oma"}}
+    assert found("koln") == found("犬") == set(both)
+
+    scene(3).save(folder / "later.jpg", xmp=LIGHTROOM.encode())
+    private = {name: value for name, value in DESCRIBED.items() if name != "place"}
+    facts = ingest("--no-location")
+    assert [facts[name] for name in [*both, "later.jpg"]] == [private] * 3
+    assert found("koln") == set()

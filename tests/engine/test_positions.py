@@ -122,7 +122,7 @@ def upgrade_and_check(catalog):
             assert [each.location for each in upgraded] == [False, True, False, True]
             for each in upgraded:
                 assert len(job_table.ids(connection, each.id, ["positions"])) == (not each.location)
-            assert len(source_table.page(connection, 1, "", 9, having="gps")) == 1
+            assert len(source_table.page(connection, 1, "", 9, having=("gps",))) == 1
 
 
 def test_an_upgrade_turns_it_off_where_a_file_was_to_have_no_position(tmp_path):

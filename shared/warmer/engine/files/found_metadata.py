@@ -43,8 +43,7 @@ def with_details(found: Found, file: QueuedFile, location: bool) -> dict[str, An
     """With what the file's sidecar says, and without its position if that is not wanted."""
     known = dict(found)
     if sidecar := file.sidecar:
+        known |= sidecar.model_dump(exclude_none=True)
         if sidecar.captured:
             known["captured"] = _captured(sidecar.captured, found)
-        if sidecar.gps:
-            known["gps"] = sidecar.gps.model_dump()
     return known if location else without_position(known)

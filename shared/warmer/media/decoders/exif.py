@@ -1,4 +1,4 @@
-"""What a picture's tags say: which way is up, and when, where and with what it was taken."""
+"""What a picture's tags say: which way is up, how it was taken, and what it shows."""
 
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,6 +9,7 @@ from typing import Any
 from PIL import Image
 from PIL.ExifTags import GPS, IFD, Base
 
+from warmer.media.decoders.descriptions import Facts, decoded, description
 from warmer.media.decoders.maker_notes import trail_camera_time
 from warmer.media.decoders.places import Position, clock, degrees, position
 from warmer.media.decoders.tags import camera_name, tag_text
@@ -32,6 +33,7 @@ class Tags:
     main: dict[int, Any] = field(default_factory=dict)
     gps: dict[int, Any] = field(default_factory=dict)
     xmp: bytes | str | None = None
+    iptc: Facts = field(default_factory=dict)
 
     @property
     def orientation(self) -> int:
@@ -75,18 +77,43 @@ def upright(picture: Image.Image, orientation: int) -> Image.Image:
 def picture_metadata(size: tuple[int, int], orientation: int, tags: Tags) -> dict[str, Any]:
     """`size` is that of the whole picture, before it is turned upright."""
     width, height = size[::-1] if orientation >= 5 else size
-    noted_time, noted_place = None, None
-    if tags.xmp:
+    noted: Facts = {}
+    if xmp := tags.xmp or _bytes(tags.main.get(Base.XMLPacket)):
         with suppress(ValueError, TypeError):
-            noted_time, noted_place = read_xmp(tags.xmp, with_file_date=False)
+            noted = read_xmp(xmp, with_file_date=False)
     return {
+        **_description(tags),
+        **tags.iptc,
+        **noted,
         "kind": "image",
         "width": width,
         "height": height,
-        "captured": tags.taken or noted_time or _stored_time(tags),
+        "captured": tags.taken or noted.get("captured") or _stored_time(tags),
         "camera": tags.camera,
-        "gps": _position(tags) or noted_place,
+        "gps": _position(tags) or noted.get("gps"),
     }
+
+
+def _bytes(value: object) -> bytes:
+    """Of a tag, whichever type its writer has declared. Pillow reads text as Latin-1."""
+    if isinstance(value, str):
+        return value.encode("latin-1", errors="ignore")
+    with suppress(TypeError, ValueError):
+        return bytes(value) if isinstance(value, bytes | tuple) else b""
+    return b""
+
+
+def _description(tags: Tags) -> Facts:
+    """`UserComment` is left alone, since phones fill it with their settings."""
+    title, subject, comment, keywords = (
+        _bytes(tags.main.get(tag)).decode("utf-16-le", errors="ignore").partition("\0")[0]
+        for tag in (Base.XPTitle, Base.XPSubject, Base.XPComment, Base.XPKeywords)
+    )
+    caption = decoded(_bytes(tags.main.get(Base.ImageDescription)))
+    names = tags.camera, tag_text(tags.main.get(Base.Make)), tag_text(tags.main.get(Base.Model))
+    is_camera = tag_text(caption).lower() in {name.lower() for name in names if name}
+    captions = [title, subject, "" if is_camera else caption, comment]
+    return description(captions, keywords.split(";"), tags.main.get(Base.Rating))
 
 
 def _time(value: object) -> str | None:
