@@ -7,6 +7,7 @@ import { useMemo, useStore } from "../ui/hooks.js";
 import { icon } from "../ui/icons.js";
 import { Miniatures } from "./known-items.js";
 import { kindOf, nameOf, thumbnail } from "./media.js";
+import { excerpt, SENSES } from "./words.js";
 
 /** @import { Label, ShownItem } from "../server/types.js" */
 /** @import { ButtonOptions } from "../ui/dom.js" */
@@ -45,7 +46,7 @@ export function markButtons(given, mark, attributes) {
 }
 
 /**
- * The item's picture as a button, with its moment and its number of copies.
+ * The item's picture as a button, with its moment, what it has matched and its number of copies.
  * @param {string} collection
  * @param {ShownItem} item
  * @param {() => unknown} enlarge
@@ -60,6 +61,7 @@ export function picture(collection, item, enlarge, attributes) {
       ${thumbnail(collection, item)}
       <span class="badges">
         ${plays && html`<span>${icon("play")}${item.time != null && clock(item.time)}</span>`}
+        ${item.matched && html`<span title="It matches by ${SENSES[item.matched][1]}">${SENSES[item.matched][0]}</span>`}
         ${copies > 0 && html`<span>+${count(copies, "copy", "copies")}</span>`}
       </span>
     </button>`;
@@ -89,6 +91,7 @@ export function Card({ item, context: { session, known, startFrom }, enlarge }) 
         ${similar}
         ${author && html`<p class="author">${author}</p>`}
         <p class="name" title=${item.id}><bdi>${item.parent ?? item.id}</bdi></p>
+        ${item.matched === "words" && excerpt(item, session.stored.query?.text)}
         ${ids.length > 0 && html`<p class="because">Like${h(Miniatures, { known, ids })}</p>`}
         ${markButtons(label, (pressed) => session.mark([item], pressed === label ? null : pressed), { tabindex: -1 })}
       </li>`;

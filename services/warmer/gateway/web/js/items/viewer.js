@@ -17,6 +17,7 @@ import { kindOf, nameOf, stage } from "./media.js";
 import { roundFor, useRegions } from "./regions.js";
 import { removeItems } from "./removal.js";
 import { Timeline } from "./timeline.js";
+import { allWords, SENSES } from "./words.js";
 
 /** @import { Label, ShownItem } from "../server/types.js" */
 /** @import { Box } from "./box.js" */
@@ -67,8 +68,9 @@ function useItemsOf(first, index, supply) {
  * @param {KnownItems} known
  * @param {string | null | undefined} author
  * @param {string | null} original
+ * @param {string | null | undefined} sentence
  */
-function details(item, known, author, original) {
+function details(item, known, author, original, sentence) {
   /**
    * @param {string} title
    * @param {string[] | null} [ids]
@@ -83,8 +85,12 @@ function details(item, known, author, original) {
   if (author) facts.push(["marked by", author]);
   if (item.score != null) facts.push(["score", item.score.toPrecision(3)]);
   if (item.probability != null) facts.push(["chance of a match", percent(item.probability)]);
-  facts.push(...Object.entries(item.metadata).filter(([, value]) => value !== ""));
+  if (item.matched) facts.push(["matches by", SENSES[item.matched][1]]);
+  const words = allWords(item, sentence);
+  const rest = Object.entries(item.metadata).filter(([name]) => !words.fields.includes(name));
+  facts.push(...rest.filter(([, value]) => value !== ""));
   return html`
+    ${words.shown}
     ${others("Ranked here because it is like", item.because)}
     ${others("Near-copies, which get the same mark", item.duplicates)}
     <dl class="facts">${facts.map(([name, value]) => html`<dt>${name}</dt><dd>${plain(value)}</dd>`)}</dl>
@@ -226,7 +232,7 @@ function Viewer({ dialog, first, place, setting }) {
       ${takesBox && button(box ? "Remove the box" : "Draw a box", toggleBox, { symbol: "box", key: "D" })}
       ${takesBox && boxHint(box, regions?.length !== 0)}
       ${session && button("Clear the mark", () => markByButton(null), { symbol: "undo", key: "Backspace", "aria-disabled": !marksBox && !session.labelOf(item) })}
-      <div class="about">${details(item, known, author, media_url)}</div>
+      <div class="about">${details(item, known, author, media_url, session?.stored.query?.text)}</div>
       ${removed && deletion("Delete this item", async () => [item])}
       ${alike.length > 1 && deletion(`Delete all ${number(alike.length)} under ${shelf?.title}`, () => itemsWithIds(known.collection, alike))}
     </div>`;

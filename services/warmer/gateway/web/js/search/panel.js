@@ -51,8 +51,9 @@ function advice({ advice, reason, stability, history, expected }, { results, cho
     look: "primary",
     symbol: "flag",
   });
+  const isEmpty = expected && expected.matches < 1 && !expected.recall;
   return html`
-    <h2 data-advice=${advice}>${expected && expected.matches < 1 ? NOTHING : ADVICE[advice]}</h2>
+    <h2 data-advice=${advice}>${isEmpty ? NOTHING : ADVICE[advice]}</h2>
     <p class="note">${reason}</p>
     ${meter}
     ${isOver && results.tab !== "finish" && finish}`;

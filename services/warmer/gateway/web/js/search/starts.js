@@ -2,9 +2,10 @@
 
 import { address, currentPlace, go } from "../address.js";
 import { chooseFiles } from "../files/files.js";
+import { hasWords } from "../items/words.js";
 import { button, html } from "../ui/dom.js";
 import { count } from "../ui/format.js";
-import { useRef, useStore } from "../ui/hooks.js";
+import { useLoad, useRef, useStore } from "../ui/hooks.js";
 import { icon } from "../ui/icons.js";
 import { toast } from "../ui/notices.js";
 import { useKeys } from "../ui/shortcuts.js";
@@ -17,6 +18,22 @@ import { Store } from "../ui/store.js";
 
 /** @param {Collection} collection */
 export const takesFiles = ({ features }) => Object.values(features).every((each) => each.encoder);
+
+const PAUSE_MS = 200;
+
+/**
+ * What a sentence can find, or null if the collection's encoders read none.
+ * @param {Collection} collection
+ */
+function invitation({ features }) {
+  const reading = Object.values(features).filter((feature) => feature.reads_text);
+  const [hears, sees] = [true, false].map((x) =>
+    reading.some(({ sense }) => (sense === "audio") === x),
+  );
+  if (hears)
+    return sees ? "Describe what is seen, heard or said" : "Describe a sound, or type what is said";
+  return sees ? "Describe what you are looking for" : null;
+}
 
 /** Starts other searches, and takes the user there. */
 export class Starter extends Store {
@@ -61,6 +78,12 @@ export class Starter extends Store {
 export function Starts({ context: { collection, session, starter, configure } }) {
   const words = useRef(/** @type {HTMLInputElement | null} */ (null));
   useStore(starter);
+  const described = invitation(collection);
+  const { value: isWorded } = useLoad(
+    async (signal) => !described && hasWords(collection.name, signal),
+    [described ?? collection.revision],
+    PAUSE_MS,
+  );
   useKeys(window, { "/": () => words.current?.select() ?? Boolean(words.current) });
 
   /** @param {Event} event */
@@ -84,12 +107,13 @@ export function Starts({ context: { collection, session, starter, configure } })
     <form class="words" role="search" onSubmit=${search}>
       ${icon("search")}
       <input type="search" ref=${words} maxlength="2000" aria-label="Search by text"
-        placeholder="Describe what you are looking for" defaultValue=${session.stored.query?.text ?? ""} />
+        placeholder=${described ?? "Search speech, captions and keywords"}
+        defaultValue=${session.stored.query?.text ?? ""} />
     </form>`;
   const byFile = () => chooseFiles({}, starter.fromFiles);
   return html`
     <div class="starts" aria-busy=${starter.isBusy || undefined}>
-      ${Object.values(collection.features).some((feature) => feature.reads_text) && box}
+      ${(described || isWorded || session.stored.query?.text) && box}
       ${takesFiles(collection) && button("Search by file", byFile, { look: "brief", symbol: "search" })}
     </div>`;
 }
