@@ -212,3 +212,13 @@ def test_words_are_searched_where_no_encoder_reads_text(api):
     body = {"query": {"text": "owl"}}
     blind = api.visitor("ann", fields=["caption"])
     assert "no encoder for text" in blind.refused(422, "POST", f"{path}/search", body)
+
+
+def test_a_project_s_table_follows_its_classes_words(api):
+    path = api.collection(clusters(50), lambda i: {"caption": {3: "owl", 4: "heron"}.get(i, "sky")})
+    classes = {name: {"query": {"text": name}} for name in ("owl", "heron")}
+    project = f"/projects/{api.post(f'{path}/projects', name='birds', classes=classes)['id']}"
+    assert api.result(api.post(f"{project}/batches"))["items"]
+    url = api.result(api.post(f"{project}/exports", format="jsonl"))["url"]
+    rows = map(json.loads, api.http.get(url).iter_lines())
+    assert {row["id"]: row["class"] for row in rows if row["class"]} == {"3": "owl", "4": "heron"}

@@ -44,3 +44,21 @@ def test_speech_on_a_card_and_in_the_viewer(site, visit):
     expect(about.locator(".text p")).to_have_text([SPEECH, "Grandmother"])
     expect(about.locator("mark")).to_have_text(["harbours", "Köln"])
     expect(about.locator(".facts")).to_contain_text("matches byits words")
+
+
+def test_a_collection_of_sound_asks_for_a_sound_and_says_what_was_heard(site, visit):
+    """The replies are those of a model that hears, which would take long to load."""
+    name = with_vectors(site, {"a": {}})
+
+    def hearing(route):
+        reply = route.fetch().json()
+        for feature in reply.get("features", {}).values():
+            feature.update(sense="audio", reads_text=True)
+        for hit in reply.get("results", ()):
+            hit["matched"] = "audio"
+        route.fulfill(json=reply)
+
+    page = visit(place(collection=name), before=lambda x: x.route("**/collections/**", hearing))
+    expect(page.get_by_placeholder("Describe a sound, or type what is said")).to_be_visible()
+    expect(card(page, "a").locator(".badges")).to_have_text("Heard")
+    page.unroute_all(behavior="ignoreErrors")

@@ -29,7 +29,8 @@ MOST_PIECES = 64
 """Of a sentence. The encoders read about as many."""
 
 FILLERS = frozenset(
-    """a an the of in on at to for from with by and or is are about some
+    """a an the of in on at to for from with by and or is are some my our
+    someone says said talks talking about
     photo photos picture pictures image images video videos sound sounds recording recordings
     der die das dem des ein eine einer einem einen im am mit und von auf
     le la les un une du de et avec dans sur el los las una y con del il lo di e o os um uma com
