@@ -1,5 +1,6 @@
 """Each fixed limit is tried at its value and just past it."""
 
+import json
 import re
 from pathlib import Path
 
@@ -29,6 +30,10 @@ def search(**body):
 def upload(count=1, name="f", **options):
     files = [("files", (f"{name}{i or ''}", b"")) for i in range(count)]
     return "POST", "/collections/media/media", {"files": files, **options}
+
+
+def with_keywords(keywords):
+    return upload(data={"details": json.dumps({"f": {"sidecar": {"keywords": keywords}}})})
 
 
 def project(classes):
@@ -65,6 +70,8 @@ REQUESTS = {
     "NESTING": lambda n: one(metadata=nested(n)),
     "URL_CHARACTERS": lambda n: one(media_url="/" * n),
     "TEXT_CHARACTERS": lambda n: search(query={"text": "a" * n}),
+    "KEYWORDS": lambda n: with_keywords(["a"] * n),
+    "KEYWORD_CHARACTERS": lambda n: with_keywords(["a" * n]),
     "PAGE": lambda n: search(limit=n),
     "BATCH": lambda n: ("POST", "{s}/batches", {"json": {"size": n, "strategy": "top"}}),
     "LABELS": lambda n: ("POST", "{s}/labels", {"json": {"skip": ["1"] * n}}),
