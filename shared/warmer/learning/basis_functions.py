@@ -10,9 +10,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Vectors
+from warmer.backports import cached_property
+from warmer.learning.arrays import Floats, Vectors, held
 from warmer.learning.distances import DISTANCES, squared_norms
-from warmer.learning.space import Space, feature_columns, scale_and_clip
+from warmer.learning.space import Space, feature_columns, scale_and_clip, stretch
 
 TAIL = 1e-4
 """The height of `_exp_tail`'s logarithm: far above rounding, and far below any match's score."""
@@ -46,7 +47,10 @@ LINKS: dict[str, Callable[[Floats], Floats]] = {
 
 @dataclass(frozen=True, eq=False)
 class DistanceTerm:
-    """The basis functions link(d(x, anchor) / scale), where d is one feature's own distance."""
+    """The basis functions link(d(x, anchor) / scale), where d is one feature's own distance.
+
+    If items may lack the feature, `ordinary` holds some random ones that have it.
+    """
 
     feature: str
     distance: str
@@ -54,10 +58,22 @@ class DistanceTerm:
     scale: float
     link: str
     weights: Floats
+    ordinary: Floats | None = None
+
+    @cached_property
+    def lacking(self) -> Floats:
+        """For each anchor, the distance where it or the item lacks the feature: an ordinary one."""
+        assert self.ordinary is not None
+        pairwise, x = DISTANCES[self.distance].pairwise, self.ordinary.astype(np.float64)
+        to_anchors = pairwise(x, self.anchors.astype(np.float64)).mean(axis=0)
+        lacking: Floats = np.where(held(self.anchors), to_anchors, pairwise(x, x).mean())
+        return lacking
 
     def activations(self, vectors: Vectors) -> Floats:
         x = vectors[self.feature]
         distances = DISTANCES[self.distance].pairwise(x, self.anchors.astype(x.dtype, copy=False))
+        if self.ordinary is not None:
+            np.copyto(distances, self.lacking, where=~np.outer(held(x), held(self.anchors)))
         return LINKS[self.link](scale_and_clip(distances, self.scale))
 
 
@@ -78,9 +94,12 @@ class ProjectionTerm:
     def activations(self, vectors: Vectors) -> Floats:
         precision = np.result_type(*(vectors[name] for name in self.space))
         directions = self.directions.astype(precision, copy=False)
-        h = self.offsets.astype(precision)
+        h, factors = self.offsets.astype(precision), stretch(self.space, vectors)
         for name, block in feature_columns(self.space).items():
             products, squares = self.space[name].project(vectors[name], directions[:, block])
+            if factors is not None:
+                products *= factors[:, None]
+                squares *= factors**2
             products -= self.curvature * squares[:, None]
             products += h
             h = products

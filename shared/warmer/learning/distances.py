@@ -58,13 +58,13 @@ class Distance(ABC):
 
 
 class Cosine(Distance):
-    """1 - cos(a, b)."""
+    """1 - cos(a, b). The zeros of an item that lacks a sense are embedded as zeros."""
 
     def pairwise(self, a: Floats, b: Floats) -> Floats:
         return np.maximum(1 - self.embed(a) @ self.embed(b).T, 0)
 
     def embed(self, x: Floats) -> Floats:
-        return x * (1 / np.sqrt(squared_norms(x)))[:, None]
+        return x * (1 / np.sqrt(np.maximum(squared_norms(x), SHORTEST**2)))[:, None]
 
     def _faults(self, x: Floats, lengths: Floats) -> dict[str, Bools]:
         return {"is a zero vector, which has no cosine distance": lengths < SHORTEST}

@@ -5,13 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from warmer.learning.arrays import count, stack, take
-from warmer.learning.basis_functions import DistanceTerm
 from warmer.learning.models.basis_model import BasisModel
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.probes import dissimilarity_probes
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import published
-from warmer.learning.rankers.examples import example_weights, examples
+from warmer.learning.rankers.examples import example_weights
 
 C = 10.0
 WIDTH = 0.5
@@ -26,13 +25,13 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     Several features' kernels are averaged. With no negative, the score is the mean kernel to the
     positives, with a tail that keeps far items in order.
     """
-    positive, negative = examples(profile, feedback, [feedback.query, feedback.text])
+    positive, negative = published.all_examples(profile, feedback)
     labelled, p = stack([positive, negative]), count(positive)
     typical = profile.derive(published.typical_distances)
     kernels, link = [], "gaussian" if count(negative) else "gaussian_tail"
     for name, x in labelled.items():
         scale = 2**0.5 * max(parameters.kernel_width or WIDTH * typical[name], 1e-30)
-        kernels.append(DistanceTerm(name, profile.distances[name], x, scale, link, np.ones(len(x))))
+        kernels.append(published.distance_term(profile, name, x, scale, link))
     counts = example_weights(feedback, positive)
     alphas, bias = counts[:p] / counts[:p].sum(), 0.0
     if count(negative):
