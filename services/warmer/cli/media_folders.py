@@ -21,7 +21,7 @@ from warmer.readers.pairs import Compare
 from warmer.readers.reading import Reading
 from warmer.readers.sidecars import Sidecars
 from warmer.readers.tars import Member, Unpacker
-from warmer.schemas.collections import NumberType, Precision, PresetName
+from warmer.schemas.collections import LOCATION_FIELDS, NumberType, Precision, PresetName
 from warmer.schemas.items import Source
 from warmer.schemas.problems import Invalid
 
@@ -235,7 +235,8 @@ def plan(
         source = sources.get(file_id)
         row = rows.get(file_id.removeprefix(load.id_prefix), rows.get(names[0]))
         old = Stamp.parse(source.stamp if source and source.origin == load.origin else None)
-        sidecar = {k: v for k, v in sidecars.read(*names).items() if k != "gps" or load.location}
+        noted = sidecars.read(*names).items()
+        sidecar = {k: v for k, v in noted if load.location or k not in LOCATION_FIELDS}
         stamp = file.stamp._replace(
             row=old.row if row is None else _digest(dumps(row)),
             sidecar=_digest(dumps(sidecar)) if sidecar else "",

@@ -1,4 +1,4 @@
-"""The time and the position in the files that editors and Google Takeout put beside media."""
+"""What the files that editors and Google Takeout put beside media say of them."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -10,7 +10,8 @@ from unicodedata import normalize
 
 import orjson
 
-from warmer.media.decoders.places import Position, in_local_zone, position
+from warmer.media.decoders.descriptions import Facts, description
+from warmer.media.decoders.places import in_local_zone, position
 from warmer.media.decoders.table import RAW_SUFFIXES
 from warmer.media.decoders.xmp import read_xmp
 from warmer.readers.pairs import Compare
@@ -75,11 +76,9 @@ class Sidecars:
                 with (self._root / sidecar).open("rb") as file:
                     content = file.read(MAX_BYTES)
                 read = read_xmp if sidecar.lower().endswith(".xmp") else _read_takeout
-                time, place = read(content)
+                found = read(content) | found
             except (OSError, ValueError, OverflowError) as error:
                 self.failed[sidecar] = getattr(error, "strerror", None) or str(error)
-            else:
-                found = {k: v for k, v in (("captured", time), ("gps", place)) if v} | found
         return found
 
     def _names_for(self, names: Sequence[str]) -> Iterator[str]:
@@ -126,10 +125,10 @@ def _takeout_keys(name: str) -> Iterator[tuple[str, str]]:
                 yield folder + slash + (start + ending)[:length].removesuffix("."), number
 
 
-def _read_takeout(content: bytes) -> tuple[str | None, Position | None]:
+def _read_takeout(content: bytes) -> Facts:
     """Takeout gives UTC. Other JSON gives nothing."""
     if b'"photoTakenTime"' not in content:
-        return None, None
+        return {}
     fields = orjson.loads(content.removeprefix(b"\xef\xbb\xbf"))
     try:
         noted = (fields.get(key) or {} for key in ("geoData", "geoDataExif"))
@@ -141,4 +140,6 @@ def _read_takeout(content: bytes) -> tuple[str | None, Position | None]:
     except (AttributeError, KeyError, TypeError):
         raise ValueError("its fields are not those that Google Takeout writes") from None
     time = in_local_zone(datetime.fromtimestamp(seconds, UTC), place)
-    return time.isoformat() if seconds else None, place
+    facts = {"captured": seconds and time.isoformat(), "gps": place}
+    caption = description([str(fields.get("description") or "")])
+    return {name: value for name, value in facts.items() if value} | caption

@@ -12,7 +12,8 @@ DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
 NumberType = Literal["float32", "float16"]
 Precision = Literal["float32", "bfloat16", "int8"]
 PresetName = Literal["classic", "photos", "sounds", "audio", "media"]
-Location = Annotated[bool, Field(description="Whether files' positions become their `gps`.")]
+LOCATION_FIELDS = ("gps", "place")
+Location = Annotated[bool, Field(description="Whether files' tags give a `gps` and a `place`.")]
 
 
 class FeatureDefinition(Request):

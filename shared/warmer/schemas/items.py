@@ -190,11 +190,19 @@ def _check_time(text: str) -> str:
     return datetime.fromisoformat(text).isoformat()
 
 
+Caption = Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(check_text)]
+Keyword = Annotated[str, Field(max_length=limits.KEYWORD_CHARACTERS), AfterValidator(check_text)]
+
+
 class Sidecar(Request):
-    """When and where a file was captured, by another file's account. `captured` is ISO 8601."""
+    """What another file says of a file. `captured` is ISO 8601."""
 
     captured: Annotated[str, Field(max_length=64), AfterValidator(_check_time)] | None = None
     gps: Gps | None = None
+    caption: Caption | None = None
+    keywords: Annotated[list[Keyword], Field(max_length=limits.KEYWORDS)] | None = None
+    rating: Annotated[int | Finite, Field(ge=-1, le=5)] | None = None
+    place: Caption | None = None
 
 
 class FileDetails(Request):

@@ -182,7 +182,7 @@ class Hit(Item):
 
     score: float
     probability: float | None = None
-    matched: Literal["image", "audio"] | None = None
+    matched: Literal["image", "audio", "words"] | None = None
     because: list[str] | None = None
     duplicates: list[str] | None = None
 

@@ -1,13 +1,13 @@
-"""Removing the positions that were read from files, once a collection's `location` is off."""
+"""Removing the positions and place names that were read from files, once `location` is off."""
 
 from collections.abc import Sequence
 
 from warmer.engine.collections.writes import Write
 from warmer.engine.jobs.inputs import JobInput
+from warmer.schemas.collections import LOCATION_FIELDS
 from warmer.storage.catalog import source_table
 from warmer.storage.catalog.source_table import SourceRecord
 
-FIELD = "gps"
 FILES_PER_COMMIT = 200
 
 
@@ -16,7 +16,7 @@ class PositionsInput(JobInput):
 
 
 def without_position(found: dict[str, object]) -> dict[str, object]:
-    return {key: value for key, value in found.items() if key != FIELD}
+    return {key: value for key, value in found.items() if key not in LOCATION_FIELDS}
 
 
 def remove_positions(write: Write, sources: Sequence[SourceRecord]) -> None:
@@ -24,7 +24,7 @@ def remove_positions(write: Write, sources: Sequence[SourceRecord]) -> None:
     bare = {
         each.id: each._replace(found_metadata=without_position(each.found_metadata))
         for each in sources
-        if FIELD in each.found_metadata
+        if each.found_metadata.keys() & LOCATION_FIELDS
     }
     write.revise(write.redrawn(bare))
     source_table.put(write.tx, list(bare.values()))
@@ -34,7 +34,7 @@ def remove_positions(write: Write, sources: Sequence[SourceRecord]) -> None:
 def remove_some_positions(write: Write, after: str = "") -> str | None:
     """Gives the id after which to go on, or None once no file has a position."""
     tx, collection_id = write.tx, write.collection.id
-    sources = source_table.page(tx, collection_id, after, FILES_PER_COMMIT, having=FIELD)
+    sources = source_table.page(tx, collection_id, after, FILES_PER_COMMIT, having=LOCATION_FIELDS)
     remove_positions(write, sources)
     if len(sources) == FILES_PER_COMMIT:
         return sources[-1].id

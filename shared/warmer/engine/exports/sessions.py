@@ -22,7 +22,6 @@ from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import with_verdicts
 from warmer.engine.ranking.grouping import block_groups, first_of_each, groups_of
 from warmer.engine.ranking.recipes import Fitter, Recipe
-from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Ints
@@ -252,7 +251,7 @@ class Exports:
             skipped = np.isin(np.where(is_open, keys, files), skips)
             positions = np.flatnonzero(eligible & (confirmed | undecided | in_whole | skipped))
             scores = np.zeros(len(block), np.float32)
-            scores[positions] = stable_scores(fitted.model, block.vectors, positions)
+            scores[positions] = fitted.scores_in(block, positions)
             positions = positions[np.argsort(-scores[positions], kind="stable")]
             sure, standing = positions[confirmed[positions]], positions[in_whole[positions]]
             standing = standing[first_of_each(files[standing])]

@@ -61,7 +61,7 @@ def _left(view: View, decided: View) -> tuple[int, Floats, Floats | None]:
     left = by_file.without(view, left, head.positions)
     rng = np.random.default_rng(view.examples.recipe.seed)
     drawn = by_file.sample(view, left, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
+    tail = candidates.scan(view.ranking, drawn)
     each = by_file.number(view, left) / max(len(tail), 1)
     weights = np.repeat([1, each], [len(head.scores), len(tail)])
     return confirmed, np.append(head.scores, tail), weights

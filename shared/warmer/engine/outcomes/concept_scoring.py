@@ -22,6 +22,8 @@ from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.reopening import counterparts, inherit, origin_of
 from warmer.engine.ranking.views import View, Views
+from warmer.engine.ranking.word_matches import WordMatches
+from warmer.engine.ranking.wording import KeptWording, lifted
 from warmer.learning.arrays import Bools, Floats, Ints
 from warmer.learning.estimates.probabilities import Calibration
 from warmer.learning.models import saving
@@ -212,7 +214,11 @@ class ConceptScoring:
 
         def scores_at(rising: Ints) -> Floats:
             results = self.views.results
-            return scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+            scores = scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+            if not (loaded.settings and loaded.settings.wording):
+                return scores
+            kept = KeptWording(**loaded.settings.wording)
+            return lifted(kept.curve, scores, WordMatches(snapshot, kept, results).lifts(rising))
 
         undecided = undecided[is_new(undecided)]
         predicted = undecided[scores_at(undecided) >= loaded.cutoff]

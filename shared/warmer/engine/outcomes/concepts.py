@@ -18,6 +18,7 @@ from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import corrections
 from warmer.engine.ranking.kept_examples import KEPT_TYPE
 from warmer.engine.ranking.views import View
+from warmer.engine.ranking.wording import KeptWording
 from warmer.engine.sessions.lifecycle import shown_settings
 from warmer.engine.sessions.log import SessionLog, Shown
 from warmer.engine.stamps import new_id, timestamp
@@ -106,10 +107,13 @@ class Concepts:
         shown, settings = session.shown(), shown_settings(session)
         origin = settings.origin
         is_next = origin and (origin.collection_id, origin.concept) == (collection.id, request.name)
+        fitted = view.ranking.fitted
+        words = fitted.wording and KeptWording(**dict(fitted.wording), curve=fitted.lifting_curve)
         kept = KeptSettings(
             **dict(settings, origin=None),
             corrections=corrections(session),
             ignores_regions=view.ignores_regions,
+            wording=words and words.model_dump(),
         )
 
         def insert() -> dict[str, Any]:

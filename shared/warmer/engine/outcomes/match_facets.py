@@ -26,7 +26,7 @@ def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     rest = by_file.without(view, left, head.positions)
     rng, others = np.random.default_rng(view.examples.recipe.seed), by_file.number(view, rest)
     drawn = by_file.sample(view, rest, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
+    tail = candidates.scan(view.ranking, drawn)
     weights = np.repeat([1, others / max(len(tail), 1)], [len(head.scores), len(tail)])
     scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(firm_view(view)))
     outlook = Outlook.of(view.judged_belief(), confirmed, scores, weights)

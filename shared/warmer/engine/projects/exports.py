@@ -20,7 +20,6 @@ from warmer.engine.outcomes.verdicts import project_verdicts
 from warmer.engine.projects.joint_recipes import from_digits, to_digits
 from warmer.engine.projects.opening import OpenProject, Sheet, whole_id
 from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
-from warmer.engine.ranking.scoring import stable_scores
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Floats, Ints
@@ -106,7 +105,7 @@ def _of_regions(
     block: Block, positions: Ints, fits: Mapping[int, Fitted]
 ) -> Iterator[tuple[str, Floats]]:
     """The id of each region's picture or frame, and the region's score in each of these classes."""
-    scores = [stable_scores(each.model, block.vectors, positions) for each in fits.values()]
+    scores = [each.scores_in(block, positions) for each in fits.values()]
     return zip(map(whole_id, block.documents.take(positions)), np.transpose(scores), strict=True)
 
 
@@ -219,7 +218,7 @@ class ProjectExports:
             chances = np.nan_to_num(known)
             for column, fitted in enumerate(fits):
                 gaps = np.flatnonzero(np.isnan(known[:, column]))
-                scores = stable_scores(fitted.model, block.vectors, positions[gaps])
+                scores = fitted.scores_in(block, positions[gaps])
                 if column in by_region:
                     at = list(by_region).index(column)
                     found = (best.get(rows[gap]["id"]) for gap in gaps)

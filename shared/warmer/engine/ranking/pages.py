@@ -1,5 +1,7 @@
 """A page of a ranking, as a reply shows it."""
 
+from itertools import compress
+
 import numpy as np
 
 from warmer.engine import documents
@@ -16,6 +18,10 @@ from warmer.schemas.sessions import Hit, Page, PageOptions
 
 EXAMPLES_NAMED = 3
 NOTHING_MATCHES = "nothing seems to match; these are only the nearest items"
+ONLY_WORDS = (
+    "no encoder of this collection reads text, so the sentence finds only the items whose words "
+    "match it; mark one as right to find others like it"
+)
 
 
 def _explain(view: View, hits: list[Hit], vectors: Vectors) -> None:
@@ -48,10 +54,12 @@ def page(
     )
     # Scored as the cut-off and exports score them, whatever has decided their order.
     found, vectors = snapshot.documents(positions), snapshot.vectors(positions)
-    scores = scoring.stable_scores(ranking.fitted.model, vectors)
+    scores = ranking.with_words(scoring.stable_scores(ranking.fitted.model, vectors), positions)
     probabilities = ranking.calibration.probabilities(scores).tolist()
     links = Links(signer, view.caller, snapshot.collection.id)
     hits = links.hits(found, scores.tolist(), probabilities)
+    if ranking.words and not ranking.fitted.evidence().is_taught:
+        warnings.append(ONLY_WORDS)
     # The first page has the best items, so none is likelier.
     if not (cursor or ranking.recipe.positive) and ranking.recipe.knows_a_match:
         warnings += [NOTHING_MATCHES] if max(probabilities, default=1) < LEAST_PROBABILITY else []
@@ -64,5 +72,7 @@ def page(
         for hit, position in zip(hits, positions.tolist(), strict=True):
             copies = snapshot.documents(folded.get(position, positions[:0]))
             hit.duplicates = [documents.item_id(document) for document in copies]
+    for hit in compress(hits, ranking.words.are_good(positions)) if ranking.words else ():
+        hit.matched = "words"
     token = onward and onward.write(signer, purpose)
     return Page(version=view.state.version, results=hits, next_cursor=token, warnings=warnings)

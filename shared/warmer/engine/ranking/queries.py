@@ -8,9 +8,11 @@ import numpy as np
 from warmer.engine.collections import vectors
 from warmer.engine.collections.naming import Visible
 from warmer.engine.ranking.starting_items import Example, example_of, overlaps
+from warmer.engine.ranking.word_matches import with_words
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.gp.text_prior import less_unwanted
 from warmer.schemas.encoding import Encoded, Encoding, StoredPicture
+from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Query, QuerySummary
 from warmer.storage.catalog.collection_table import Collection
@@ -60,7 +62,7 @@ def lost_starts(collection: Collection, stored: StoredQuery | None) -> list[str]
         "file": stored.file and not now.file,
         "vectors": stored.vectors and not now.vectors,
         "item": stored.from_item and not now.item,
-        "text": stored.text and not reads_text,
+        "text": stored.text and stored.words and not reads_text,
     }
     return [
         f"since a switch of features, this search no longer uses the {name} that it started from; "
@@ -75,7 +77,7 @@ class QueryEncoder:
     encode: Encode
     results: ResultCache
 
-    def prepare(self, visible: Visible, query: Query) -> StoredQuery:
+    def prepare(self, caller: Caller, visible: Visible, query: Query) -> StoredQuery:
         """A file is encoded and then forgotten. One with several parts counts as their mean."""
         collection = visible.snapshot.collection
         if query.region and any(feature.sense == "audio" for feature in collection.features):
@@ -88,8 +90,10 @@ class QueryEncoder:
                 f.name: vectors.pack(x[0]) for f, (_, x) in parsed.items() if len(x)
             }
         wanted = [] if query.text is None else [query.text]
-        unwanted = self._encode_all(collection, [*wanted, *query.without])
-        if wanted:
+        reads_text = any(feature.reads_text for feature in collection.features)
+        is_for_words = wanted and not reads_text and with_words(caller, visible.snapshot)
+        unwanted = [] if is_for_words else self._encode_all(collection, [*wanted, *query.without])
+        if wanted and unwanted:
             sent["text"], *unwanted = unwanted
         if query.file is not None or query.item is not None:
             example = self._example(visible, query)

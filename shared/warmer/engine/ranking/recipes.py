@@ -10,12 +10,15 @@ from hashlib import blake2b
 import numpy as np
 from pydantic import BaseModel, ConfigDict, Field
 
+from warmer.backports import cached_property
 from warmer.engine.collections.vectors import unpack
 from warmer.engine.ranking.kept_examples import KeptExamples
 from warmer.engine.ranking.sampled_pictures import with_their_regions
+from warmer.engine.ranking.scoring import stable_scores
+from warmer.engine.ranking.wording import Wording, by_words_alone, lifted
 from warmer.engine.result_cache import ResultCache
 from warmer.learning import rankers
-from warmer.learning.arrays import Vectors, stack
+from warmer.learning.arrays import Floats, Ints, Vectors, stack
 from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.evidence import (
     PICTURES,
@@ -25,7 +28,7 @@ from warmer.learning.estimates.evidence import (
     text_fit,
     with_least_fit,
 )
-from warmer.learning.estimates.probabilities import Belief, believe
+from warmer.learning.estimates.probabilities import Belief, Calibration, believe
 from warmer.learning.gp.sense_fits import best_fitting
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
@@ -38,6 +41,7 @@ from warmer.storage.catalog.database import Catalog
 from warmer.storage.catalog.event_table import Origin
 from warmer.storage.feature_cache import FeatureCache, read_vectors
 from warmer.storage.features import Feature, senses_of
+from warmer.storage.segments.blocks import Block
 
 Reader = Callable[[Sequence[int]], Vectors]
 """Gives the vectors of some row ids."""
@@ -74,10 +78,11 @@ class Recipe(BaseModel):
     unwanted: list[dict[str, str]] = []
     by_best_region: bool = False
     is_typed: bool = False  # `text` is a sentence as Warmer's own encoder gave it
+    wording: Wording | None = None
 
     @property
     def knows_a_match(self) -> bool:
-        return bool(self.positive or self.query or self.text)
+        return bool(self.positive or self.query or self.text or self.wording)
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,9 +95,27 @@ class Fitted:
     feedback: Feedback
     model: Model
     evidence: Callable[[], Evidence]  # a round needs it last, so another thread works it out
+    wording: Wording | None = None
 
     def belief(self, answers: Sequence[Answer]) -> Belief:
+        if self.wording and not self.evidence().is_taught:
+            return by_words_alone(self.profile.items)
         return believe(self.ranker, self.evidence(), answers)
+
+    @cached_property
+    def lifting_curve(self) -> Calibration:
+        """Without answers, since an audit must move no score."""
+        return self.belief(()).calibration
+
+    def lifted(self, scores: Floats, lifts: Floats) -> Floats:
+        """The model's scores, with what the items' words add to them."""
+        return lifted(self.lifting_curve, scores, lifts) if lifts.any() else scores
+
+    def scores_in(self, block: Block, positions: Ints) -> Floats:
+        """As a page shows them."""
+        scores = stable_scores(self.model, block.vectors, positions)
+        lifts = self.wording.lifts_in(block)[positions] if self.wording else np.zeros(0)
+        return self.lifted(scores, lifts)
 
 
 def _evidence(
@@ -170,9 +193,8 @@ class Fitter:
             return feedback, model, second_thread.begin(lambda: _evidence(*given))
 
         rows_held = len(recipe.positive) + len(recipe.negative) + SAMPLE_SIZE // 8
-        return Fitted(
-            key, recipe.ranker, profile, *self.results.get(key, rows_held * row_bytes, learn)
-        )
+        learned = self.results.get(key, rows_held * row_bytes, learn)
+        return Fitted(key, recipe.ranker, profile, *learned, recipe.wording)
 
     def _pictures(self, recipe: Recipe, read: Reader) -> Pictures | None:
         regions = max(feature.regions for feature in recipe.features)

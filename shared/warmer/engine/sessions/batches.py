@@ -57,6 +57,7 @@ class BatchInput(JobInput):
     has_target: bool = False
     answers: list[Answer] = []
     second: list[int] = []
+    lifts: dict[int, float] = {}  # by row id: what an item's words add to its log-odds
     claim: Claim | None = None
 
 
@@ -82,7 +83,7 @@ def _draw_shortlist(view: View, allowed: Selection, work: BatchInput, spare: int
         rest = by_file.without(view, allowed, positions)
         others = by_file.sample(view, rest, BOUNDARY_SAMPLE, rng)
         positions = np.concatenate([positions, others])
-        scores = np.concatenate([scores, candidates.scan(snapshot, model, others)])
+        scores = np.concatenate([scores, candidates.scan(view.ranking, others)])
     drawn = positions[shortlist.draw(len(head.positions), scores, model.boundary)]
     rest = by_file.without(view, allowed, drawn)
     at_random = by_file.sample(view, rest, max(SHORTLIST_RANDOM, spare), rng)
@@ -122,6 +123,10 @@ class Batches:
             work.recipe = view.examples.recipe
         if allowed:
             _draw_shortlist(view, allowed, work, SPARE_BATCHES * request.size if seconds else 0)
+        if work.recipe and (words := view.ranking.words):
+            rows = work.shortlist + work.second
+            lifts = words.lifts(snapshot.locate("row", np.array(rows))).tolist()
+            work.lifts = {row: lift for row, lift in zip(rows, lifts, strict=True) if lift}
         if seconds:
             project, rows = session.project, work.shortlist + work.second
             versions = (
@@ -185,7 +190,8 @@ class Batches:
         second = second_opinions.share_of(work.second, passed_over, size, len(shortlist))
         rows = shortlist + second
         vectors = self.fitter.stored_vectors(recipe.features, rows)
-        scores = stable_scores(fitted.model, vectors)
+        lifts = np.array([work.lifts.get(row, 0) for row in rows], np.float32)
+        scores = fitted.lifted(stable_scores(fitted.model, vectors), lifts)
         request = BatchRequest(
             profile=fitted.profile,
             feedback=fitted.feedback,

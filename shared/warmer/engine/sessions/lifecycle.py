@@ -155,7 +155,8 @@ class Sessions:
         check_settings(caller, request)
         session = self.log.open(caller, session_id)
         check_manages(caller, session.record.owner, "change a session's settings")
-        settings = self.views.settings(session.view.visible, request, request.model_fields_set)
+        names = request.model_fields_set
+        settings = self.views.settings(caller, session.view.visible, request, names)
         event = Event(settings=settings)
 
         def decide(state: State) -> Event | None:

@@ -17,6 +17,7 @@ from PIL import Image, ImageSequence, UnidentifiedImageError
 from warmer.media.decoders.colours import CodePoints, to_srgb
 from warmer.media.decoders.decoder import AddPart, Decoder, FileInfo
 from warmer.media.decoders.deep_tiffs import other_pages
+from warmer.media.decoders.descriptions import read_iptc
 from warmer.media.decoders.exif import Tags, picture_metadata, read_tags, upright
 from warmer.media.decoders.picture_repairs import FILLERS, find_repair, heif_bytes
 from warmer.media.decoders.picture_sizes import check_pixels, reduced_size
@@ -128,6 +129,7 @@ def decode(file: BinaryIO, side: int, add_part: AddPart) -> FileInfo:
     content_type = CONTENT_TYPES.get(image.format or "", "image/jpeg")  # cameras' MPO is a JPEG
     # After loading, which turns a TIFF upright and drops its tag.
     tags = read_tags(image.getexif, image.info.get("xmp"))
+    tags.iptc = read_iptc(image)
     add_part(None, _seen(image, side, tags, _stated_colours(file, image)))
     gaps = other_pages(file) if image.format == "TIFF" else []
     return FileInfo(content_type, picture_metadata(size, tags.orientation, tags), gaps)

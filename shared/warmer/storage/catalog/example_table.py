@@ -5,7 +5,7 @@ A set never changes. It stays while a concept, an earlier version or a session n
 
 from collections.abc import Iterable, Sequence
 from itertools import islice
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import sqlalchemy as sa
 
@@ -40,6 +40,7 @@ class KeptSettings(Settings):
 
     corrections: LabelChanges = {}
     ignores_regions: bool | None = None
+    wording: dict[str, Any] | None = None  # the engine's `KeptWording`
 
 
 class Example(NamedTuple):

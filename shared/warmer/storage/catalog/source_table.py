@@ -94,16 +94,17 @@ def page(
     collection_id: int,
     after: str,
     limit: int,
-    having: str = "",
+    having: tuple[str, ...] = (),
     missing: bool | None = None,
 ) -> list[SourceRecord]:
-    """In the order of their ids, and only those `having` this field in their found metadata."""
+    """In the order of their ids, and only those `having` one of these among their found fields."""
     statement = sa.select(TABLE).where(_of(collection_id), TABLE.c.id > after)
     if missing is not None:
         statement = statement.where(TABLE.c.missing == missing)
     if having:  # as text, since PostgreSQL's JSON operators fail on a tag that holds NUL
         text = sa.cast(TABLE.c.found_metadata, sa.Text)
-        statement = statement.where(text.contains(f'"{having}":', autoescape=True))
+        named = (text.contains(f'"{name}":', autoescape=True) for name in having)
+        statement = statement.where(sa.or_(*named))
     rows = connection.execute(statement.order_by(TABLE.c.id).limit(limit))
     return [SourceRecord(*row) for row in rows]
 
