@@ -5,6 +5,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_128_digest
 
 from warmer.learning.arrays import Bools, Ints
 
@@ -42,6 +43,13 @@ class Subset:
         if (count := int(np.count_nonzero(mask))) == len(mask):
             return cls.whole(count)
         return cls(len(mask), count, np.packbits(mask, bitorder="little"))
+
+    @property
+    def digest(self) -> bytes:
+        """Equal for subsets of one block that were made in the same way."""
+        return xxh3_128_digest(b"" if self.bits is None else self.bits.data) + xxh3_128_digest(
+            self.left_out.tobytes()
+        )
 
     def has(self, positions: Ints) -> Bools:
         found = np.ones(len(positions), bool)

@@ -33,12 +33,10 @@ def _round_ends(state: State) -> list[int]:
 def _by_stability(view: View) -> Progress:
     state, eligible = view.state, view.eligible()
     ends = _round_ends(state)[-progress.ROUNDS - 1 :]
-    views = [replace(view, state=replace(state, rounds=state.rounds[:end])) for end in ends]
-    tops = [
-        by_file.units(view, by_file.head(each, eligible, reorder=False).positions[: progress.DEPTH])
-        for each in views
-        if eligible
-    ]
+    views = [replace(view, state=replace(state, rounds=state.rounds[:end])) for end in ends[:-1]]
+    views.append(view)
+    heads = (by_file.head(each, eligible, False, progress.DEPTH) for each in views if eligible)
+    tops = [by_file.units(view, each.positions[: progress.DEPTH]) for each in heads]
     totals = [
         (len(each.labelled.present("positive")), len(each.labelled.present("negative")))
         for each in views
@@ -56,12 +54,12 @@ def _left(view: View, decided: View) -> tuple[int, Floats, Floats | None]:
     """As `Outlook.of` takes them: by the model of `view`, for the labels of `decided`."""
     confirmed, left = len(by_file.confirmed(decided)), by_file.undecided(decided)
     if left.count <= SCORED_IN_FULL:
-        return confirmed, by_file.scored(view, left)[1], None
+        return confirmed, by_file.scored(view, left, exact=False)[1], None
     head = by_file.head(view, left, reorder=False)
     left = by_file.without(view, left, head.positions)
     rng = np.random.default_rng(view.examples.recipe.seed)
     drawn = by_file.sample(view, left, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.snapshot, view.ranking.fitted.model, drawn)
+    tail = candidates.scan(view.ranking, drawn)
     each = by_file.number(view, left) / max(len(tail), 1)
     weights = np.repeat([1, each], [len(head.scores), len(tail)])
     return confirmed, np.append(head.scores, tail), weights
@@ -73,10 +71,10 @@ def advise(view: View, decided: View) -> Progress:
     room, aim = view.state.most_labels - len(view.state.labels), view.state.settings.target_recall
     if view.is_taught:
         left = _left(view, firm_view(view))
-        cutoff = Outlook.of(view.judged_belief(), *left).by_default(aim)
-        outlook = Outlook.of(
-            view.ranking.belief, *(left if decided is view else _left(view, decided))
-        )
+        outlook = Outlook.of(view.judged_belief(), *left)
+        cutoff = outlook.by_default(aim)
+        if decided is not view or outlook.belief is not view.ranking.belief:
+            outlook = Outlook.of(view.ranking.belief, *_left(view, decided))
         reply.expected = Expected(**asdict(outlook.expected(cutoff)))
         if aim is not None:
             counts = recall_target.Counts(reply.positives + reply.negatives, reply.positives, room)

@@ -13,6 +13,7 @@ from warmer.engine.ranking import candidates, grouping
 from warmer.engine.ranking.scoring import ordered
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, Ints
+from warmer.learning.models.model import HEAD
 
 MOST_PARTS_PER_DRAW = 20
 """A sample of long files is smaller than was asked, so that it holds a bounded number of parts."""
@@ -94,15 +95,21 @@ def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
     return positions[best], scores[best]
 
 
-def scored(view: View, allowed: Selection) -> tuple[Ints, Floats]:
-    """The position and the exact score of each item or file."""
-    positions = allowed.positions()
-    scores = view.ranking.exact_scores(positions)
+def scored(view: View, allowed: Selection, exact: bool = True) -> tuple[Ints, Floats]:
+    """The position and the score of each item or file. An estimate needs no `exact` ones."""
+    positions, ranking = allowed.positions(), view.ranking
+    if exact:
+        scores = ranking.exact_scores(positions)
+    else:
+        scores = ranking.with_words(ranking.quick_scores(positions), positions)
     return _best(view, positions, scores) if view.state.settings.by_file else (positions, scores)
 
 
-def head(view: View, allowed: Selection, reorder: bool = True) -> candidates.Head:
-    found = candidates.head(view.ranking, allowed, reorder=reorder)
+def head(
+    view: View, allowed: Selection, reorder: bool = True, depth: int = HEAD
+) -> candidates.Head:
+    depth = HEAD if view.state.settings.by_file else depth  # many may be parts of one file
+    found = candidates.head(view.ranking, allowed, reorder=reorder, depth=depth)
     kept = distinct(view, found.positions)
     return candidates.Head(found.positions[kept], found.scores[kept])
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -9,10 +10,18 @@ from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.rankings import Ranking
-from warmer.engine.ranking.scoring import CHUNK, ordered, quick_scores, stable_scores
+from warmer.engine.ranking.scoring import (
+    CHUNK,
+    ordered,
+    quick_scores,
+    remembered_scores,
+    stable_scores,
+    vectors_to_score,
+)
 from warmer.engine.ranking.ties import first_copies, with_copies_in_order
+from warmer.engine.ranking.word_matches import WordMatches
 from warmer.learning.arrays import Floats, Ints, Vectors, stack, take
-from warmer.learning.models.model import HEAD, Model, Probe
+from warmer.learning.models.model import HEAD, Probe
 from warmer.scheduling import second_thread
 
 CANDIDATES = 1200
@@ -28,7 +37,7 @@ ROUNDING = 1e-5  # float32 scores that are closer than this may really be equal
 
 @dataclass(frozen=True, eq=False)
 class Head:
-    """Up to `HEAD` items, with the model's own scores."""
+    """Up to `HEAD` items, with their own scores."""
 
     positions: Ints
     scores: Floats
@@ -47,9 +56,12 @@ def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Gen
     return positions[ordered(draws >> 1, snapshot.column("key", positions), size)]
 
 
-def scan(snapshot: Snapshot, model: Model, positions: Ints) -> Floats:
+def scan(ranking: Ranking, positions: Ints) -> Floats:
+    """The scores of some items in any order, to the precision of float32."""
     chunks = np.array_split(positions, 1 + len(positions) // CHUNK)
-    return np.concatenate([quick_scores(model, snapshot.vectors(chunk)) for chunk in chunks])
+    read = partial(vectors_to_score, ranking.results, ranking.snapshot)
+    scores = np.concatenate([quick_scores(ranking.fitted.model, read(x)) for x in chunks])
+    return ranking.with_words(scores, positions)
 
 
 def _nearest(snapshot: Snapshot, allowed: Selection, probe: Probe, wanted: int) -> Ints:
@@ -87,30 +99,32 @@ def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> 
     return found[0] if len(found) == 1 else np.unique(np.concatenate(found))
 
 
-def _best_by_scan(ranking: Ranking, positions: Ints) -> Ints:
-    """A few more than the head. A tie for the last place is settled by exact scores and ids."""
+def _best_by_scan(ranking: Ranking, positions: Ints, depth: int) -> Ints:
+    """A few more than `depth`. A tie for the last place is settled by exact scores and keys."""
     snapshot, model = ranking.snapshot, ranking.fitted.model
-    wanted, scores = HEAD + HEAD // 10, scan(snapshot, model, positions)
+    wanted, scores = depth + depth // 10, ranking.quick_scores(positions)
     if ranking.compares_files:
         order = ordered(scores, snapshot.column("key", positions))
         best = order[first_of_each(ranking.snapshot.files(positions[order]))]
         positions, scores = positions[best], scores[best]
     if len(positions) <= wanted:
         return positions
-    last = np.partition(scores, -wanted)[-wanted]
-    tied = np.flatnonzero(np.isclose(scores, last, ROUNDING, ROUNDING))
-    if len(tied) > 1:
-        for chunk in np.array_split(tied, 1 + len(tied) // CHUNK):
-            scores[chunk] = stable_scores(model, snapshot.vectors(positions[chunk]))
-    return positions[ordered(scores, snapshot.column("key", positions), wanted)]
+    last = float(np.partition(scores, -wanted)[-wanted])
+    margin = ROUNDING * (1 + abs(last))
+    sure, tied = positions[scores > last + margin], positions[np.abs(scores - last) <= margin]
+    if len(tied) > (room := wanted - len(sure)):
+        tied = np.sort(tied)
+        exact = remembered_scores(ranking.results, ranking.fitted.key, model, snapshot, tied)
+        tied = tied[ordered(exact, snapshot.column("key", tied), room)]
+    return np.append(sure, tied)
 
 
-def _candidates(ranking: Ranking, allowed: Selection, exact: bool) -> Ints:
+def _candidates(ranking: Ranking, allowed: Selection, exact: bool, depth: int = HEAD) -> Ints:
     snapshot, model = ranking.snapshot, ranking.fitted.model
     if allowed.count <= CANDIDATES:
         return allowed.positions()
     if exact or snapshot.is_small:
-        return _best_by_scan(ranking, allowed.positions())
+        return _best_by_scan(ranking, allowed.positions(), depth)
     if probes := model.probes():
         found = _probed(snapshot, allowed, probes)
         if len(found) >= HEAD:
@@ -124,19 +138,28 @@ def _read_and_scored(ranking: Ranking, positions: Ints) -> tuple[Vectors, Floats
     score = quick_scores if ranking.settings.reorder else stable_scores
 
     def work(half: Ints) -> tuple[Vectors, Floats]:
-        vectors = ranking.snapshot.vectors(half)
+        vectors = vectors_to_score(ranking.results, ranking.snapshot, half)
         return vectors, score(ranking.fitted.model, vectors)
 
-    halves = second_thread.each(work, np.array_split(positions, 2 if len(positions) > HEAD else 1))
+    if len(positions) <= HEAD or ranking.snapshot.is_small:  # too quick to be worth sharing
+        return work(positions)
+    halves = second_thread.each(work, np.array_split(positions, 2))
     return stack([vectors for vectors, _ in halves]), np.concatenate([s for _, s in halves])
 
 
-def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: bool = True) -> Head:
-    """The best items by the model's own scores, and then as the model reorders them.
+def _by_vectors(
+    ranking: Ranking, allowed: Selection, exact: bool, reorder: bool, depth: int = HEAD
+) -> Head:
+    """Kept, since a page, its batch and the next rounds' advice ask for the same."""
+    snapshot, pairs = ranking.snapshot, zip(ranking.snapshot.held, allowed.subsets, strict=True)
+    among = tuple((held.name, subset.digest) for held, subset in pairs)
+    how = exact or snapshot.is_small, reorder, ranking.settings.reorder, ranking.compares_files
+    find = partial(_find, ranking, allowed, exact, reorder, depth)
+    return ranking.results.get((ranking.fitted.key, among, how, depth), 12 * depth, find)
 
-    They are reordered only if both the caller and the search's settings ask for it.
-    """
-    positions = _candidates(ranking, allowed, exact)
+
+def _find(ranking: Ranking, allowed: Selection, exact: bool, reorder: bool, depth: int) -> Head:
+    positions = _candidates(ranking, allowed, exact, depth)
     # Scored in an order that does not depend on how this replica has laid out its items.
     positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
     model = ranking.fitted.model
@@ -146,9 +169,53 @@ def head(ranking: Ranking, allowed: Selection, exact: bool = False, reorder: boo
     order = np.argsort(-scores, kind="stable")
     if ranking.compares_files:
         order = order[first_of_each(ranking.snapshot.files(positions[order]))]
-    order = order[:HEAD]
-    if reorder and ranking.settings.reorder:
+    order = order[:depth]
+    if reorder:
         best = order[: model.reorder_depth]
         reordered = best[model.reorder(take(vectors, best), scores[best])]
         best[:] = with_copies_in_order(reordered, first)
     return Head(positions[order], scores[order])
+
+
+def _with_words(
+    ranking: Ranking, words: WordMatches, allowed: Selection, exact: bool, reorder: bool
+) -> Head:
+    """The items that words lift are found apart, since the index knows nothing of that."""
+    lifted = allowed & words.lifted
+    positions = lifted.positions()
+    others, plain = allowed.without(positions), Head(positions[:0], np.zeros(0, np.float32))
+    if others:
+        plain = _by_vectors(ranking, others, exact, reorder)
+    if len(positions) > CANDIDATES and not (exact or ranking.snapshot.is_small):
+        positions = np.union1d(words.best(positions, HEAD), _candidates(ranking, lifted, False))
+    positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
+    own = stable_scores(ranking.fitted.model, ranking.snapshot.vectors(positions))
+    scores = np.append(plain.scores, ranking.with_words(own, positions))
+    positions = np.append(plain.positions, positions)
+    # A reordered item competes with the score of its new place.
+    merits = np.append(np.sort(plain.scores)[::-1], scores[len(plain.scores) :])
+    order = np.argsort(-merits, kind="stable")
+    if ranking.compares_files:
+        order = order[first_of_each(ranking.snapshot.files(positions[order]))]
+    if reorder:
+        chances = ranking.calibration.probabilities(merits[order])
+        order = order[words.taking_turns(positions[order], chances)]
+    return Head(positions[order[:HEAD]], scores[order[:HEAD]])
+
+
+def head(
+    ranking: Ranking,
+    allowed: Selection,
+    exact: bool = False,
+    reorder: bool = True,
+    depth: int = HEAD,
+) -> Head:
+    """The best items by their own scores, and then as the model and the words reorder them.
+
+    They are reordered only if both the caller and the search's settings ask for it. A caller that
+    reads fewer than `HEAD` items can say so by `depth`, and may then get only those.
+    """
+    words, reorder = ranking.words, reorder and ranking.settings.reorder
+    if words and allowed & words.lifted:
+        return _with_words(ranking, words, allowed, exact, reorder)
+    return _by_vectors(ranking, allowed, exact, reorder, depth)

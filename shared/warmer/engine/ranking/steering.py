@@ -96,7 +96,7 @@ class Steering:
         plain = candidates.head(self.ranking, allowed, exact, reorder)
         if not self._steers:
             return plain
-        found = [plain, *self._lifted(allowed, exact)]
+        found = [plain, *self._lifted(allowed, exact, plain)]
         positions = np.concatenate([each.positions for each in found])
         own = np.concatenate([each.scores for each in found])
         # A reordered item competes with the score of its new place.
@@ -106,11 +106,17 @@ class Steering:
         best = first[np.argsort(-steered, kind="stable")[:HEAD]]
         return candidates.Head(positions[best], own[best])
 
-    def _lifted(self, allowed: Selection, exact: bool) -> list[candidates.Head]:
+    def _lifted(
+        self, allowed: Selection, exact: bool, plain: candidates.Head
+    ) -> list[candidates.Head]:
         """An item can only be among the best if it is among the best of those lifted as far."""
         ranking, snapshot = self.ranking, self.ranking.snapshot
         if exact or snapshot.is_small or ranking.settings.candidates is not None:
-            positions = allowed.positions()
+            positions = allowed.without(plain.positions).positions()
+            if len(positions) > 2 * HEAD:  # float32 is enough to tell which cannot be among them
+                rough = ranking.with_words(ranking.quick_scores(positions), positions)
+                steered = self.scores(rough, positions)
+                positions = positions[steered >= np.partition(steered, -2 * HEAD)[-2 * HEAD]]
             own, hashes = ranking.exact_scores(positions), snapshot.column("key", positions)
             best = ordered(self.scores(own, positions), hashes, HEAD)
             return [candidates.Head(positions[best], own[best])]

@@ -8,7 +8,7 @@ from functools import cache, partial
 
 import numpy as np
 
-from warmer.learning.arrays import Floats, Ints, Vectors, count, stack, take
+from warmer.learning.arrays import Floats, Vectors, count, stack, take
 from warmer.learning.basis_functions import ProjectionTerm, radial_term
 from warmer.learning.distances import squared_norms
 from warmer.learning.gp.fusion import fused_kernel, fused_senses
@@ -62,7 +62,6 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     z = coordinates(kernel.space, labelled)
     expected: Floats = np.zeros(len(z))
     terms = []
-    favourites: Ints = np.arange(0)
     if feedback.text:
         prior, favourites = text_prior(profile, feedback.text, p, taught=taught)
         terms.append(prior)
@@ -109,12 +108,19 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     columns = np.full(len(z), -1)
     columns[exact] = np.arange(len(exact))
 
-    probes = partial(_probes, profile, feedback, kernel, terms, positive, counts[:p], favourites)
+    # A cached model keeps what its probes will read, so it gets the sample only if they need it.
+    sample = None if kernel.centring > SPHERICAL else profile.sample
+    probes = partial(_probes, kernel, _readable(terms, positive), positive, counts[:p], sample)
+    for_text = []
+    if feedback.text and len(favourites):
+        for_text.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
+        # The sample's favourites may all owe their places to one sense.
+        for_text += [Probe({n: x}, {}) for n, x in feedback.text.items() if n in profile.senses]
     return BasisModel(
         tuple(terms),
         bias,
         BOUNDARY,
-        cache(probes),
+        cache(lambda: probes() + for_text),
         smoothing,
         support_terms=(learned,),
         held_out=(held_out[sides[0]], held_out[sides[1]]),
@@ -127,28 +133,21 @@ def _readable(terms: list[ProjectionTerm], vectors: Vectors) -> list[ProjectionT
 
 
 def _probes(
-    profile: Profile,
-    feedback: Feedback,
     kernel: Kernel,
     terms: list[ProjectionTerm],
     positive: Vectors,
     counts: Floats,
-    favourites: Ints,
+    sample: Vectors | None,
 ) -> list[Probe]:
-    """`counts` has each positive's weight, and `favourites` the sample's order by the text."""
-    probes, readable = [], _readable(terms, positive)
-    if len(counts) and kernel.centring > SPHERICAL:
-        strong = take(positive, counts >= FADED * counts.max())
-        groups = clusters(coordinates(kernel.space, strong), kernel)
-        probes = [slope_probe(readable, take(strong, rows)) for rows in groups]
-    elif len(counts):
+    """Around the positives, which count so much each; or around the best of them and a sample."""
+    if not len(counts):
+        return []
+    if sample is not None:
         some = take(positive, slice(None, None, len(counts) // MOST_IN_FULL + 1))
-        probes = leader_probes(readable, kernel, stack([some, profile.sample]))
-    if len(favourites):
-        probes.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
-        # The sample's favourites may all owe their places to one sense.
-        probes += [Probe({n: x}, {}) for n, x in feedback.text.items() if n in profile.senses]
-    return probes
+        return leader_probes(terms, kernel, stack([some, sample]))
+    strong = take(positive, counts >= FADED * counts.max())
+    groups = clusters(coordinates(kernel.space, strong), kernel)
+    return [slope_probe(terms, take(strong, rows)) for rows in groups]
 
 
 def _further_normalised(kernel: Kernel) -> Kernel:
