@@ -90,7 +90,9 @@ def test_a_recall_or_a_precision_chooses_the_cutoff(api):
         body = {"name": f"c{number}", "session": session.split("/")[-1], **asked}
         saved = api.post(f"{collection}/concepts", **body)["cutoff"]
         assert saved == pytest.approx(cutoff["cutoff"], abs=1e-4)
-    assert api.get(f"{session}/progress")["expected"] == api.get(f"{session}/cutoff")["expected"]
+    advised, counted = (api.get(f"{session}/{x}")["expected"] for x in ("progress", "cutoff"))
+    assert advised.pop("range") == counted.pop("range")
+    assert advised == pytest.approx(counted, rel=1e-6)  # the advice scores in float32
 
     header = next(csv.reader(io.StringIO(export(api, session).content.decode("utf-8-sig"))))
     assert header == ["id", "score", "confirmed", "parent", "time", "metadata.n", "probability"]
