@@ -12,11 +12,11 @@ LEAST_CALLER = {
         whoami list_collections get_collection list_items get_item search search_by_file
         create_session create_session_by_file list_sessions get_session change_session
         delete_session label list_labelled_items undo get_ranking request_batch get_job cancel_job
-        get_progress list_doubts list_disagreements release_batches get_project
+        get_progress count_events list_doubts list_disagreements release_batches get_project
         request_project_batch release_project_batches answer_project undo_answers
         list_project_disagreements get_project_progress""",
     "search": """create_token erase_user count_matches create_audit list_audits get_audit
-        get_timeline
+        get_timeline count_concept_events
         answer_audit request_export save_concept list_concepts get_concept delete_concept
         score_vectors score_files list_matches download_onnx list_concept_versions
         create_project change_project delete_project add_classes request_project_export

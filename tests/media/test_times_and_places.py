@@ -8,6 +8,7 @@ from PIL.ExifTags import IFD, Base
 from tests.media.samples import quarters, write_sound, write_video
 from tests.media.stills import SYDNEY, exif, write_dng
 from warmer.media.decoders.places import iso_6709_position
+from warmer.media.decoders.recording_tags import time_in_name
 
 HERE = "-33.8575+151.2150/"
 XMP = """<x:xmpmeta xmlns:x="adobe:ns:meta/">
@@ -161,3 +162,45 @@ def test_a_field_recorder_keeps_its_own_clock(hear, tmp_path, extra, place):
     path = write_sound(tmp_path / "a.wav", np.zeros(8000), 8000)
     path.write_bytes(chunk(b"RIFF", path.read_bytes()[8:] + extra))
     assert facts(hear(path)[0]) == ("2024-05-01T04:30:00", place)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "20260501_040530.WAV",
+        "20250101_000000/24F319055FDF2F5B_20260501_040530_123.WAV",
+        "S4A01234_0+1_20260501$040530.wav",
+        "SwiftOne_20260501_040530(-0400).wav",
+        "20260501T040530+1000_REC.flac",
+        "20260501-040530 amphibians.wav",
+        "2026-05-01 04-05-30.wav",
+        "M500-2026-05-01_04_05_30.wav",
+        "2026-05-01T04_05_30.120Z.mp3",
+        "2026-05-01-birdnet-04:05:30.wav",
+    ],
+)
+def test_a_recorder_names_a_file_by_its_time(name):
+    assert time_in_name(name) == "2026-05-01T04:05:30"
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "12345678_123456.wav",
+        "20260230_040530.wav",
+        "20260501_240530.wav",
+        "120260501_040530.wav",
+        "20260501_0405301.wav",
+        "20260501040530.wav",
+        "260501_040530.wav",
+        "2026-0501_040530.wav",
+        "19700101_000000.WAV",
+        "20260501_040530/a.wav",
+        "20260501_040530-20260501_050530.wav",
+        "2026-05-01 04-05-30 PM.m4a",
+        "20260501_040530.WAV_5-15.wav",
+        "0.91_1_20260501_040530_3.0s_6.0s.wav",
+    ],
+)
+def test_a_name_that_only_looks_like_a_start_gives_none(name):
+    assert time_in_name(name) is None

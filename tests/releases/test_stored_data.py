@@ -293,6 +293,16 @@ def test_a_concept_scores_in_onnx_as_the_release_scored(opened, monkeypatch):
         np.testing.assert_allclose(scores, expected, rtol=2e-3, atol=2e-3, err_msg=concept)
 
 
+def test_a_concept_counts_events_and_says_why_it_has_no_ranges(opened):
+    for concept in opened.contents.concepts:
+        counts = opened.server.call("GET", f"{concept}/events", query={"by": "file"})
+        matches = opened.server.call("GET", f"{concept}/matches", query={"limit": 1000})["results"]
+        files = {each["value"] for each in counts["groups"] if each["events"]}
+        assert files == {each["parent"] or each["id"] for each in matches}, concept
+        assert counts["total"]["range"] is None
+        assert any("save that again" in each for each in counts["warnings"])
+
+
 def test_a_concept_reopens_with_its_labels_or_says_why_it_cannot(opened, release):
     call = opened.server.call
     for concept, session in opened.contents.concepts.items():

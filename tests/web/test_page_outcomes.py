@@ -11,6 +11,7 @@ import onnx
 import pytest
 from playwright.sync_api import expect
 
+from tests.support.recorders import DIM, LABELS, POND, STORMY, recording
 from tests.web.driving import (
     MARKUP,
     button,
@@ -271,6 +272,8 @@ def test_no_view_breaks_a_rule_of_axe_or_is_wider_than_the_screen(
     press(page, "Escape", "f")
     check(".condition")
     check(".cutoff[aria-busy=false] .gallery", url + "&tab=finish")
+    page.get_by_label("Count by").select_option(label="folder")
+    check(".events[aria-busy=false] .chart")
     check("[aria-label=Searches] .entries", place(collection=colours, tab="saved"))
     check(".saved .state", place(collection=colours, concept=scheme))
     check(".classes", place(project=project["id"]))
@@ -354,3 +357,40 @@ def test_a_target_that_is_out_of_reach_is_called_so(site, visit):
     site.call("POST", f"{session}/labels", json={"positive": ids[:8], "negative": ids[8:]})
     page = visit(url)
     expect(page.locator(".advice h2")).to_have_text("The target looks out of reach")
+
+
+def test_the_chart_shows_zeros_partial_hours_gaps_and_the_odd_night(site, visit):
+    name = site.create(features={"v": {"dim": DIM, "distance": "euclidean"}})
+    path = f"/collections/{name}"
+    site.call("POST", f"{path}/items", json={"items": POND + recording("x", 10, site=MARKUP)})
+    session = site.call("POST", f"{path}/sessions", json=LABELS)["id"]
+    site.call("POST", f"{path}/concepts", json={"name": "calls", "session": session})
+    page = visit(place(collection=name, session=session, tab="finish"))
+    rows = page.locator(".events[aria-busy=false] tbody tr")
+
+    def widths():
+        return page.locator(".column").evaluate_all("all => all.map((x) => x.offsetWidth)")
+
+    page.get_by_label("Count by").select_option(label="site")
+    expect(rows.locator("th")).to_have_text([MARKUP, "pond", "wood"])
+    page.get_by_label("Count by").select_option(label="Hour")
+    wanted = [
+        "23:003.*only 60 s180.0",
+        "00:003.*2 min90.0",
+        "^2 hours",
+        "03:000.*only 30 s",
+        "none",
+    ]
+    expect(rows).to_have_text([re.compile(each) for each in wanted])
+    assert widths()[0] == widths()[1] > widths()[2] == 0
+    page.get_by_label("For each hour recorded").check()
+    assert widths()[0] == pytest.approx(2 * widths()[1], abs=2)
+    with page.expect_download() as download:
+        button(page, "Download the counts").click()
+    table = list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
+    assert [row["events"] for row in table] == ["3", "3", "0", "0"]
+
+    site.call("POST", f"{path}/items", json={"items": STORMY})
+    page.goto(place(collection=name, concept="calls"))
+    expect(rows).to_have_text([re.compile("2026-05-03 01:00.*Unlike")])
+    expect(page.get_by_text("1 file is unlike what was taught")).to_have_text(re.compile("'d'"))

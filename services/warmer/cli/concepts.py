@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -21,6 +21,7 @@ from warmer.cli.terminal import (
     print_table,
     progress,
     say,
+    warn,
 )
 from warmer.schemas.outcomes import Score
 from warmer.schemas.problems import Invalid
@@ -28,6 +29,8 @@ from warmer.schemas.sessions import Hit
 
 app = typer.Typer(no_args_is_help=True, help="Save, list, apply and delete concepts.")
 Version = Annotated[int | None, Option(min=1, help="The latest by default.")]
+Within = Annotated[str | None, Option("--in", help="Another collection with the same features.")]
+Since = Annotated[int, Option(min=0, help="Only among the items written after this revision.")]
 COLUMNS = {
     "id": "string",
     "score": "float64",
@@ -96,6 +99,23 @@ def list_concepts(
     )
 
 
+def check_table_name(export: Path | None) -> None:
+    from warmer.client.sessions import FORMATS
+
+    if export and export.suffix.lower() not in FORMATS:
+        raise Invalid(f"--export needs a name that ends in one of {', '.join(FORMATS)}")
+
+
+def write_table(
+    export: Path, columns: dict[str, str], rows: list[dict[str, Any]], as_json: bool
+) -> None:
+    from warmer.client.sessions import FORMATS
+    from warmer.engine.exports import formats
+
+    formats.FORMATS[FORMATS[export.suffix.lower()]].write(export, columns, rows)
+    say(f"Wrote {counted(len(rows), 'row')} to {export}.", err=as_json)
+
+
 def _chances(scored: Sequence[Hit | Score]) -> list[str]:
     return ["" if each.probability is None else f"{each.probability:.2f}" for each in scored]
 
@@ -104,13 +124,9 @@ def _chances(scored: Sequence[Hit | Score]) -> list[str]:
 def matches(
     collection: str,
     name: str,
-    within: Annotated[
-        str | None, Option("--in", help="Another collection with the same features.")
-    ] = None,
+    within: Within = None,
     version: Version = None,
-    since: Annotated[
-        int, Option(min=0, help="Only among the items written after this revision.")
-    ] = 0,
+    since: Since = 0,
     limit: Annotated[int | None, Option(min=1, help="All by default.")] = None,
     export: Annotated[
         Path | None, Option(dir_okay=False, help="Write them to a .csv, .jsonl or .parquet file.")
@@ -121,10 +137,8 @@ def matches(
 ) -> None:
     """List the items that a concept matches, best first."""
     from warmer.client import Warmer
-    from warmer.client.sessions import FORMATS
 
-    if export and export.suffix.lower() not in FORMATS:
-        raise Invalid(f"--export needs a name that ends in one of {', '.join(FORMATS)}")
+    check_table_name(export)
     with Warmer(url, api_key) as warmer:
         concept = warmer.collection(collection).concept(name, version)
         found = concept.matches(since, page_size=1000, collection=within)
@@ -132,11 +146,7 @@ def matches(
         # Going on from the revision would pass over the matches that were not listed.
         revision = None if next(found, None) else found.revision
     if export:
-        from warmer.engine.exports import formats
-
-        rows = [hit.model_dump() for hit in hits]
-        formats.FORMATS[FORMATS[export.suffix.lower()]].write(export, COLUMNS, rows)
-        say(f"Wrote {counted(len(hits), 'row')} to {export}.", err=as_json)
+        write_table(export, COLUMNS, [hit.model_dump() for hit in hits], as_json)
     if as_json:
         print_json({"revision": revision, "results": hits})
         return
@@ -172,6 +182,9 @@ def score(
     else:
         verdicts = [each.error or ("yes" if each.match else "no") for each in scores]
         print_table({"file": files, "probability": _chances(scores), "match": verdicts})
+    for each in scores:
+        if each.unlike:
+            warn(f"{each.id} is unlike what was taught, so matches there may be missed or wrong")
     if any(each.error for each in scores):
         raise typer.Exit(1)
 

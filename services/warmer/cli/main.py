@@ -18,6 +18,7 @@ from warmer.cli import (
     cutoff,
     demo,
     evaluate,
+    events,
     export,
     fields,
     import_labels,
@@ -101,6 +102,7 @@ app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
 app.command()(fields.fields)
 app.command()(cutoff.cutoff)
+app.command()(events.events)
 app.command()(timeline.timeline)
 app.command("eval")(evaluate.evaluate)
 app.add_typer(collections.app, name="collections")

@@ -4,13 +4,17 @@ from typing import Annotated
 
 from fastapi import Depends, Query, Response, UploadFile
 from pybase64 import b64encode_as_string
-from pydantic import ValidationError
+from pydantic import TypeAdapter, ValidationError
 
 from warmer.engine.outcomes.concept_scoring import Wanted
+from warmer.engine.outcomes.event_counts import Counting
+from warmer.http.bodies import parse_json
 from warmer.http.calls import Call
 from warmer.http.routing import Cursor, Limit, router, routes_of
+from warmer.query.collections import Clause
 from warmer.schemas import limits
-from warmer.schemas.base import Id, Name
+from warmer.schemas.base import Finite, Id, Name, ShortText
+from warmer.schemas.filters import Filter
 from warmer.schemas.jobs import ExportJob, Job
 from warmer.schemas.outcomes import (
     AUDIT_SIZE,
@@ -21,6 +25,7 @@ from warmer.schemas.outcomes import (
     Concept,
     Concepts,
     Cutoff,
+    EventCounts,
     Matches,
     NewAudit,
     NewConcept,
@@ -36,8 +41,11 @@ from warmer.schemas.sessions import Labels
 
 results, saved = router("Results", "search"), router("Concepts", "search")
 CONCEPT = "/collections/{collection}/concepts/{concept}"
+FILTER = TypeAdapter(Filter)
 ONNX = "application/octet-stream"
 Share = Annotated[float | None, Query(gt=0, le=1)]
+Since = Annotated[int, Query(ge=0, lt=2**53)]
+Within = Annotated[Name | None, Query(description="Another collection to look in.")]
 
 
 async def _wanted(
@@ -51,6 +59,33 @@ async def _wanted(
 
 
 ConceptVersion = Annotated[Wanted, Depends(_wanted)]
+
+
+async def _cutoff(
+    cutoff: Annotated[float | None, Query(ge=-1e30, le=1e30)] = None,
+    recall: Share = None,
+    precision: Share = None,
+) -> WithCutoff:
+    try:
+        return WithCutoff(cutoff=cutoff, recall=recall, precision=precision)
+    except ValidationError:
+        raise Invalid(ONE_CUTOFF) from None
+
+
+async def _counting(
+    by: Annotated[
+        ShortText | None, Query(description="`hour`, `day`, `hour_of_day`, `file` or a field.")
+    ] = None,
+    clause: Clause = "{}",
+    merge_gap: Annotated[
+        Finite, Query(ge=0, description="Parts that are at most this many seconds apart join.")
+    ] = 0,
+) -> Counting:
+    return Counting(by, parse_json(FILTER, "filter", clause), merge_gap)
+
+
+AskedCutoff = Annotated[WithCutoff, Depends(_cutoff)]
+AskedCounts = Annotated[Counting, Depends(_counting)]
 
 
 @results.get("/sessions/{session}/progress")
@@ -69,22 +104,24 @@ async def get_timeline(call: Call, session: str, parent: Id) -> Timeline:
 async def count_matches(
     call: Call,
     session: str,
-    cutoff: Annotated[float | None, Query(ge=-1e30, le=1e30)] = None,
-    recall: Share = None,
-    precision: Share = None,
+    asked: AskedCutoff,
     around: Annotated[
         int, Query(ge=0, le=limits.PAGE, description="How many items to give from each side.")
     ] = 0,
     audit_size: AuditSize = AUDIT_SIZE,
 ) -> Cutoff:
     """Scores every item, and says what to expect of the cut-off. Name it in at most one way."""
-    try:
-        asked = WithCutoff(cutoff=cutoff, recall=recall, precision=precision)
-    except ValidationError:
-        raise Invalid(ONE_CUTOFF) from None
     return await call(
         "slow", call.engine.finishing.count_matches, session, asked, around, audit_size
     )
+
+
+@results.get("/sessions/{session}/events")
+async def count_events(
+    call: Call, session: str, cutoff: AskedCutoff, asked: AskedCounts
+) -> EventCounts:
+    """Matching parts of one file that overlap or touch are one event."""
+    return await call("slow", call.engine.finishing.count_events, session, cutoff, asked)
 
 
 @results.post("/sessions/{session}/audits", status_code=201)
@@ -160,14 +197,24 @@ async def score_files(call: Call, wanted: ConceptVersion, files: list[UploadFile
 async def list_matches(
     call: Call,
     wanted: ConceptVersion,
-    since: Annotated[int, Query(ge=0, lt=2**53)] = 0,
+    since: Since = 0,
     limit: Limit = 100,
     cursor: Cursor = None,
-    within: Annotated[Name | None, Query(description="Another collection to look in.")] = None,
+    within: Within = None,
 ) -> Matches:
     """The matches among the items added or replaced after revision `since`, best first."""
     return await call(
         "slow", call.engine.concept_scoring.matches, wanted, since, limit, cursor, within
+    )
+
+
+@saved.get(f"{CONCEPT}/events")
+async def count_concept_events(
+    call: Call, wanted: ConceptVersion, asked: AskedCounts, since: Since = 0, within: Within = None
+) -> EventCounts:
+    """As for a session. It also says which groups are unlike what the concept was taught on."""
+    return await call(
+        "slow", call.engine.concept_scoring.count_events, wanted, asked, since, within
     )
 
 

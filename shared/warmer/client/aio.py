@@ -217,6 +217,7 @@ class AsyncConcept(_Wrapper[Concept]):
     score = _awaited(Concept.score)
     score_file = _awaited(Concept.score_file)
     matches = _paged(Concept.matches)
+    count_events = _awaited(Concept.count_events)
     save_onnx = _awaited(Concept.save_onnx)
     to_sklearn = _awaited(Concept.to_sklearn)
 
@@ -248,6 +249,7 @@ class AsyncSession(_Wrapper[Session]):
     progress = _awaited(Session.progress)
     timeline = _awaited(Session.timeline)
     cutoff = _awaited(Session.cutoff)
+    count_events = _awaited(Session.count_events)
     audit = _awaited(Session.audit)
     audits = _iterated(Session.audits)
     export = _awaited(Session.export)

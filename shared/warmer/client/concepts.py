@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from warmer.client.bulk import groups
 from warmer.client.connection import Connection, segment
 from warmer.client.extras import require
-from warmer.client.packing import File, FilePath, Vectors, content_of, pack_rows
+from warmer.client.packing import File, FilePath, Filter, Vectors, content_of, dumps, pack_rows
 from warmer.client.progress import progress
 from warmer.client.queries import by_feature
 from warmer.client.results import Matches
@@ -15,6 +15,10 @@ from warmer.schemas.outcomes import Score, Scores
 
 if TYPE_CHECKING:
     from warmer.client.classifier import ConceptClassifier
+
+
+def counting(by: str | None, filter: Filter | None, merge_gap: float) -> dict[str, Any]:
+    return {"by": by, "filter": dumps(filter or {}).decode(), "merge_gap": merge_gap}
 
 
 class Concept:
@@ -72,6 +76,20 @@ class Concept:
         query |= {"within": collection} if collection else {}
         fetch = self._connection.pager(outcomes.Matches, f"{self._path}/matches", **query)
         return Matches(self._connection, outcomes.Match, fetch, "results")
+
+    def count_events(
+        self,
+        by: str | None = None,
+        *,
+        filter: Filter | None = None,
+        merge_gap: float = 0,
+        since: int = 0,
+        collection: str | None = None,
+    ) -> outcomes.EventCounts:
+        """As `Session.count_events`. `since` and `collection` are as for `matches`."""
+        query = counting(by, filter, merge_gap) | {"since": since, "within": collection}
+        path = f"{self._path}/events"
+        return self._connection.get(outcomes.EventCounts, path, **query, **self._query)
 
     def save_onnx(self, path: FilePath) -> None:
         Path(path).write_bytes(

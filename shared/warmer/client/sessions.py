@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from typing_extensions import Unpack
 
-from warmer.client.concepts import Concept
+from warmer.client.concepts import Concept, counting
 from warmer.client.connection import Connection, segment
 from warmer.client.display import Picture
 from warmer.client.extras import require, require_readers
 from warmer.client.jobs import Job
 from warmer.client.label_imports import ImportedLabels, ReadOptions, read_for_session
-from warmer.client.packing import FilePath, Ids, texts
+from warmer.client.packing import FilePath, Filter, Ids, texts
 from warmer.client.queries import Settings, settings_body, weights_body
 from warmer.client.results import Listing, Results, with_listings
 from warmer.client.rounds import OwnRounds
@@ -256,6 +256,23 @@ class Session:
         asked = _cutoff_body(cutoff, recall, precision) | {"audit_size": audit_size}
         found = self._connection.get(Cutoff, f"{self._path}/cutoff", around=around, **asked)
         return with_listings(self._connection, found, Hit, "above", "below")
+
+    def count_events(
+        self,
+        by: str | None = None,
+        *,
+        filter: Filter | None = None,
+        merge_gap: float = 0,
+        cutoff: float | None = None,
+        recall: float | None = None,
+        precision: float | None = None,
+    ) -> outcomes.EventCounts:
+        """Matching parts that overlap or touch are one event.
+
+        `by` is `hour`, `day`, `hour_of_day`, `file` or a field.
+        """
+        query = counting(by, filter, merge_gap) | _cutoff_body(cutoff, recall, precision)
+        return self._connection.get(outcomes.EventCounts, f"{self._path}/events", **query)
 
     def audit(
         self,

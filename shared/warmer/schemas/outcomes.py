@@ -114,6 +114,34 @@ class Timeline(Reply):
     parts: list[TimelinePart]
 
 
+class EventCount(Reply):
+    """`events` are those that pass the cut-off. `expected` and `range` are of the true number.
+
+    The range holds it nine times in ten. Both are null if the material is `unlike` what was
+    taught, or if a concept kept nothing to work them out from.
+    """
+
+    events: int = 0
+    expected: int | None = None
+    range: tuple[int, int] | None = None
+    seconds: float = Field(0, description="How much recording was searched. 0 for pictures.")
+    per_hour: float | None = Field(None, description="`events` for each hour of those seconds.")
+    unlike: bool = False
+
+
+class EventGroup(EventCount):
+    value: Any = Field(description="Null for the items that have none.")
+
+
+class EventCounts(Reply):
+    """There is a group wherever something was searched, also if it has no event."""
+
+    cutoff: float
+    total: EventCount
+    groups: list[EventGroup] = Field(description="In the order of their values.")
+    warnings: list[str] = []
+
+
 class WithCutoff(Request):
     """By default, the cut-off of highest expected F1, or the one for the `target_recall`."""
 
@@ -309,6 +337,9 @@ class Score(Reply):
     time: float | None = None
     region: list[float] | None = None
     error: str | None = None
+    unlike: bool = Field(
+        False, description="Of a long file: unlike what the concept was taught on."
+    )
 
 
 class Scores(Reply):
@@ -336,3 +367,6 @@ class Matches(Reply):
     results: list[Match]
     next_cursor: str | None
     note: str | None = None
+    warnings: list[str] = Field(
+        [], description="The first page names what is unlike the items that it was taught on."
+    )

@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from warmer.engine.exports.formats.rows import Row, by_file
+from warmer.learning.estimates.events import runs
 
-ROUNDING_SECONDS = 0.01
 # Two boxes show one object if they share this much of the smaller one.
 SHARED_AREA = 0.5
 
@@ -38,20 +38,10 @@ def _span(group: Sequence[Row]) -> Row:
 def _groups(parts: Sequence[Row], gap: float) -> Iterator[list[Row]]:
     timed = [row for row in parts if row.get("time") is not None]
     still = [row for row in parts if row.get("time") is None]
-    yield from _events(sorted(timed, key=lambda row: row["time"]), gap)
+    for run in runs([(row["time"], row["end"]) for row in timed], gap):
+        yield [timed[index] for index in run]
     yield from _objects([row for row in still if row.get("region")])
     yield from ([row] for row in still if not row.get("region"))
-
-
-def _events(parts: Sequence[Row], gap: float) -> list[list[Row]]:
-    events: list[list[Row]] = []
-    end = 0.0
-    for row in parts:
-        if not events or row["time"] > end + gap + ROUNDING_SECONDS:
-            events.append([])
-        events[-1].append(row)
-        end = max(end, row["end"])
-    return events
 
 
 def _objects(parts: Sequence[Row]) -> list[list[Row]]:

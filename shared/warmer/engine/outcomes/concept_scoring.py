@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -16,19 +17,22 @@ from warmer.engine.collections import vectors
 from warmer.engine.collections.naming import Visible
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.labels.state import EMPTY, State
+from warmer.engine.outcomes.event_counts import Counting, Judge, count_events
+from warmer.engine.outcomes.unlike import NewMaterial, known_in
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.reopening import counterparts, inherit, origin_of
 from warmer.engine.ranking.views import View, Views
-from warmer.learning.arrays import Bools, Floats, Ints
-from warmer.learning.estimates.probabilities import Calibration
+from warmer.learning.arrays import Bools, Floats, Ints, Vectors, count, take
+from warmer.learning.estimates.novelty import FEWEST_KNOWN, FEWEST_TESTED, Known, unlike_sets
+from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.learning.models import saving
 from warmer.learning.models.model import Model
 from warmer.schemas.encoding import Encoding
 from warmer.schemas.keys import Caller
-from warmer.schemas.outcomes import Match, Matches, Score, Scores
+from warmer.schemas.outcomes import EventCounts, Match, Matches, Score, Scores
 from warmer.schemas.problems import Conflict, Forbidden, Invalid
 from warmer.storage.catalog import example_table
 from warmer.storage.catalog.collection_table import Collection
@@ -39,6 +43,14 @@ from warmer.storage.catalog.example_table import KeptSettings
 NO_PROBABILITIES = (
     "This concept was saved before Warmer gave probabilities, and did not keep what they are "
     "computed from. Its scores and cut-off are unchanged. Save its session again to get them."
+)
+CANNOT_TELL = (
+    "Warmer cannot tell whether new items are like those that the concept was taught on, since "
+    f"fewer than {FEWEST_KNOWN} of those are left to compare with"
+)
+NO_RANGES = (
+    "this concept was saved before Warmer gave ranges for counts; reopen it or its session, and "
+    "save that again, to get them"
 )
 
 
@@ -69,13 +81,20 @@ class _Loaded:
     def note(self) -> str | None:
         return None if self.calibration else NO_PROBABILITIES
 
+    @property
+    def belief(self) -> Belief | None:
+        curves = self.settings and self.settings.curves
+        return Belief(self.calibration, np.array(curves)) if self.calibration and curves else None
+
     def probabilities(self, scores: Floats) -> list[float] | None:
         return self.calibration.probabilities(scores).tolist() if self.calibration else None
 
-    def score(self, sets: Sequence[dict[str, Any]]) -> list[Score]:
+    def parse(self, sets: Sequence[dict[str, Any]]) -> Vectors:
         features = self.record.features
         parsed = vectors.parse_sets(features, features, sets, lambda index: f"vectors[{index}]")
-        arrays = {feature.name: array for feature, (_, array) in parsed.items()}
+        return {feature.name: array for feature, (_, array) in parsed.items()}
+
+    def score(self, arrays: Vectors) -> list[Score]:
         scores = scoring.stable_scores(self.model, arrays)
         pairs = zip_longest(scores.tolist(), self.probabilities(scores) or ())
         return [Score(score=s, match=s >= self.cutoff, probability=p) for s, p in pairs]
@@ -103,7 +122,7 @@ class ConceptScoring:
         self, caller: Caller, wanted: Wanted, sets: Sequence[dict[str, Any]]
     ) -> Scores:
         loaded = self._load(caller, wanted)
-        return Scores(scores=loaded.score(sets), note=loaded.note)
+        return Scores(scores=loaded.score(loaded.parse(sets)), note=loaded.note)
 
     def score_files(
         self, caller: Caller, wanted: Wanted, files: Sequence[tuple[str, str]]
@@ -117,6 +136,12 @@ class ConceptScoring:
                 f"the feature {lacking[0]!r} has no encoder for files; send vectors instead"
             )
         definitions = [asdict(feature) for feature in features]
+        known = cache(partial(self._known, caller, loaded))
+
+        def is_unlike(wholes: Vectors) -> bool:
+            if count(wholes) < FEWEST_TESTED or not (taught := known()):
+                return False
+            return bool(len(unlike_sets(taught.strangeness(wholes), np.zeros(count(wholes), int))))
 
         def score(file_name: str, content: str) -> Score:
             try:
@@ -124,10 +149,11 @@ class ConceptScoring:
             except Invalid as error:
                 return Score(score=None, match=False, id=file_name, error=str(error))
             parts = [part for part in parts if not (only_whole and part.region)]
-            scores = loaded.score([part.vectors for part in parts])
+            scores = loaded.score(arrays := loaded.parse([part.vectors for part in parts]))
             best = max(range(len(scores)), key=lambda index: scores[index].score or 0.0)
             place = {"id": file_name, "time": parts[best].time, "region": parts[best].region}
-            return scores[best].model_copy(update=place)
+            unlike = is_unlike(take(arrays, np.array([not part.region for part in parts])))
+            return scores[best].model_copy(update=place | {"unlike": unlike})
 
         return Scores(scores=[score(*file) for file in files], note=loaded.note)
 
@@ -146,8 +172,7 @@ class ConceptScoring:
         they keep to the filter and the labels, and are files if the search counted files.
         """
         loaded = self._load(caller, wanted)
-        target = read_collection(self.catalog, caller, within) if within else loaded.collection
-        view = firm_view(self._search(caller, loaded, self.views.replica.snapshot(target)))
+        view = self._firm_search(caller, loaded, within)
         snapshot, collection = view.snapshot, view.snapshot.collection
         purpose = f"matches {collection.id} {loaded.key.hex()} {since}"
         first_page: list[Any] = [collection.revision, None]
@@ -163,6 +188,7 @@ class ConceptScoring:
             scores.tolist(),
             loaded.probabilities(scores),
         )
+        new = None if cursor else self._new(loaded, view, since)
         return Matches(
             revision=revision,
             total=len(keys),
@@ -173,7 +199,41 @@ class ConceptScoring:
             ],
             next_cursor=last and write_cursor(self.signer, purpose, [revision, last]),
             note=loaded.note,
+            warnings=new.find(view.eligible()).warnings if new else [],
         )
+
+    def count_events(
+        self, caller: Caller, wanted: Wanted, asked: Counting, since: int, within: str | None
+    ) -> EventCounts:
+        loaded = self._load(caller, wanted)
+        view = self._firm_search(caller, loaded, within)
+        judge = Judge(partial(self._scores, loaded, view.snapshot), loaded.cutoff, loaded.belief)
+        counts = count_events(view, judge, asked, new := self._new(loaded, view, since), since)
+        counts.warnings += [NO_RANGES] * (not judge.belief) + [CANNOT_TELL] * (not new)
+        return counts
+
+    def _scores(self, loaded: _Loaded, snapshot: Snapshot, rising: Ints) -> Floats:
+        results = self.views.results
+        return scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+
+    def _known(self, caller: Caller, loaded: _Loaded) -> Known | None:
+        """A concept outlives a feature that its collection drops, but the items' vectors do not."""
+        home, features = loaded.collection, loaded.record.features
+        if len(counterparts(features, home, home)) < len(features):
+            return None
+        return known_in(
+            self._firm_search(caller, loaded, None), features, loaded.record.summary.revision
+        )
+
+    def _new(self, loaded: _Loaded, view: View, since: int) -> NewMaterial | None:
+        is_home = view.snapshot.collection.id == loaded.collection.id
+        revision = max(since, loaded.record.summary.revision if is_home else 0)
+        known = self._known(view.caller, loaded)
+        return NewMaterial(view, known, revision) if known else None
+
+    def _firm_search(self, caller: Caller, loaded: _Loaded, within: str | None) -> View:
+        target = read_collection(self.catalog, caller, within) if within else loaded.collection
+        return firm_view(self._search(caller, loaded, self.views.replica.snapshot(target)))
 
     def _search(self, caller: Caller, loaded: _Loaded, snapshot: Snapshot) -> View:
         """The concept's search as it stands in a collection. It teaches no model.
@@ -210,10 +270,7 @@ class ConceptScoring:
             written = snapshot.column("written", positions)
             return (written > since) & (written <= revision)
 
-        def scores_at(rising: Ints) -> Floats:
-            results = self.views.results
-            return scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
-
+        scores_at = partial(self._scores, loaded, snapshot)
         undecided = undecided[is_new(undecided)]
         predicted = undecided[scores_at(undecided) >= loaded.cutoff]
         sure, sure_keys = by_file.confirming(view)

@@ -110,6 +110,7 @@ class Concepts:
             **dict(settings, origin=None),
             corrections=corrections(session),
             ignores_regions=view.ignores_regions,
+            curves=view.ranking.belief.curves.round(4).tolist(),
         )
 
         def insert() -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""When, where and with what a video or a recording was made, from its tags and chunks."""
+"""When, where and with what a video or a recording was made, from its tags, chunks and name."""
 
 import io
 import re
@@ -29,6 +29,17 @@ _WAMD_MODEL, _WAMD_TIME = 0x01, 0x05
 _WAMD_POSITIONS = (0x06, 0x14)  # at the start of the recording, and as it was last set
 # As in "WGS84,42.5,N,71.3,W,20" or "WGS84,42.5,-71.3". The datum may be empty or left out.
 _WAMD_POSITION = re.compile(r"(?:^|,)([+-]?[\d.]+),?([NS]?),([+-]?[\d.]+),?([EW]?)")
+# 20260501_040000 and 20260501T040000, or 2026-05-01 04-00-00 and the like. A year of two digits,
+# or a run of 14, may as well be a serial number.
+_NAMED_TIME = re.compile(
+    r"""(?<!\d) ((?:19|20)\d\d) ([-_.]?) (\d\d) \2 (\d\d) (?:[-_T$\ ] | -birdnet-)
+        (\d\d) ([-_.:]?) (\d\d) \6 (\d\d) (?!\d)""",
+    re.ASCII | re.VERBOSE,
+)
+# What follows a time on a clock of 12 hours, or that of a file from which this clip was cut.
+_OTHER_TIME = re.compile(
+    r"[-_ .\s]?[ap]m(?![a-z])|.*(\.\w+_[\d.]+-\d|_[\d.]+s_[\d.]+s)", re.IGNORECASE
+)
 
 Facts = dict[str, Any]
 
@@ -41,6 +52,15 @@ def recording_metadata(file: BinaryIO, container_tags: Mapping[str, str]) -> Fac
     file.seek(before)
     facts += [read(chunks[name]) for name, read in _CHUNKS.items() if name in chunks]
     return {key: value for each in facts for key, value in each.items() if value}
+
+
+def time_in_name(file_id: str) -> str | None:
+    """The start of a recording, as recorders write it in a name. None if there are two times."""
+    name = file_id.rpartition("/")[2]
+    found = list(_NAMED_TIME.finditer(name))
+    if len(found) != 1 or _OTHER_TIME.match(name, found[0].end()):
+        return None
+    return clock(parse_time(found[0].expand(r"\1-\3-\4T\5:\7:\8")))
 
 
 def _from_tags(tags: Mapping[str, str]) -> Facts:

@@ -11,6 +11,7 @@ import { useKeys } from "../ui/shortcuts.js";
 import { Audits, useAuditChanges } from "./audit.js";
 import { borderline, matchCount, slider } from "./cutoff.js";
 import { Doubts } from "./doubts.js";
+import { EventCounts } from "./events.js";
 import { SessionExport } from "./export.js";
 import { Target } from "./target.js";
 
@@ -49,6 +50,7 @@ function Matches({ context, progress, undo }) {
   const [recall, move] = useRecall(session.path.session);
   const [changes, answered] = useAuditChanges(session);
   useWhileShown(() => changes && progress.reload(), [changes]);
+  const inputs = [recall, session.stored.version, collection.revision, changes];
   const cutoff = useLoad(
     (signal) =>
       get("/sessions/{session}/cutoff", {
@@ -56,9 +58,15 @@ function Matches({ context, progress, undo }) {
         query: { recall, around: AROUND },
         signal,
       }),
-    [recall, session.stored.version, collection.revision, changes],
+    inputs,
     PAUSE_MS,
   );
+  /**
+   * @param {string} by
+   * @param {AbortSignal} signal
+   */
+  const read = (by, signal) =>
+    get("/sessions/{session}/events", { path: session.path, query: { by, recall }, signal });
   /** @param {Schemas["Cutoff"]} value */
   const draw = (value) => html`
     <div class="row apart summary">${matchCount(value, recall === null)}${slider(value, recall, move)}</div>
@@ -68,6 +76,7 @@ function Matches({ context, progress, undo }) {
       <h2 class="unseen">The matches</h2>
       ${loaded(cutoff, draw, "Counting the matches…")}
     </section>
+    ${h(EventCounts, { collection: collection.name, read, inputs })}
     ${h(Doubts, { context, undo })}
     ${h(SessionExport, { session, recall })}
     ${h(Audits, { session, recall, shown: cutoff.value, changes, answered })}

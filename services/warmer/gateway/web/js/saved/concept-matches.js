@@ -4,6 +4,8 @@ import { DropZones } from "../files/drop.js";
 import { chooseFiles } from "../files/files.js";
 import { upload } from "../files/uploads.js";
 import { describe } from "../filters/conditions.js";
+import { EventCounts } from "../finish/events.js";
+import { downloadTable } from "../finish/table.js";
 import { gallery } from "../items/gallery.js";
 import { KnownItems } from "../items/known-items.js";
 import { nameOf } from "../items/media.js";
@@ -13,7 +15,6 @@ import { get } from "../server/api.js";
 import { watchCollection } from "../server/arrivals.js";
 import { mayWrite } from "../server/key.js";
 import { button, h, html, loaded, oneAtATime, state } from "../ui/dom.js";
-import { download } from "../ui/download.js";
 import { count, date, marks, percent, sentence } from "../ui/format.js";
 import { useMemo, useState, useWhileShown } from "../ui/hooks.js";
 import { usePages } from "../ui/pages.js";
@@ -26,24 +27,7 @@ import { trail } from "./saved.js";
 
 const PAGE = 48;
 const EXPORTED_PER_CALL = 1000;
-const COLUMNS = /** @type {const} */ ([
-  "id",
-  "parent",
-  "time",
-  "end",
-  "score",
-  "probability",
-  "confirmed",
-]);
-
-/**
- * As in the server's own CSV, text that a spreadsheet would run as a formula gets a leading `'`.
- * @param {string | number | boolean | null} value
- */
-const cell = (value) =>
-  typeof value === "string"
-    ? `"${value.replace(/^(?=[\t\r\n]|\s*[=+@-])/, "'").replaceAll('"', '""')}"`
-    : (value ?? "");
+const COLUMNS = ["id", "parent", "time", "end", "score", "probability", "confirmed"];
 
 /** @param {Schemas["Hit"]} item */
 const caption = (item) =>
@@ -70,25 +54,37 @@ function ConceptMatches({ collection, concept }) {
       signal,
     });
   const [{ total, among }, setScope] = useState({ total: 0, among: "" });
+  const [warnings, setWarnings] = useState(/** @type {string[]} */ ([]));
   const matches = usePages(
     async (cursor, signal) => {
       const reply = await read({ cursor, limit: PAGE }, signal);
       setScope({ total: reply.total, among: describe(reply.filter) });
+      if (!cursor) setWarnings(reply.warnings);
       return [reply.results, reply.next_cursor];
     },
     [since, revision],
   );
   const exportAll = async () => {
-    const lines = [`\ufeff${COLUMNS}\r\n`]; // Excel reads UTF-8 only after a byte order mark
+    const hits = [];
     /** @type {string | null} */
     let cursor = null;
     do {
       const page = await read({ cursor, limit: EXPORTED_PER_CALL });
-      for (const hit of page.results) lines.push(`${COLUMNS.map((each) => cell(hit[each]))}\r\n`);
+      hits.push(...page.results);
       cursor = page.next_cursor;
     } while (cursor);
-    download(URL.createObjectURL(new Blob(lines, { type: "text/csv" })), `${concept.name}.csv`);
+    downloadTable(`${concept.name}.csv`, COLUMNS, hits);
   };
+  /**
+   * @param {string} by
+   * @param {AbortSignal} signal
+   */
+  const countEvents = (by, signal) =>
+    get("/collections/{collection}/concepts/{concept}/events", {
+      path: { collection: name, concept: concept.name },
+      query: { by, since, version: concept.version },
+      signal,
+    });
   /** @param {Schemas["Hit"][]} items */
   const found = (items) => html`
     <div class="row apart">
@@ -121,6 +117,8 @@ function ConceptMatches({ collection, concept }) {
         ${button("All matches", () => setSince(0), { "aria-pressed": !since })}
       </div>
       ${among && html`<p class="note">Only among the items where ${among}.</p>`}
+      ${warnings.map((text) => html`<p class="problem">${sentence(text)}</p>`)}
+      ${h(EventCounts, { collection: name, read: countEvents, inputs: [since, revision], said: warnings })}
       ${loaded(matches, (items) => (items.length ? found(items) : none))}
       ${matches.more}
     </div>`;
