@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.api import item
 from tests.support.recorders import CALL, CALM, DIM, LABELS, POND, QUIET, STORM, STORMY, recording
+from warmer.schemas import limits
 
 
 @pytest.fixture
@@ -90,6 +91,14 @@ def test_items_without_a_time_of_day_are_set_apart(api, pond):
     api.refused(409, "GET", f"{api.session(pond)}/events")
 
 
+def test_too_many_groups_are_refused(api):
+    vectors = np.random.default_rng(0).normal(size=(limits.EVENT_GROUPS + 1, 2))
+    events = f"{api.session(api.collection(vectors), positive=['0'])}/events"
+    assert "more than 10,000 groups" in api.refused(422, "GET", events, params={"by": "file"})
+    fewer = api.get(events, by="file", filter='{"$id": {"$ne": "1"}}')
+    assert len(fewer["groups"]) == limits.EVENT_GROUPS
+
+
 def test_a_token_counts_only_what_it_may_see(api, pond):
     ann = api.visitor("ann", filter={"site": "pond"}, fields=["site"])
     labels = {kind: [x for x in ids if x[0] != "c"] for kind, ids in LABELS.items()}
@@ -116,6 +125,7 @@ def test_the_night_with_other_noise_is_named_until_it_has_been_taught(api, pond)
         assert days["warnings"] == [warning]
     assert [*column(api.get(f"{concept}/events", by="file", since=revision))] == ["d"]
 
+    assert api.get(f"{saved(api, pond, api.session(pond, concept='calls'))}/matches")["warnings"]
     further = api.session(pond, concept="calls", positive=["d#t=20"], negative=["d#t=40"])
     reply = api.get(f"{saved(api, pond, further)}/events", by="file")
     assert (column(reply)["d"], reply["warnings"]) == (1, [])

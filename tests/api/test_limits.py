@@ -138,7 +138,7 @@ def test_every_limit_is_tried_and_documented():
     in_test_bad_requests = {"BODY_VALUES", "WRITE_CONTAINERS", "URL_BYTES", "HEADER_BYTES"}
     with_their_feature = {"CURSOR_SECONDS", "FACET_FIELDS", "TOKEN_CHARACTERS", "TUNED_SEARCHES"}
     with_their_feature |= {"USER_BYTES", "USER_JOBS", "USER_RECEIPTS", "USER_RESERVATIONS"}
-    with_their_feature |= {"WEBHOOKS", "SPLIT_ROWS"}
+    with_their_feature |= {"WEBHOOKS", "SPLIT_ROWS", "EVENT_GROUPS"}
     assert ALL.keys() - REQUESTS.keys() == in_test_bad_requests | with_their_feature
     manual = (Path(__file__).parents[2] / "docs/reference/api.md").read_text()
     table = re.findall(r"\| ([\d,]+) \| `([A-Z_]+)` \|", manual)

@@ -7,11 +7,12 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks import datasets, protocol, servers
+from benchmarks import datasets, event_counts, nights, protocol, servers
 from benchmarks.http_searcher import HttpSearcher
 from benchmarks.papers.passive import cross_validated_width
 from benchmarks.peers import qdrant
 from benchmarks.peers.loading import load_warmer, unit_vectors
+from tests.media.samples import beeps, song, write_sound
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
 from warmer.learning.evaluation.simulation import Answers, draw_users
@@ -69,6 +70,22 @@ def test_a_benchmark_prints_figures(data, monkeypatch, capsys, line, row):
     printed = capsys.readouterr().out
     assert re.search(rf"{row}.*\d\.\d", printed)
     assert "nan" not in printed
+
+
+@pytest.mark.filterwarnings("ignore::warmer.client.connection.ServerWarning")
+def test_the_benchmark_of_events_prints_figures(data, tmp_path, monkeypatch, capsys):
+    sounds = {kind: beeps(700 * n, 3, nights.RATE) for n, kind in enumerate(nights.CALLS, 1)}
+    for kind, samples in (sounds | {nights.NOISES[0]: song(0, 3, nights.RATE)}).items():
+        (tmp_path / kind).mkdir()
+        write_sound(tmp_path / kind / "a.wav", samples, nights.RATE)
+    for name, value in {"FILE_SECONDS": 60, "HOURS": [0], "CALLS_PER_FILE": 100}.items():
+        monkeypatch.setattr(nights, name, value)
+    monkeypatch.setattr(event_counts, "LABELS", [0])
+    monkeypatch.setattr(event_counts, "TAUGHT_PICTURES", 50)
+    event_counts.measure_nights(tmp_path, noises=1, louder=False, kept=tmp_path)
+    event_counts.measure_pictures([data / "items.npz", data / "texts.npz"], users=1)
+    printed = capsys.readouterr().out
+    assert "| Like noise | 0 | 3 |" in printed and "| items | 0% |" in printed
 
 
 def test_each_class_gets_its_own_text(data):

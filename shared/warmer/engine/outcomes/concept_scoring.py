@@ -18,7 +18,7 @@ from warmer.engine.collections.naming import Visible
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.labels.state import EMPTY, State
 from warmer.engine.outcomes.event_counts import Counting, Judge, count_events
-from warmer.engine.outcomes.unlike import NewMaterial, known_in
+from warmer.engine.outcomes.unlike import NewMaterial, Taught, taught_in
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.grouping import first_of_each
@@ -26,7 +26,7 @@ from warmer.engine.ranking.queries import Encode
 from warmer.engine.ranking.reopening import counterparts, inherit, origin_of
 from warmer.engine.ranking.views import View, Views
 from warmer.learning.arrays import Bools, Floats, Ints, Vectors, count, take
-from warmer.learning.estimates.novelty import FEWEST_KNOWN, FEWEST_TESTED, Known, unlike_sets
+from warmer.learning.estimates.novelty import FEWEST_KNOWN, FEWEST_TESTED, unlike_sets
 from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.learning.models import saving
 from warmer.learning.models.model import Model
@@ -46,7 +46,7 @@ NO_PROBABILITIES = (
 )
 CANNOT_TELL = (
     "Warmer cannot tell whether new items are like those that the concept was taught on, since "
-    f"fewer than {FEWEST_KNOWN} of those are left to compare with"
+    f"its collection has fewer than {FEWEST_KNOWN} of those"
 )
 NO_RANGES = (
     "this concept was saved before Warmer gave ranges for counts; reopen it or its session, and "
@@ -136,12 +136,13 @@ class ConceptScoring:
                 f"the feature {lacking[0]!r} has no encoder for files; send vectors instead"
             )
         definitions = [asdict(feature) for feature in features]
-        known = cache(partial(self._known, caller, loaded))
+        find_taught = cache(partial(self._taught, caller, loaded))
 
         def is_unlike(wholes: Vectors) -> bool:
-            if count(wholes) < FEWEST_TESTED or not (taught := known()):
+            if count(wholes) < FEWEST_TESTED or not (taught := find_taught()):
                 return False
-            return bool(len(unlike_sets(taught.strangeness(wholes), np.zeros(count(wholes), int))))
+            strangeness = taught.known.strangeness(wholes)
+            return bool(len(unlike_sets(strangeness, np.zeros(len(strangeness), int))))
 
         def score(file_name: str, content: str) -> Score:
             try:
@@ -216,20 +217,19 @@ class ConceptScoring:
         results = self.views.results
         return scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
 
-    def _known(self, caller: Caller, loaded: _Loaded) -> Known | None:
+    def _taught(self, caller: Caller, loaded: _Loaded) -> Taught | None:
         """A concept outlives a feature that its collection drops, but the items' vectors do not."""
         home, features = loaded.collection, loaded.record.features
         if len(counterparts(features, home, home)) < len(features):
             return None
-        return known_in(
-            self._firm_search(caller, loaded, None), features, loaded.record.summary.revision
-        )
+        view = self._firm_search(caller, loaded, None)
+        return taught_in(view, features, loaded.record.summary.revision)
 
     def _new(self, loaded: _Loaded, view: View, since: int) -> NewMaterial | None:
+        if not (taught := self._taught(view.caller, loaded)):
+            return None
         is_home = view.snapshot.collection.id == loaded.collection.id
-        revision = max(since, loaded.record.summary.revision if is_home else 0)
-        known = self._known(view.caller, loaded)
-        return NewMaterial(view, known, revision) if known else None
+        return NewMaterial(view, taught.known, max(since, taught.revision if is_home else 0))
 
     def _firm_search(self, caller: Caller, loaded: _Loaded, within: str | None) -> View:
         target = read_collection(self.catalog, caller, within) if within else loaded.collection

@@ -216,7 +216,8 @@ def count_events(
     check_seen(caller, names)
     among = view.eligible() & snapshot.passing(asked.filter)
     if since:
-        among = among.only((x := among.positions())[snapshot.column("written", x) > since])
+        every = among.positions()
+        among = among.only(every[snapshot.column("written", every) > since])
     tally, positions, members = _tally(view, judge, asked, among)
     groups, warnings = tally.groups, view.warnings()
     warnings += absent_fields(caller, snapshot, [*named_fields(asked.filter or {}), *names])

@@ -35,8 +35,27 @@ def named(noun: str, names: Sequence[object]) -> list[str]:
     return [f"{subject} {UNLIKE}: {', '.join(map(repr, names[:NAMED]))}{more}"] if names else []
 
 
-def known_in(view: View, features: Sequence[Feature], revision: int) -> Known | None:
-    """The items that a search had at a revision, if enough of them are still there."""
+class Taught(NamedTuple):
+    """What a search's items were like, up to a revision of their collection."""
+
+    known: Known
+    revision: int
+
+
+def taught_in(view: View, features: Sequence[Feature], saved_at: int = 0) -> Taught | None:
+    """No label can speak for the items that came after every labelled one.
+
+    If too few came before, a concept goes by the revision that it was `saved_at`.
+    """
+    labelled = view.labelled.positions
+    latest = int(view.snapshot.column("written", labelled[labelled >= 0]).max(initial=0))
+    for revision in (min(latest, saved_at or latest), saved_at):
+        if known := _known(view, features, revision):
+            return Taught(known, revision)
+    return None
+
+
+def _known(view: View, features: Sequence[Feature], revision: int) -> Known | None:
     snapshot = view.snapshot
     positions = (view.eligible() & snapshot.passing(WHOLE)).positions()
     positions = positions[snapshot.column("written", positions) <= revision]
@@ -75,14 +94,6 @@ class NewMaterial:
     view: View
     known: Known
     revision: int
-
-    @classmethod
-    def of_search(cls, view: View) -> "NewMaterial | None":
-        """No label can speak for the items that came after every labelled one."""
-        snapshot, labelled = view.snapshot, view.labelled.positions
-        revision = int(snapshot.column("written", labelled[labelled >= 0]).max(initial=0))
-        known = known_in(view, snapshot.collection.features, revision)
-        return cls(view, known, revision) if known else None
 
     @cached_property
     def _wholes(self) -> Selection:
