@@ -55,6 +55,7 @@ OPEN_TO_TOKENS = {
     "get_job",
     "cancel_job",
     "get_progress",
+    "count_events",
     "list_doubts",
     "list_disagreements",
     "release_batches",

@@ -1,7 +1,7 @@
 """The metadata of a file's items. It is always made anew from the layers that the source keeps.
 
-From the bottom: what was found in the file, what was given with it, the edits of the whole file,
-and those of one part. An edit that is None removes a field.
+From the bottom: the time in its name, what was found in the file, what was given with it, the edits
+of the whole file, and those of one part. An edit that is None removes a field.
 """
 
 from collections.abc import Mapping
@@ -10,6 +10,7 @@ from typing import Any
 import orjson
 
 from warmer.engine import documents
+from warmer.media.decoders.recording_tags import time_in_name
 from warmer.storage.catalog.claim_table import MetadataEdit
 from warmer.storage.catalog.source_table import SourceRecord
 
@@ -21,11 +22,19 @@ def _merged(*layers: Fields) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
 
 
+def _found(source: SourceRecord) -> Fields:
+    """The name's time is not stored, so that it follows a rename."""
+    found = source.found_metadata
+    if found.get("captured") or found.get("kind") not in ("audio", "video"):
+        return found
+    return found | {"captured": time_in_name(source.id)}
+
+
 def document_of(source: SourceRecord, part: str, document: bytes) -> bytes:
     """With the ids and the metadata that the source gives to this part of it."""
     own = source.part_edits.get(part, {})
     named = {"id": source.id + part, "parent": source.id if part else None}
-    metadata = _merged(source.found_metadata, source.given, source.edits, own)
+    metadata = _merged(_found(source), source.given, source.edits, own)
     return documents.checked(orjson.loads(document) | named | {"metadata": metadata})
 
 
@@ -53,7 +62,7 @@ def _after(edit: MetadataEdit, earlier: Fields, below: Fields) -> dict[str, Any]
 
 def with_edit(source: SourceRecord, edit: MetadataEdit, part: str = "") -> SourceRecord:
     """An edit of the whole file takes the place of its parts' edits of the same fields."""
-    below, parts = _merged(source.found_metadata, source.given), source.part_edits
+    below, parts = _merged(_found(source), source.given), source.part_edits
     if part:
         own = _after(edit, parts.get(part, {}), _merged(below, source.edits))
         return source._replace(part_edits={**parts, part: own})

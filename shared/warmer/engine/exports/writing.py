@@ -1,7 +1,6 @@
 """From an export's items to its file: classes, ends, events, links, and the format's limits."""
 
 import time
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -17,9 +16,10 @@ from warmer.engine.access.lookup import living_collection
 from warmer.engine.access.signing import Signer
 from warmer.engine.exports import splitting
 from warmer.engine.exports.formats import FORMATS
-from warmer.engine.exports.formats.rows import VECTORS, Columns, Row, by_file, is_match, number_in
+from warmer.engine.exports.formats.rows import VECTORS, Columns, Row, by_file, is_match
 from warmer.engine.exports.merging import merged
 from warmer.engine.jobs.results import StoredExport
+from warmer.engine.outcomes.spans import end_of, is_stored, number_in, start_of
 from warmer.engine.stamps import timestamp
 from warmer.engine.workspaces import workspace
 from warmer.schemas.filters import Filter
@@ -33,7 +33,6 @@ from warmer.storage.catalog.job_table import JobRecord
 from warmer.storage.features import Feature
 
 DAY_SECONDS = 86400
-WINDOW_SECONDS = 5  # of the first release, which stored no ends and might leave gaps
 NO_ROWS = "No row went into {}: there are too few that are unlike each other."
 NO_PATHS = (
     "Raven will not find the files by their ids. Name their folder with --originals "
@@ -55,10 +54,6 @@ def with_class(row: Row, name: str) -> Row:
     if row.get("label") == "skip":
         return row | {"class": None}
     return row | {"class": name if is_match(row) else f"not {name}"}
-
-
-def _is_stored(row: Row, kind: str) -> bool:
-    return "file" in row and row["metadata"].get("kind") == kind
 
 
 def check_may_ask(caller: Caller, options: ExportOptions) -> None:
@@ -135,27 +130,16 @@ class ExportWriter:
         return result
 
     def _add_ends(self, rows: Sequence[Row]) -> None:
-        """A part without an end of its own lasts until its file's next part."""
         lacking = [row for row in rows if "time" in row and "end" not in row]
         starts = self._seconds("time", lacking)
         for row in lacking:
-            start, times = row["time"], starts.get(row.get("parent", ""), [])
-            duration, later = number_in(row, "duration"), times[bisect_right(times, start) :]
-            steps = [after - before for before, after in pairwise(times[-2:])]
-            if _is_stored(row, "audio"):
-                end = min(start + WINDOW_SECONDS, duration or start + WINDOW_SECONDS)
-            else:
-                end = later[0] if later else duration or start + sum(steps)
-            row["end"] = round(max(start, end), 6)
+            row["end"] = end_of(row, starts.get(row.get("parent", ""), []))
 
     def _widen_frames(self, rows: Sequence[Row]) -> None:
-        """A video's frame stands for a stretch, which began where the part before it ended."""
-        frames = [row for row in rows if _is_stored(row, "video") and "time" in row]
+        frames = [row for row in rows if is_stored(row, "video") and "time" in row]
         ends = self._seconds("end", frames)
         for row in frames:
-            if times := ends[row["parent"]]:
-                earlier = bisect_right(times, row["time"])
-                row["time"] = times[earlier - 1] if earlier else 0.0
+            row["time"] = start_of(row, ends[row["parent"]])
 
     def _add_files(self, rows: Sequence[Row], folder: str | None) -> list[str]:
         """Where each row's file lies, and how long it is. Gives warnings."""

@@ -7,7 +7,9 @@ import numpy as np
 from warmer.engine.access.links import Links
 from warmer.engine.access.signing import Signer
 from warmer.engine.outcomes.advice import advise
+from warmer.engine.outcomes.event_counts import Counting, Judge, count_events
 from warmer.engine.outcomes.timelines import timeline
+from warmer.engine.outcomes.unlike import NewMaterial, taught_in
 from warmer.engine.outcomes.verdicts import firm_view, with_verdicts
 from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.views import View
@@ -19,6 +21,7 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import (
     AUDIT_CONFIDENCE,
     Cutoff,
+    EventCounts,
     Expected,
     Progress,
     Timeline,
@@ -69,6 +72,17 @@ class Finishing:
 
     def timeline(self, caller: Caller, session_id: str, file_id: str) -> Timeline:
         return timeline(self.log.open(caller, session_id).view, file_id)
+
+    def count_events(
+        self, caller: Caller, session_id: str, cutoff: WithCutoff, asked: Counting
+    ) -> EventCounts:
+        session = self.log.open(caller, session_id)
+        view = session.view
+        least, ranking = cutoff_of(view, cutoff), view.ranking
+        judge = Judge(ranking.exact_scores, least, ranking.belief)
+        taught = taught_in(view, view.snapshot.collection.features)
+        new = NewMaterial(view, *taught) if taught else None
+        return count_events(with_verdicts(session), judge, asked, new)
 
     def count_matches(
         self, caller: Caller, session_id: str, asked: WithCutoff, around: int, audit_size: int

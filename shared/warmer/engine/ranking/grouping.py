@@ -1,6 +1,7 @@
 """Showing one item for each group, or for each set of near-copies."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 import orjson
@@ -17,11 +18,16 @@ from warmer.storage.segments.filters import encode
 from warmer.storage.segments.remote import MOST_LOOKED_UP
 
 
-def _group(text: bytes, field: str) -> int:
-    """The hash of an item's value, or -1. It is no key, since no id starts with NUL."""
-    value = orjson.loads(text).get("metadata", {})
+def value_in(metadata: dict[str, Any], field: str) -> Any:
+    value: Any = metadata
     for step in [field] if field in value else field.split("."):
         value = value.get(step) if isinstance(value, dict) else None
+    return value
+
+
+def _group(text: bytes, field: str) -> int:
+    """The hash of an item's value, or -1. It is no key, since no id starts with NUL."""
+    value = value_in(orjson.loads(text).get("metadata", {}), field)
     return -1 if value is None else short_hash(b"\0" + encode(value))
 
 

@@ -36,10 +36,12 @@ class KeptSettings(Settings):
     """With what else decided the session's matches, which the second release did not keep.
 
     `corrections` add the answers of its audits to its labels, and clear those that decided nothing.
+    `curves` are those of its belief, from which the ranges of counts come.
     """
 
     corrections: LabelChanges = {}
     ignores_regions: bool | None = None
+    curves: list[list[float]] = []
 
 
 class Example(NamedTuple):

@@ -5,7 +5,8 @@ from pathlib import Path
 
 import orjson
 
-from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match, number_in
+from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match
+from warmer.engine.outcomes.spans import number_in
 
 LIMIT = (
     "COCO holds pictures whose metadata has a width and a height, "

@@ -11,7 +11,8 @@ from urllib.parse import urlsplit
 
 import orjson
 
-from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match, number_in
+from warmer.engine.exports.formats.rows import Columns, Row, by_file, is_match
+from warmer.engine.outcomes.spans import number_in
 
 LIMIT = (
     "a Label Studio task needs a media_url, or a files_url for the ids; "

@@ -10,7 +10,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from warmer.engine.exports.formats.csv import as_cell
-from warmer.engine.exports.formats.rows import Columns, Row, by_file, number_in
+from warmer.engine.exports.formats.rows import Columns, Row, by_file
+from warmer.engine.outcomes.spans import number_in
 
 LIMIT = "a Raven table holds items with a time or a duration, and no skipped item"
 USUAL_SAMPLE_RATE = 48_000

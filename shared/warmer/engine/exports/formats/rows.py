@@ -22,9 +22,3 @@ def by_file(rows: Iterable[Row]) -> dict[str, list[Row]]:
     for row in rows:
         files.setdefault(row.get("parent") or row["id"], []).append(row)
     return files
-
-
-def number_in(row: Row, field: str) -> float | None:
-    """A positive number from the metadata, which users may have filled with anything."""
-    value = row["metadata"].get(field)
-    return value if type(value) in (int, float) and value > 0 else None
