@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
+from functools import cache, partial
 from hashlib import blake2b
 from itertools import zip_longest
 from typing import Any, NamedTuple
@@ -16,6 +17,8 @@ from warmer.engine.collections import vectors
 from warmer.engine.collections.naming import Visible
 from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.labels.state import EMPTY, State
+from warmer.engine.outcomes.event_counts import Counting, Judge, count_events
+from warmer.engine.outcomes.unlike import NewMaterial, Taught, taught_in
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file, scoring
 from warmer.engine.ranking.grouping import first_of_each
@@ -24,13 +27,14 @@ from warmer.engine.ranking.reopening import counterparts, inherit, origin_of
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.ranking.word_matches import WordMatches
 from warmer.engine.ranking.wording import KeptWording, lifted
-from warmer.learning.arrays import Bools, Floats, Ints
-from warmer.learning.estimates.probabilities import Calibration
+from warmer.learning.arrays import Bools, Floats, Ints, Vectors, count, take
+from warmer.learning.estimates.novelty import FEWEST_KNOWN, FEWEST_TESTED, unlike_sets
+from warmer.learning.estimates.probabilities import Belief, Calibration
 from warmer.learning.models import saving
 from warmer.learning.models.model import Model
 from warmer.schemas.encoding import Encoding
 from warmer.schemas.keys import Caller
-from warmer.schemas.outcomes import Match, Matches, Score, Scores
+from warmer.schemas.outcomes import EventCounts, Match, Matches, Score, Scores
 from warmer.schemas.problems import Conflict, Forbidden, Invalid
 from warmer.storage.catalog import example_table
 from warmer.storage.catalog.collection_table import Collection
@@ -41,6 +45,14 @@ from warmer.storage.catalog.example_table import KeptSettings
 NO_PROBABILITIES = (
     "This concept was saved before Warmer gave probabilities, and did not keep what they are "
     "computed from. Its scores and cut-off are unchanged. Save its session again to get them."
+)
+CANNOT_TELL = (
+    "Warmer cannot tell whether new items are like those that the concept was taught on, since "
+    f"its collection has fewer than {FEWEST_KNOWN} of those"
+)
+NO_RANGES = (
+    "this concept was saved before Warmer gave ranges for counts; reopen it or its session, and "
+    "save that again, to get them"
 )
 
 
@@ -71,13 +83,20 @@ class _Loaded:
     def note(self) -> str | None:
         return None if self.calibration else NO_PROBABILITIES
 
+    @property
+    def belief(self) -> Belief | None:
+        curves = self.settings and self.settings.curves
+        return Belief(self.calibration, np.array(curves)) if self.calibration and curves else None
+
     def probabilities(self, scores: Floats) -> list[float] | None:
         return self.calibration.probabilities(scores).tolist() if self.calibration else None
 
-    def score(self, sets: Sequence[dict[str, Any]]) -> list[Score]:
+    def parse(self, sets: Sequence[dict[str, Any]]) -> Vectors:
         features = self.record.features
         parsed = vectors.parse_sets(features, features, sets, lambda index: f"vectors[{index}]")
-        arrays = {feature.name: array for feature, (_, array) in parsed.items()}
+        return {feature.name: array for feature, (_, array) in parsed.items()}
+
+    def score(self, arrays: Vectors) -> list[Score]:
         scores = scoring.stable_scores(self.model, arrays)
         pairs = zip_longest(scores.tolist(), self.probabilities(scores) or ())
         return [Score(score=s, match=s >= self.cutoff, probability=p) for s, p in pairs]
@@ -105,7 +124,7 @@ class ConceptScoring:
         self, caller: Caller, wanted: Wanted, sets: Sequence[dict[str, Any]]
     ) -> Scores:
         loaded = self._load(caller, wanted)
-        return Scores(scores=loaded.score(sets), note=loaded.note)
+        return Scores(scores=loaded.score(loaded.parse(sets)), note=loaded.note)
 
     def score_files(
         self, caller: Caller, wanted: Wanted, files: Sequence[tuple[str, str]]
@@ -119,6 +138,13 @@ class ConceptScoring:
                 f"the feature {lacking[0]!r} has no encoder for files; send vectors instead"
             )
         definitions = [asdict(feature) for feature in features]
+        find_taught = cache(partial(self._taught, caller, loaded))
+
+        def is_unlike(wholes: Vectors) -> bool:
+            if count(wholes) < FEWEST_TESTED or not (taught := find_taught()):
+                return False
+            strangeness = taught.known.strangeness(wholes)
+            return bool(len(unlike_sets(strangeness, np.zeros(len(strangeness), int))))
 
         def score(file_name: str, content: str) -> Score:
             try:
@@ -126,10 +152,11 @@ class ConceptScoring:
             except Invalid as error:
                 return Score(score=None, match=False, id=file_name, error=str(error))
             parts = [part for part in parts if not (only_whole and part.region)]
-            scores = loaded.score([part.vectors for part in parts])
+            scores = loaded.score(arrays := loaded.parse([part.vectors for part in parts]))
             best = max(range(len(scores)), key=lambda index: scores[index].score or 0.0)
             place = {"id": file_name, "time": parts[best].time, "region": parts[best].region}
-            return scores[best].model_copy(update=place)
+            unlike = is_unlike(take(arrays, np.array([not part.region for part in parts])))
+            return scores[best].model_copy(update=place | {"unlike": unlike})
 
         return Scores(scores=[score(*file) for file in files], note=loaded.note)
 
@@ -148,8 +175,7 @@ class ConceptScoring:
         they keep to the filter and the labels, and are files if the search counted files.
         """
         loaded = self._load(caller, wanted)
-        target = read_collection(self.catalog, caller, within) if within else loaded.collection
-        view = firm_view(self._search(caller, loaded, self.views.replica.snapshot(target)))
+        view = self._firm_search(caller, loaded, within)
         snapshot, collection = view.snapshot, view.snapshot.collection
         purpose = f"matches {collection.id} {loaded.key.hex()} {since}"
         first_page: list[Any] = [collection.revision, None]
@@ -165,6 +191,7 @@ class ConceptScoring:
             scores.tolist(),
             loaded.probabilities(scores),
         )
+        new = None if cursor else self._new(loaded, view, since)
         return Matches(
             revision=revision,
             total=len(keys),
@@ -175,7 +202,44 @@ class ConceptScoring:
             ],
             next_cursor=last and write_cursor(self.signer, purpose, [revision, last]),
             note=loaded.note,
+            warnings=new.find(view.eligible()).warnings if new else [],
         )
+
+    def count_events(
+        self, caller: Caller, wanted: Wanted, asked: Counting, since: int, within: str | None
+    ) -> EventCounts:
+        loaded = self._load(caller, wanted)
+        view = self._firm_search(caller, loaded, within)
+        judge = Judge(partial(self._scores, loaded, view.snapshot), loaded.cutoff, loaded.belief)
+        counts = count_events(view, judge, asked, new := self._new(loaded, view, since), since)
+        counts.warnings += [NO_RANGES] * (not judge.belief) + [CANNOT_TELL] * (not new)
+        return counts
+
+    def _scores(self, loaded: _Loaded, snapshot: Snapshot, rising: Ints) -> Floats:
+        results = self.views.results
+        scores = scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+        if not (loaded.settings and loaded.settings.wording):
+            return scores
+        kept = KeptWording(**loaded.settings.wording)
+        return lifted(kept.curve, scores, WordMatches(snapshot, kept, results).lifts(rising))
+
+    def _taught(self, caller: Caller, loaded: _Loaded) -> Taught | None:
+        """A concept outlives a feature that its collection drops, but the items' vectors do not."""
+        home, features = loaded.collection, loaded.record.features
+        if len(counterparts(features, home, home)) < len(features):
+            return None
+        view = self._firm_search(caller, loaded, None)
+        return taught_in(view, features, loaded.record.summary.revision)
+
+    def _new(self, loaded: _Loaded, view: View, since: int) -> NewMaterial | None:
+        if not (taught := self._taught(view.caller, loaded)):
+            return None
+        is_home = view.snapshot.collection.id == loaded.collection.id
+        return NewMaterial(view, taught.known, max(since, taught.revision if is_home else 0))
+
+    def _firm_search(self, caller: Caller, loaded: _Loaded, within: str | None) -> View:
+        target = read_collection(self.catalog, caller, within) if within else loaded.collection
+        return firm_view(self._search(caller, loaded, self.views.replica.snapshot(target)))
 
     def _search(self, caller: Caller, loaded: _Loaded, snapshot: Snapshot) -> View:
         """The concept's search as it stands in a collection. It teaches no model.
@@ -212,14 +276,7 @@ class ConceptScoring:
             written = snapshot.column("written", positions)
             return (written > since) & (written <= revision)
 
-        def scores_at(rising: Ints) -> Floats:
-            results = self.views.results
-            scores = scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
-            if not (loaded.settings and loaded.settings.wording):
-                return scores
-            kept = KeptWording(**loaded.settings.wording)
-            return lifted(kept.curve, scores, WordMatches(snapshot, kept, results).lifts(rising))
-
+        scores_at = partial(self._scores, loaded, snapshot)
         undecided = undecided[is_new(undecided)]
         predicted = undecided[scores_at(undecided) >= loaded.cutoff]
         sure, sure_keys = by_file.confirming(view)

@@ -114,6 +114,7 @@ class Concepts:
             corrections=corrections(session),
             ignores_regions=view.ignores_regions,
             wording=words and words.model_dump(),
+            curves=view.ranking.belief.curves.round(4).tolist(),
         )
 
         def insert() -> dict[str, Any]:
