@@ -224,3 +224,10 @@ def test_a_recall_target_and_a_precision_from_the_shell(run, warmer, points, tmp
     assert "only one" in run(
         "export", session, tmp_path / "m.csv", "--recall", "1", "--cutoff", "0", code=1
     )
+
+
+def test_a_cutoff_that_is_too_high_is_not_said_to_show_that_nothing_matches(run, points):
+    vector = points.item(0).vectors["default"]
+    session = points.start(vector=vector)
+    said = run("cutoff", "c", "--session", session.id, "--cutoff", "99")
+    assert "No item reaches this cut-off" in said and "Nothing seems" not in said

@@ -51,7 +51,7 @@ def cutoff(
         f"Matches: {reply.confirmed + reply.predicted:,}, of which {reply.confirmed:,} confirmed "
         f"and {reply.predicted:,} at or above the cut-off {reply.cutoff:.4g}."
     )
-    say(reply.expected.in_words())
+    say(reply.expected.in_words(by_default=(score, recall, precision) == (None,) * 3))
     say(f"An audit of {audit_size:,} items could prove at most {reply.provable_recall:.0%} recall.")
     if hits := reply.above + reply.below:
         print_table(

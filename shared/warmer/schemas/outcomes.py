@@ -39,7 +39,10 @@ class Expected(Reply):
     matches: float
     range: Ranges
 
-    def in_words(self) -> str:
+    def in_words(self, by_default: bool = True) -> str:
+        """Only the default cut-off takes in every likely item."""
+        if not (self.recall or by_default):
+            return f"No item reaches this cut-off, of about {self.matches:,.0f} matches."
         if not self.recall:
             return f"Nothing seems to match, though up to {self.range.matches[1]:,.0f} might."
         recall, precision = (
