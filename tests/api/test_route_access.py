@@ -25,7 +25,8 @@ LEAST_CALLER = {
         index_local_media list_sources add_feature abandon_feature put_feature_vectors
         fill_feature switch_features delete_item_by_query tune_collection undo_tuning
         rename_items find_labelled_items import_vectors inspect_vectors change_collection
-        mark_files_missing delete_missing_files withdraw_items list_stamps""",
+        mark_files_missing delete_missing_files withdraw_items list_stamps request_log_export
+        change_feature""",
     "admin": """delete_collection create_key list_keys revoke_key
         create_webhook list_webhooks delete_webhook list_webhook_failures""",
 }

@@ -46,6 +46,15 @@ def exported(page):
     return list(csv.DictReader(download.value.path().read_text("utf-8-sig").splitlines()))
 
 
+def test_a_mark_among_the_best_results_is_sent_with_its_rank(site, visit, colours):
+    page = visit(taught(site, colours))
+    ids = shown(page)
+    with page.expect_request("**/labels") as sent:
+        press(page, "ArrowRight", "ArrowRight", "y")
+    body = sent.value.post_data_json
+    assert body["ranks"] == {body["positive"][0]: ids.index(body["positive"][0]) + 1} != {ids[0]: 1}
+
+
 def test_marks_wait_while_the_line_is_down_and_so_does_their_export(site, visit, colours):
     page = visit(taught(site, colours), before=with_clock)
     ids = shown(page)

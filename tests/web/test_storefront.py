@@ -58,7 +58,8 @@ def test_a_visitor_searches_clicks_comes_back_and_is_forgotten(browser, shop):
 
     clicked = press(page, page.locator("img").first, "/labels")
     assert list(clicked.request.post_data_json["weights"].values()) == [0.1]
-    press(page, page.get_by_role("button", name="More like this").first, "/labels")
+    liked = press(page, page.get_by_role("button", name="More like this").nth(1), "/labels")
+    assert list(liked.request.post_data_json["ranks"].values()) == [2]
 
     page.reload()
     expect(page.locator("article")).to_have_count(24)

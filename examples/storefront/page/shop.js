@@ -60,16 +60,20 @@ function button(content, labels) {
   return made;
 }
 
-/** @param {Schemas["Hit"]} hit */
-function card({ id, metadata, thumbnail_url }) {
+/**
+ * @param {Schemas["Hit"]} hit
+ * @param {number} place
+ */
+function card({ id, metadata, thumbnail_url }, place) {
+  const ranks = { [id]: place + 1 };
   const alt = String(metadata.title);
   const picture = Object.assign(new Image(), { src: absolute(thumbnail_url ?? ""), alt });
   const made = document.createElement("article");
   made.append(
-    button(picture, { positive: [id], weights: { [id]: CLICK_WEIGHT } }),
+    button(picture, { positive: [id], weights: { [id]: CLICK_WEIGHT }, ranks }),
     `${alt}, €${metadata.price}${metadata.in_stock ? "" : ", sold out"}`,
-    button("More like this", { positive: [id] }),
-    button("Not for me", { negative: [id] }),
+    button("More like this", { positive: [id], ranks }),
+    button("Not for me", { negative: [id], ranks }),
   );
   return made;
 }

@@ -1,4 +1,4 @@
-"""`warmer export`: a session's matches or labels, as a table and as files."""
+"""`warmer export`: a session's matches or labels, as a table and as files. Also all labels."""
 
 import re
 from collections.abc import Sequence
@@ -148,6 +148,24 @@ def export(
         how = originals, bool(link_to), clips, by_class, owner
         destination = Destination(folder, *how) if folder else None
         deliver(warmer, info.collection, rows, destination, originals if xmp else None, info.id)
+
+
+def export_labels(
+    collection: str,
+    output: Annotated[Path, Argument(dir_okay=False, help="A .csv, .jsonl or .parquet file.")],
+    url: Url = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Write every label of a collection, with who gave it, when and at what rank."""
+    from warmer.cli.collecting import tell_of
+    from warmer.client import Warmer
+
+    if not output.parent.is_dir():
+        raise Invalid(f"there is no folder {str(output.parent)!r}")
+    with Warmer(url, api_key) as warmer:
+        result = warmer.collection(collection).export_labels(output)
+    say(f"Wrote {counted(result.rows, 'row')} to {output}.")
+    tell_of(result)
 
 
 def deliver(

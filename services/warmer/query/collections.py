@@ -1,4 +1,4 @@
-"""Routes that read collections, their items and the items' metadata."""
+"""Routes that read collections, their items, the items' metadata, and all their labels."""
 
 from typing import Annotated
 
@@ -15,10 +15,13 @@ from warmer.schemas.collections import Collection, Collections
 from warmer.schemas.fields import Fields
 from warmer.schemas.filters import Filter
 from warmer.schemas.items import FoundIds, Items, ItemWithVectors, Lookup
+from warmer.schemas.jobs import ExportJob, Job
+from warmer.schemas.outcomes import NewLogExport
 from warmer.schemas.tokens import NewToken, Token
 
 of_collections, of_items = router("Collections", "search"), router("Items", "search")
 of_fields, of_keys = router("Fields", "search"), router("Keys", "search")
+of_labels = router("Sessions", "write")
 _FILTER = TypeAdapter(Filter)
 
 Clause = Annotated[str, Query(alias="filter", description="A filter, as JSON.")]
@@ -85,6 +88,12 @@ async def list_match_fields(
     return await call("slow", call.engine.match_facets.summarise, session, wanted, exact)
 
 
+@of_labels.post("/collections/{collection}/exports", status_code=202, response_model=ExportJob)
+async def request_log_export(call: Call, collection: str, body: NewLogExport | None = None) -> Job:
+    """Every label of every session and project, with its author, time and rank."""
+    return await call("quick", call.engine.log_exports.request, collection, body or NewLogExport())
+
+
 # It is in this service because it reads the collections' metadata.
 @of_keys.post("/tokens", status_code=201)
 async def create_token(call: Call, body: NewToken) -> Token:
@@ -92,4 +101,4 @@ async def create_token(call: Call, body: NewToken) -> Token:
     return await call("quick", call.engine.grants.create_token, body)
 
 
-ROUTES = routes_of(of_collections, of_items, of_fields, of_keys)
+ROUTES = routes_of(of_collections, of_items, of_fields, of_labels, of_keys)

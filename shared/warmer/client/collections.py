@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from typing_extensions import Unpack
 
@@ -36,7 +36,7 @@ from warmer.client.progress import progress
 from warmer.client.projects import Classes, Project, ProjectSettings, classes_body, send_answers
 from warmer.client.queries import Settings, by_feature, settings_body, weights_body
 from warmer.client.results import Results
-from warmer.client.sessions import Session
+from warmer.client.sessions import FORMATS, Session, run_export
 from warmer.client.tables import Table, cells_of, columns_of, metadata_of, take
 from warmer.client.uploads import upload_all
 from warmer.client.vector_imports import VectorOptions, files_body
@@ -53,7 +53,7 @@ from warmer.schemas.items import (
     Stamps,
     Written,
 )
-from warmer.schemas.jobs import ImportResult, MediaResult, SwitchResult, TuneResult
+from warmer.schemas.jobs import ExportResult, ImportResult, MediaResult, SwitchResult, TuneResult
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Hit, Page, SessionOrder, Sessions, SessionSummary
 
@@ -345,6 +345,11 @@ class Collection:
     def _feature(self, name: str) -> str:
         return f"{self._path}/features/{segment(name)}"
 
+    def change_feature(self, feature: str, *, text_encoder: str) -> collections.Collection:
+        """Sessions that have a sentence keep the vector that they were given."""
+        body = {"text_encoder": text_encoder}
+        return self._connection.call(collections.Collection, "PATCH", self._feature(feature), body)
+
     def put_feature_vectors(self, feature: str, ids: Ids, vectors: Array) -> Written:
         names = texts(ids)
         rows = zip(names, pack_rows({feature: vectors}, len(names)), strict=True)
@@ -430,6 +435,14 @@ class Collection:
         query = {"search": search, "user": user, "order": order}
         for page in self._connection.pages(Sessions, f"{self._path}/sessions", query):
             yield from page.sessions
+
+    def export_labels(
+        self, path: FilePath, *, format: Literal["csv", "jsonl", "parquet"] | None = None
+    ) -> ExportResult:
+        """Every label of every session and project, with its author, time and rank."""
+        if not (chosen := format or FORMATS.get(Path(path).suffix.lower())):
+            raise Invalid(f"give a format, or a name that ends in one of {', '.join(FORMATS)}")
+        return run_export(self._connection, self._path, path, chosen, {}, {})
 
     def start_project(
         self,

@@ -1,15 +1,20 @@
-"""Undoing only one's own rounds, though others may label with the same key."""
+"""What a session's object remembers: the rounds that it gave, and the results that it fetched."""
 
-from collections.abc import Callable
-from typing import TypeVar
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, TypeVar
 
+from warmer.client.packing import text
 from warmer.schemas.problems import Conflict
+from warmer.schemas.sessions import Page
 
 T = TypeVar("T")
 
 
 class OwnRounds:
-    """`standing` has the rounds that were given through one object and not undone, oldest first."""
+    """For undoing only one's own rounds, though others may label with the same key.
+
+    `standing` has the rounds that were given through one object and not undone, oldest first.
+    """
 
     def __init__(self) -> None:
         self.standing: list[int] = []
@@ -35,3 +40,37 @@ class OwnRounds:
 
     def _forget(self, number: int | None) -> None:
         self.standing = [each for each in self.standing if each != number]
+
+
+class ShownRanks:
+    """Each item's place, from 1, in the latest results that one object has fetched."""
+
+    def __init__(self) -> None:
+        self._ranks: dict[str, int] = {}
+
+    def forget(self) -> None:
+        self._ranks = {}
+
+    def note(self, page: Page) -> Page:
+        """A first page. The empty one of a round that was only stored replaces nothing."""
+        if page.results:
+            self._ranks = {hit.id: rank for rank, hit in enumerate(page.results, 1)}
+        return page
+
+    def noting(self, fetch: Callable[[str | None], Page]) -> Callable[[str | None], Page]:
+        """`fetch` gives the pages of one ranking, in order."""
+        ranks: dict[str, int] = {}
+
+        def fetch_and_note(cursor: str | None) -> Page:
+            page = fetch(cursor)
+            ranks.update({hit.id: rank for rank, hit in enumerate(page.results, len(ranks) + 1)})
+            self._ranks = ranks
+            return page
+
+        return fetch_and_note
+
+    def body(self, ids: Iterable[str], given: Mapping[Any, int] | None) -> dict[str, Any]:
+        ranks = {each: self._ranks[each] for each in ids if each in self._ranks}
+        if given is not None:
+            ranks = {text(each): rank for each, rank in given.items()}
+        return {"ranks": ranks} if ranks else {}

@@ -117,10 +117,11 @@ export const post = json("post");
 export const patch = json("patch");
 
 /** @type {<R extends Route<"delete">>(route: R, call: Call<"delete", R>) => Promise<unknown>} */
-export const remove = (route, call) => send("delete", route, call);
+export const remove = (route, /** @type {AnyCall} */ call) => send("delete", route, call);
 
 /** @type {<R extends Route<"get">>(route: R, call: Call<"get", R>) => Promise<Blob>} */
-export const getFile = async (route, call) => (await send("get", route, call)).blob();
+export const getFile = async (route, /** @type {AnyCall} */ call) =>
+  (await send("get", route, call)).blob();
 
 /**
  * Waits for a job, and gives its result. `watch` hears of the result so far about once a second.

@@ -6,7 +6,10 @@
 /** @typedef {components["schemas"]} Schemas */
 /** @typedef {Schemas["Collection"]} Collection */
 /** @typedef {Schemas["Item"]} Item */
-/** @typedef {Item & Partial<Schemas["Hit"]>} ShownItem An item, with a score if it was ranked. */
+/**
+ * @typedef {Item & Partial<Schemas["Hit"]> & {rank?: number}} ShownItem An item, with a score if it
+ *   was ranked, and its place from 1 if it is among the best results.
+ */
 /** @typedef {Schemas["Session"]["filter"]} Filter */
 /** @typedef {keyof Pick<Schemas["LabelRound"], "positive" | "negative" | "skip">} Label */
 
