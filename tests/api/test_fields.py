@@ -174,3 +174,53 @@ def test_a_repeated_delete_spares_the_id_that_only_looks_the_same(api):
     api.post(f"{collection}/items", items=[item(each, [1, 0]) for each in twins])
     assert [api.post(f"{collection}/items/delete", ids=twins[1:])["count"] for _ in "12"] == [1, 0]
     assert ids(api.get(f"{collection}/items")["items"]) == twins[:1]
+
+
+def dated(i):
+    """Most days are written in ISO 8601. One title is a day too, and each `code` is like a year."""
+    odd = {0: "unknown", 1: "0000-00-00"}
+    return {
+        "day": odd.get(i, f"2024-{i % 12 + 1:02}-15T10:00"),
+        "title": "2024-06-11" if i == 2 else f"title {i}",
+        "slashed": f"2024/{i % 12 + 1:02}/15",
+        "code": str(2000 + i),
+        "folder": f"2024-01-{i + 1:02}",
+    }
+
+
+def test_a_field_of_times_is_never_compared_with_other_text(api):
+    collection = api.collection(clusters(24), dated)
+    session = api.session(collection)
+    project = api.post(f"{collection}/projects", name="p", classes={"a": {}})
+    slips = "01/06/2024", "2023/06/30", "2024-02-30", "yesterday", 2024
+    for condition in [*({"$gte": x} for x in slips), "01/06/2024", {"$nin": ["2024", "6/2024"]}]:
+        clause = {"$or": [{"day": condition}]}
+        body, query = {"filter": clause}, {"params": {"filter": json.dumps(clause)}}
+        refusals = [
+            api.refused(422, "POST", f"{collection}/search", body),
+            api.refused(422, "PATCH", session, {"boost": [body | {"factor": 2}]}),
+            api.refused(422, "PATCH", f"/projects/{project['id']}", body),
+            api.refused(422, "GET", f"{collection}/items", **query),
+            api.refused(422, "GET", f"{collection}/fields", **query),
+            api.refused(422, "POST", f"{collection}/items/delete", body),
+        ]
+        assert all("on 'day': the field holds times" in each for each in refusals)
+    clause = {"day": {"$lte": "2025/01/01"}}
+    token = {"user": "ann", "collections": "*", "fields": "*", "filter": clause}
+    assert "holds times" in api.refused(422, "POST", "/tokens", token)
+    assert ids(api.colleague("search", clause).get(f"{collection}/items")["items"]) == ["1"]
+
+    for clause, count in [
+        ({"day": "2024-06"}, 2),
+        ({"day": "2024"}, 22),
+        ({"day": {"$gt": "2024-10", "$lte": "2024"}}, 4),
+        ({"day": {"$nin": ["0000-00-00", "unknown", "n/a", None]}}, 22),
+        ({"title": {"$lt": "title"}}, 1),
+        ({"slashed": {"$gte": "2024/11/01"}}, 4),
+        ({"code": {"$lt": "201"}}, 10),
+        ({"folder": {"$lt": "2024-01-03/"}}, 3),
+    ]:
+        assert api.get(f"{collection}/fields", filter=json.dumps(clause))["items"] == count, clause
+    # Hidden items do not count, or a refusal would tell what they hold.
+    guest = api.colleague("search", {"code": "2000"})
+    assert ids(guest.post(f"{collection}/search", filter={"day": {"$gte": "t"}})) == ["0"]

@@ -53,7 +53,9 @@ def passes(metadata, clause):
 
 def evaluate(records, clause):
     documents = Strings.of([orjson.dumps({"metadata": each}) for each in records])
-    return Postings.of(documents).evaluate(clause).tolist()
+    passed = Postings.of(documents).evaluate(clause).tolist()
+    assert Postings.of(documents, only_for=clause).evaluate(clause).tolist() == passed
+    return passed
 
 
 comparable = st.sampled_from(
@@ -128,7 +130,8 @@ def test_long_paths_filter_as_short_ones_do(length):
         ({f"{a}.{b}": {"$exists": False}}, [2, 3]),
         ({a: {"$exists": True}}, [0, 2, 4]),
     ]:
-        assert Postings.of(documents).evaluate(clause).nonzero()[0].tolist() == expected
+        for postings in Postings.of(documents), Postings.of(documents, only_for=clause):
+            assert postings.evaluate(clause).nonzero()[0].tolist() == expected
 
 
 @pytest.mark.parametrize(

@@ -50,7 +50,11 @@ def passing(values, condition):
         ({"$ne": "2024-06-11"}, "eve next june year feb30 unknown blank"),
         ("2024-06-11 17:30:00.000z", "delhi"),
         ({"$in": ["2024-06-01", "2024-06-11T00:00", "2024-06-10T23:59:59.999000001"]}, ""),
-        ({"$in": ["2024", "2024-06", "2024-02-30"]}, "june year feb30"),
+        ({"$in": ["2024-05", "2023", "2024-02-30"]}, "feb30"),
+        ("2024-06", "eve day photo delhi london lima next june"),
+        ({"$ne": "2024"}, "june feb30 unknown blank"),
+        ({"$gte": "01/06/2024"}, "feb30 unknown"),
+        ({"$lte": "2024/06/01 10:00"}, "feb30 blank"),
         ({"$gte": "2024-06-11", "$lte": "2024-06-11T24:00:00"}, "day photo delhi london lima"),
     ],
 )
@@ -146,7 +150,7 @@ def order(value, bound):
 def holds(value, name, bound):
     if name != "$eq":
         return (side := order(value, bound)) is not None and COMPARISONS[name](side, 0)
-    if not (value.start and bound.start) or value.is_long or bound.is_long:
+    if not (value.start and bound.start) or value.is_long:
         return value.text == bound.text
     return order(value, bound) == 0 and bool(bound.end or not value.end)
 

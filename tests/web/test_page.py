@@ -517,7 +517,7 @@ def test_a_date_is_picked_or_else_refused_and_every_folder_is_offered(site, visi
     button(page, "Filter").click()
     page.get_by_label("Field").fill("folder")
     expect(page.locator("option[value='archive/2019']")).to_be_attached()
-    for text in "01/03/2024", "2024/03/01", "2024-02-30", "2024-03", "2024":
+    for text in "01/03/2024", "2024/03/01", "2024-02-30":
         page.get_by_label("Field").fill("folder")
         page.get_by_label("Value").fill(text)
         page.get_by_label("Field").fill("captured")

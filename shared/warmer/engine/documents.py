@@ -74,8 +74,8 @@ def thumbnails(documents: Strings) -> Iterator[tuple[str, str]]:
             yield document["thumbnail"], file_id(document)
 
 
-def passing(documents: Sequence[bytes], clause: Mapping[str, Any]) -> NDArray[np.bool_]:
-    return Postings.of(Strings.of(documents)).evaluate(clause)
+def passing(documents: Strings | Sequence[bytes], clause: Mapping[str, Any]) -> NDArray[np.bool_]:
+    return Postings.of(documents, only_for=clause).evaluate(clause)
 
 
 def passes(document: bytes, clause: Mapping[str, Any] | None) -> bool:

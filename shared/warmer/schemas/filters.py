@@ -16,6 +16,9 @@ TEXT_OPERATORS = ("$prefix", "$words")
 OPERATORS = ("$eq", "$ne", "$exists", *COMPARISONS, *LIST_OPERATORS, *TEXT_OPERATORS)
 OWN_FIELDS = ("$id", "$parent", "$time")
 
+Condition = tuple[str, str, Any]
+"""A field, an operator and its operand."""
+
 
 def operators(condition: Any) -> dict[str, Any]:
     """A field's condition as operators; a plain value means `$eq`."""
@@ -74,14 +77,18 @@ def check_filter(clause: dict[str, Any]) -> dict[str, Any]:
     return clause
 
 
-def named_fields(clause: Mapping[str, Any]) -> Iterator[str]:
+def conditions(clause: Mapping[str, Any]) -> Iterator[Condition]:
     """Of an accepted filter, at any depth."""
     for field, condition in clause.items():
         if field in ("$and", "$or"):
             for inner in condition:
-                yield from named_fields(inner)
+                yield from conditions(inner)
         else:
-            yield field
+            yield from ((field, *each) for each in operators(condition).items())
+
+
+def named_fields(clause: Mapping[str, Any]) -> Iterator[str]:
+    return (field for field, _, _ in conditions(clause))
 
 
 def sets_condition(clause: dict[str, Any]) -> bool:

@@ -16,6 +16,7 @@ from warmer.engine.access.signing import Signer, read_cursor, write_cursor
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.facets import Wanted, summarise
 from warmer.engine.collections.naming import Visible, as_array, in_catalog
+from warmer.engine.collections.time_fields import check_times
 from warmer.engine.index.replica import Replica
 from warmer.schemas import limits
 from warmer.schemas.fields import Fields
@@ -80,6 +81,7 @@ class Browsing:
         snapshot = self.replica.snapshot(read_collection(self.catalog, caller, name))
         purpose = f"items {snapshot.collection.id}"
         visible = Visible(snapshot, caller.filter)
+        check_times(visible, clause)
         if parent is None:
             positions = visible.passing(clause).positions()
         else:
@@ -101,6 +103,7 @@ class Browsing:
     ) -> Fields:
         check_fields(caller, clause)
         snapshot = self.replica.snapshot(read_collection(self.catalog, caller, name))
+        check_times(Visible(snapshot, caller.filter), clause)
         reply = summarise(caller, snapshot, snapshot.passing(caller.filter, clause).mask(), wanted)
         reply.warnings += absent_fields(caller, snapshot, named_fields(clause))
         return reply

@@ -1,7 +1,7 @@
 """Writing items with the user's own vectors: upserts, metadata changes and deletes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from warmer.engine.collections.absent_fields import absence
 from warmer.engine.collections.file_metadata import document_of, with_edit
 from warmer.engine.collections.missing_files import files_passing
 from warmer.engine.collections.naming import in_catalog
+from warmer.engine.collections.time_fields import TimeCheck
 from warmer.engine.collections.writes import Entry, Write, check_room, files_of
 from warmer.engine.index.sizes import IndexSizes
 from warmer.engine.jobs.queue import JobQueue
@@ -39,7 +40,9 @@ from warmer.storage.catalog.collection_table import Collection, id_at
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.item_table import ItemRecord
 from warmer.storage.catalog.statements import chunks
-from warmer.storage.segments.blocks import read_blocks
+from warmer.storage.segments.blocks import Block, read_blocks
+from warmer.storage.segments.filters import Postings
+from warmer.storage.subsets import Subset
 
 FILES_IN_MEMORY = 50  # with the vectors of all their parts
 
@@ -86,12 +89,21 @@ def _scan(
     connection: Connection, collection: Collection, clause: Mapping[str, Any], low: int
 ) -> _Scan:
     """Of the items that were written after revision `low`."""
+
+    def parts() -> Iterator[tuple[Block, Subset]]:
+        for block in read_blocks(connection, collection.id, [], low, collection.revision):
+            block.postings = Postings.of(block.documents, only_for=clause)
+            yield block, Subset.whole(len(block))
+
     ids: list[str] = []
+    times = TimeCheck(clause if low == 0 else {})  # the latest few items may be unlike the rest
     absent, unmet = list(dict.fromkeys(named_fields(clause))), list(premises(clause))
-    for block in read_blocks(connection, collection.id, [], low, collection.revision):
+    for block, whole in parts():
+        times.see(block, whole)
         ids += map(documents.item_id, block.documents.take(np.flatnonzero(block.passing(clause))))
         absent = [name for name in absent if not block.passing({name: {"$exists": True}}).any()]
         unmet = unmet_in(block, unmet)
+    times.finish(parts)
     return _Scan(ids, absent, unmet)
 
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import orjson
 
+from warmer.engine import documents
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
 from warmer.engine.collections.naming import as_array
@@ -84,7 +85,7 @@ class ExportInput(JobInput):
 
 
 def passing(block: Block, clause: dict[str, Any] | None) -> Bools:
-    return block.passing(clause) if clause else np.ones(len(block), bool)
+    return documents.passing(block.documents, clause) if clause else np.ones(len(block), bool)
 
 
 def rows_at(block: Block, positions: Ints, features: Sequence[Feature]) -> list[Row]:
@@ -243,7 +244,7 @@ class Exports:
             if work.candidates is not None:
                 eligible &= np.isin(keys, named)
             if work.ignores_regions:
-                eligible &= block.passing(WHOLE)
+                eligible &= passing(block, WHOLE)
             files = block_groups(block, "parent") if work.by_file or work.files else keys
             confirmed = np.isin(keys, positive)
             in_whole = np.isin(files, whole) & ~np.isin(keys, negative)

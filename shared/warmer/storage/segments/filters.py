@@ -1,8 +1,9 @@
 """The one evaluator of filters: an inverted index from `terms` to positions."""
 
 from array import array
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cache
 from itertools import pairwise
 from typing import Any
 
@@ -10,10 +11,18 @@ import numpy as np
 import orjson
 
 from warmer.learning.arrays import Bools, Ints
-from warmer.schemas.filters import operators
+from warmer.schemas.filters import named_fields, operators
 from warmer.schemas.words import words
 from warmer.storage.segments.terms import OWN_PATHS, PARENT, WORD, encode, shortened, terms_of
-from warmer.storage.segments.times import DATED, YEAR_OR_MONTH, Time, read_time
+from warmer.storage.segments.times import (
+    DATED,
+    INSTANT,
+    OTHER_DATE,
+    YEAR_OR_MONTH,
+    ZONELESS,
+    Time,
+    read_time,
+)
 from warmer.storage.strings import Strings, offsets_of
 
 __all__ = ["PARENT", "Postings", "encode"]
@@ -28,10 +37,10 @@ def _as_time(field: str, operand: Any) -> Time | None:
 
 
 def _equal(field: str, operand: Any) -> list[_Range]:
-    """A year or a month may be a postcode or the like, so it equals only itself."""
-    time = _as_time(field, operand)
+    """A year or a month may be a code, so it equals only itself and the days and moments in it."""
+    time, value = _as_time(field, operand), encode(operand)
     if not time or time.precision == YEAR_OR_MONTH:
-        return [(value := encode(operand), value + b"\0")]
+        return [(value, value + b"\0"), *(time.days() if time else ())]
     # The precision leaves out a stored month or year, which only starts on that day.
     return [(tag + start + time.precision, tag + stop) for tag, start, stop in time.spans()]
 
@@ -60,6 +69,22 @@ def _compared(field: str, operator: str, operand: Any) -> list[_Range]:
     return [(start, stop) for start, stop in ranges if start < stop]
 
 
+def _reduced(
+    documents: Iterable[dict[str, Any]], clause: Mapping[str, Any]
+) -> Iterator[dict[str, Any]]:
+    """Each with only what the filter can reach. A dot may be a step, or part of a key."""
+    fields = set(named_fields(clause))
+    own = ["region", *(field[1:] for field in fields & OWN_PATHS.keys())]
+
+    @cache
+    def is_reached(key: str) -> bool:
+        return any(field == key or field.startswith(f"{key}.") for field in fields)
+
+    for document in documents:
+        metadata = {k: value for k, value in document.get("metadata", {}).items() if is_reached(k)}
+        yield {name: document[name] for name in own if name in document} | {"metadata": metadata}
+
+
 @dataclass(frozen=True, eq=False)
 class Postings:
     """The positions that hold term i are `positions[offsets[i]:offsets[i + 1]]`."""
@@ -70,11 +95,15 @@ class Postings:
     positions: Ints
 
     @classmethod
-    def of(cls, documents: Strings) -> "Postings":
+    def of(
+        cls, documents: Strings | Sequence[bytes], only_for: Mapping[str, Any] | None = None
+    ) -> "Postings":
+        """Those that are `only_for` one filter know only its fields, and are far cheaper."""
         numbers: dict[bytes, int] = {}
         held, lengths = array("i"), array("i")
-        for document in documents:
-            terms = terms_of(orjson.loads(document))
+        loaded = map(orjson.loads, documents)
+        for document in loaded if only_for is None else _reduced(loaded, only_for):
+            terms = terms_of(document)
             held.extend([numbers.setdefault(term, len(numbers)) for term in terms])
             lengths.append(len(terms))
         ordered, ranks = sorted(numbers), np.empty(len(numbers), np.int32)
@@ -125,7 +154,11 @@ class Postings:
                 for word in words(operand):
                     passed &= self._within(field, [(term := WORD + word.encode(), term + b"\0")])
                 return passed
-        return self._within(field, _compared(field, operator, operand))
+        passed = self._within(field, _compared(field, operator, operand))
+        if isinstance(operand, str) and OTHER_DATE.fullmatch(operand):
+            # A request is refused for this, but a key's filter is made without seeing any item.
+            passed &= ~self._within(field, [(tag, tag + b"\xff") for tag in (ZONELESS, INSTANT)])
+        return passed
 
     def _within(self, field: str, ranges: Iterable[_Range]) -> Bools:
         passed, (prefix, span) = np.zeros(self.size, bool), self._span(field)

@@ -20,6 +20,9 @@ YEAR_OR_MONTH, DAY, MOMENT = b"\1", b"\2", b"\3"
 
 STARTS_AS_TIME = re.compile(r"[0-9]{4}(-|\Z)")
 
+OTHER_DATE = re.compile(r"(\d{4}([/.]\d\d?){2}|(\d\d?[/.-]){2}\d{4})([T ]\d\d?:[^/]*)?")
+"""A date that is not in ISO 8601: 01/06/2024, 2023/06/30, 1.6.2024 or 01-06-2024."""
+
 # `fromisoformat` alone takes codes such as 20240611, and takes more in each version of Python.
 _FORM = re.compile(
     r"""(\d{4}) (?:-(\d\d) (?:-(\d\d)
@@ -45,6 +48,16 @@ class Time(NamedTuple):
         return [
             (tag, start, start + b"\4" if self.precision == MOMENT else self.text + b"\xff")
             for tag, start in ((ZONELESS, self.clock), zoned)
+        ]
+
+    def days(self) -> list[tuple[bytes, bytes]]:
+        """Of a year or a month: the ranges of the terms of its days and moments, month by month."""
+        is_year = len(self.text) == 4
+        months = [b"%b-%02d" % (self.text, n) for n in range(1, 13)] if is_year else [self.text]
+        return [
+            (tag + month + b"-01T00:00:00" + DAY, tag + month + b"\xff")
+            for tag in (ZONELESS, ZONED_CLOCK)
+            for month in months
         ]
 
 

@@ -26,7 +26,6 @@ export const TESTS = {
 const NUMBER = /^-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
 const DAY = /^\d{4}-\d\d-\d\d($|[T ]\d\d:\d\d)/;
 const YEAR_OR_MONTH = /^\d{4}(-(0[1-9]|1[0-2]))?$/;
-const ORDERS = ["$gte", "$lte", "$gt", "$lt"];
 
 /** How many of a field's values the page asks for. */
 export const MOST_VALUES = 1000;
@@ -181,7 +180,7 @@ export function withValueIn(filter, field, test, value) {
 }
 
 /**
- * The server would compare any other spelling of a date letter by letter.
+ * The server refuses most other spellings of a date too, but in the words of its API.
  * @param {Row} row
  * @param {Schemas["FieldSummary"] | undefined} summary
  */
@@ -190,11 +189,8 @@ export function checkDate({ field, test, value }, summary) {
     return;
   const day = value.slice(0, 10);
   const isDay = DAY.test(value) && new Date(day).toJSON()?.startsWith(day);
-  const isSpan = YEAR_OR_MONTH.test(value) && (test === "$prefix" || ORDERS.includes(test));
-  if (!isDay && !isSpan)
-    throw new Error(
-      `${field} holds dates. Give a day, such as 2024-06-30, or use “${TESTS.$prefix}” and 2024-06 or 2024.`,
-    );
+  if (!isDay && !YEAR_OR_MONTH.test(value))
+    throw new Error(`${field} holds dates. Write one as 2024-06-30, 2024-06 or 2024.`);
 }
 
 /**
