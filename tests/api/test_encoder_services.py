@@ -31,6 +31,25 @@ def test_text_and_without_work_on_own_vectors(api, shop, encoder_services):
     assert "no encoder for files" in api.refused(422, "POST", f"{shop}/search", body)
 
 
+def test_a_text_encoder_is_added_to_a_feature_in_use_and_then_changed(api, encoder_services):
+    shop, query = api.collection(list(map(of_sentence, TITLES))), {"text": "green bag"}
+    api.refused(422, "POST", f"{shop}/search", {"query": query})
+    feature = f"{shop}/features/v"
+    assert "WARMER_ENCODERS has" in api.refused(422, "PATCH", feature, {"text_encoder": "other"})
+    api.refused(404, "PATCH", f"{shop}/features/w", {"text_encoder": "text"})
+    for service in "text", "clip":
+        changed = api.call("PATCH", feature, {"text_encoder": service})
+        assert changed["features"]["v"]["text_encoder"] == service
+        encoder_services.requests.clear()
+        assert "bag" in titles(api.post(f"{shop}/search", query=query))[0]
+        assert [each["input"] for each in encoder_services.requests] == [["green bag"]]
+    api.post(f"{shop}/features", name="short", dim=8)
+    api.post(f"{shop}/features", name="made", encoder="rgb_histogram")
+    for name, cause in ("short", "the feature has 8"), ("made", "for your own vectors"):
+        body = {"text_encoder": "text"}
+        assert cause in api.refused(422, "PATCH", f"{shop}/features/{name}", body)
+
+
 def test_a_feature_that_cannot_work_is_refused(api):
     for feature, cause in [
         ({"dim": 8, "text_encoder": "text"}, f"length {DIM}, but the feature has 8"),

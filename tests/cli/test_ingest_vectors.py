@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from tests.client.samples import blobs
+from tests.support.mock_encoders import DIM, of_sentence
 from warmer.schemas import limits
 
 IDS, VECTORS = ["007", "a/b c", "写真"], blobs(3)
@@ -187,3 +188,10 @@ def test_a_new_collection_takes_a_dtype_and_keeps_it(run, warmer, tmp_path):
     assert warmer.collection("c").item(1).vectors["default"] == np.float16(VECTORS[1]).tolist()
     said = run("ingest", "c", tmp_path / "v.npy", "--dtype", "float32", code=1)
     assert "as float16, not float32" in said
+
+
+def test_a_text_encoder_is_given_to_a_collection_that_had_none(run, warmer):
+    collection = warmer.create_collection("c", dim=DIM)
+    collection.upsert(["a", "b"], [of_sentence("red hat"), of_sentence("green bag")])
+    assert "now encodes sentences" in run("collections", "text-encoder", "c", "text")
+    assert next(collection.search(text="green bag")).id == "b"

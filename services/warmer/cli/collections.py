@@ -1,13 +1,14 @@
-"""`warmer collections`: list and delete collections."""
+"""`warmer collections`: list, change and delete collections."""
 
 from typing import Annotated
 
 import typer
-from typer import Option
+from typer import Argument, Option
 
 from warmer.cli.terminal import ApiKey, AsJson, Url, counted, plain, print_json, print_table, say
+from warmer.schemas.problems import Invalid
 
-app = typer.Typer(no_args_is_help=True, help="List and delete collections.")
+app = typer.Typer(no_args_is_help=True, help="List, change and delete collections.")
 
 
 @app.command("list")
@@ -28,6 +29,26 @@ def list_collections(as_json: AsJson = False, url: Url = None, api_key: ApiKey =
             "features": [", ".join(each.features) for each in found],
         }
     )
+
+
+@app.command()
+def text_encoder(
+    collection: str,
+    service: Annotated[str, Argument(help="Its name in the server's WARMER_ENCODERS.")],
+    feature: Annotated[str | None, Option(help="Which one, if there are several.")] = None,
+    url: Url = None,
+    api_key: ApiKey = None,
+) -> None:
+    """Add or change the service that encodes sentences for your own vectors."""
+    from warmer.client import Warmer
+
+    with Warmer(url, api_key) as warmer:
+        changed = warmer.collection(collection)
+        names = [feature] if feature else list(changed.info().features)
+        if len(names) > 1:
+            raise Invalid(f"name one of the features with --feature: {', '.join(names)}")
+        changed.change_feature(names[0], text_encoder=service)
+    say(f"{service} now encodes sentences for the feature {names[0]} of {collection}.")
 
 
 @app.command()
