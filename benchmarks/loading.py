@@ -105,18 +105,20 @@ def by_command(server: servers.Server, way: str, files: Path) -> Iterator[None]:
     assert process.returncode == 0
 
 
-def by_json(server: servers.Server, bodies: list[bytes], dim: int) -> Iterator[None]:
+def by_json(
+    server: servers.Server, bodies: list[bytes], dim: int, name: str = "c"
+) -> Iterator[None]:
     with server.connect() as http:
-        http.post("/collections", json={"name": "c", "features": {"default": {"dim": dim}}})
+        http.post("/collections", json={"name": name, "features": {"default": {"dim": dim}}})
         hooks, http.event_hooks = http.event_hooks, {}
         for body in bodies:
             request = {"content": body, "headers": {"Content-Type": "application/json"}}
-            while (reply := http.post("/collections/c/items", **request)).status_code == 429:
+            while (reply := http.post(f"/collections/{name}/items", **request)).status_code == 429:
                 time.sleep(float(reply.headers["Retry-After"]))
             reply.raise_for_status()
         yield
         http.event_hooks = hooks
-        while http.get("/collections/c").json()["indexing"]:
+        while http.get(f"/collections/{name}").json()["indexing"]:
             time.sleep(0.2)
 
 

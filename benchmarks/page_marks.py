@@ -2,6 +2,8 @@
 
 import shutil
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +20,19 @@ SETTLE_MS = 600  # the advice follows a mark after a pause, and belongs to its c
 WARM_UP = 3
 
 
+@contextmanager
+def chromium() -> Iterator[Browser]:
+    program = shutil.which("chromium-headless-shell") or shutil.which("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=FLAGS)
+
+
+def signed_in(browser: Browser, server: Server) -> Page:
+    page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
+    page.add_init_script(f"sessionStorage.setItem('warmer.key', '{server.key}')")
+    return page
+
+
 def scrolled(browser: Browser, server: Server, results: int) -> Page:
     """A page with this many results, and the focus on a card 60 from their end."""
     with Warmer(server.url, server.key) as warmer:
@@ -25,8 +40,7 @@ def scrolled(browser: Browser, server: Server, results: int) -> Page:
         vectors = np.random.default_rng(0).normal(size=(results + 1, 16))
         collection.upsert(range(results + 1), vectors)
         session = collection.start(["0"])
-    page = browser.new_page(viewport={"width": 1280, "height": 800}, reduced_motion="reduce")
-    page.add_init_script(f"sessionStorage.setItem('warmer.key', '{server.key}')")
+    page = signed_in(browser, server)
     page.route(
         "**/ranking?*",
         lambda route: route.continue_(url=route.request.url.replace("limit=48", f"limit={PAGE}")),
@@ -66,10 +80,8 @@ def main(few: int = 100, many: int = 10_000, marks: int = 20) -> None:
     with (
         tempfile.TemporaryDirectory() as folder,
         running(Path(folder), cluster=False) as server,
-        sync_playwright() as playwright,
+        chromium() as browser,
     ):
-        chromium = shutil.which("chromium-headless-shell") or shutil.which("chromium")
-        browser = playwright.chromium.launch(executable_path=chromium, args=FLAGS)
         pages = [scrolled(browser, server, results) for results in (few, many)]
         turns = [[time_mark(page) for page in pages] for _ in range(WARM_UP + marks)]
         medians = np.median(turns[WARM_UP:], axis=0)
