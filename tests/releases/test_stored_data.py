@@ -9,6 +9,7 @@ import re
 import shutil
 import sqlite3
 import time
+from collections import defaultdict
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -274,6 +275,23 @@ def test_a_session_ranks_as_a_new_search_with_its_query_settings_and_labels(open
         assert_same([hit["score"] for hit in fresh], [hit["score"] for hit in stored])
         found += len(stored)
     assert found > 10 * len(opened.contents.searches)
+
+
+def test_the_export_of_all_labels_has_what_each_session_holds(opened):
+    for name in [each["name"] for each in opened.server.call("GET", "/collections")["collections"]]:
+        export = opened.result(f"/collections/{name}/exports", {"format": "jsonl"})
+        standing = defaultdict(set)
+        for row in map(json.loads, opened.server.http.get(export["url"]).content.splitlines()):
+            if row["session"] and row["stands"]:
+                standing[row["session"]].add(row["id"])
+        for session, ids in standing.items():
+            held = opened.server.call("GET", f"/sessions/{session}")
+            labelled = [*held["positive"], *held["negative"], *held["skip"]]
+            assert ids == {each.removesuffix(" (deleted)") for each in labelled}
+        assert (
+            export["rows"]
+            or not opened.server.call("GET", f"/collections/{name}/sessions")["sessions"]
+        )
 
 
 def test_a_concept_scores_in_onnx_as_the_release_scored(opened, monkeypatch):

@@ -1,4 +1,4 @@
-"""`warmer eval`: simulated users on a labelled collection."""
+"""`warmer eval`: simulated users on a labelled collection, or a replay of real users' labels."""
 
 from collections.abc import Collection
 from pathlib import Path
@@ -7,12 +7,23 @@ from typing import Annotated
 import typer
 from typer import Argument, Option
 
+from warmer.cli.terminal import ApiKey, Url, parse_json
 from warmer.schemas.collections import Precision
+
+_SIMULATION = (
+    *("preset", "model", "precision", "distance", "class_column", "strategy", "wrong_labels"),
+    *("shopper", "click_weight", "half_life"),
+)
 
 
 def evaluate(
+    context: typer.Context,
     path: Annotated[
-        Path, Argument(exists=True, help="A folder with a folder per class, or a file of vectors.")
+        Path,
+        Argument(
+            exists=True,
+            help="A folder with a folder per class, a file of vectors, or with --replay of labels.",
+        ),
     ],
     preset: Annotated[
         str | None, Option(help="A folder's encoders: classic (default), photos or sounds.")
@@ -44,12 +55,41 @@ def evaluate(
         float, Option(min=0.001, max=1, help="With --shopper, the weight of a click or of none.")
     ] = 0.1,
     half_life: Annotated[float, Option(min=1, help="With --shopper, in labels.")] = 10,
+    replay: Annotated[
+        str | None,
+        Option(metavar="COLLECTION", help="Replay a file from `warmer export-labels` on this."),
+    ] = None,
+    setting: Annotated[
+        list[str] | None,
+        Option(help="""With --replay, as in '{"half_life": 10}'. Repeat it to compare several."""),
+    ] = None,
     seed: Annotated[int, Option(min=0, help="The same seed gives the same users.")] = 0,
     output: Annotated[
         Path, Option(file_okay=False, help="The folder for results.csv and curves.png.")
     ] = Path("warmer-eval"),
+    url: Url = None,
+    api_key: ApiKey = None,
 ) -> None:
-    """Measure how well searches learn on your own labelled collection. Needs no server."""
+    """Measure how well searches learn on your own labels. Only --replay needs a server."""
+    if replay is not None:
+        from warmer.cli import eval_replays
+        from warmer.client import Warmer
+
+        for name in _SIMULATION:
+            if (source := context.get_parameter_source(name)) and source.name != "DEFAULT":
+                raise typer.BadParameter(f"--{name.replace('_', '-')} does not go with --replay.")
+        given = [{"ranker": name} for name in ranker or () if name != "auto"]
+        given += [parse_json(each, "--setting", {"half_life": 10}) for each in setting or ()]
+        settings, sizes = list(map(eval_replays.checked, given)), (searches, rounds, batch_size)
+        output.mkdir(parents=True, exist_ok=True)
+        with Warmer(url, api_key) as warmer:
+            replayed = eval_replays.run(warmer.collection(replay), path, settings, *sizes, seed)
+        eval_replays.report(replayed)
+        eval_replays.write_csv(replayed, output / "results.csv")
+        typer.echo(f"Wrote {output / 'results.csv'}")
+        return
+    if setting or url:
+        raise typer.BadParameter("--setting and --url go with --replay.")
     # These load scikit-learn and Matplotlib, for which other commands should not wait.
     from warmer.cli import eval_results, eval_shoppers
     from warmer.cli.labelled_data import read_folder, read_vectors

@@ -1,5 +1,6 @@
 """The `warmer` command. Each command loads what is heavy only when it runs."""
 
+import atexit
 import gc
 import io
 import sys
@@ -87,6 +88,7 @@ def _options(
         sys.stdout.reconfigure(errors="backslashreplace")
     open_files.raise_limit()
     gc.set_threshold(10_000)  # imports and bulk writes make many objects, and few cycles
+    atexit.register(gc.freeze)  # the last sweep would take a sixth of a short command's time
     warnings.formatwarning = lambda message, *_: f"Warning: {plain(message)}\n"
     warnings.simplefilter("once", UserWarning)  # each request of a command may bring the same one
 
@@ -99,6 +101,7 @@ app.command()(sync.sync)
 app.command()(missing.missing)
 app.command()(sessions.sessions)
 app.command()(import_labels.import_labels)
+app.command()(export.export_labels)
 app.command()(fields.fields)
 app.command()(cutoff.cutoff)
 app.command()(timeline.timeline)

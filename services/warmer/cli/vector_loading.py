@@ -29,7 +29,7 @@ class Target:
         if self.text_encoder not in (None, *(f.text_encoder for f in info.features.values())):
             raise Invalid(
                 f"the collection {info.name!r} was made without the text encoder "
-                f"{self.text_encoder!r}; leave out --text-encoder, or choose another name"
+                f"{self.text_encoder!r}; give it that with `warmer collections text-encoder`"
             )
 
     def distance_of(self, features: Iterable[str]) -> dict[str, str | None]:

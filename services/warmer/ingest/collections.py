@@ -5,6 +5,7 @@ from warmer.http.routing import router, routes_of
 from warmer.schemas.collections import (
     Collection,
     CollectionChange,
+    FeatureChange,
     FeatureSwitch,
     FeatureVectors,
     NewCollection,
@@ -59,6 +60,14 @@ async def add_feature(call: Call, collection: str, body: NewFeature) -> Collecti
 )
 async def switch_features(call: Call, collection: str, body: FeatureSwitch) -> Job:
     return await call("writes", call.engine.features.request_switch, collection, body)
+
+
+@featuring.patch("/collections/{collection}/features/{feature}")
+async def change_feature(
+    call: Call, collection: str, feature: str, body: FeatureChange
+) -> Collection:
+    """Add or change the service that encodes sentences for your own vectors."""
+    return await call("slow", call.engine.features.change, collection, feature, body)
 
 
 @featuring.delete("/collections/{collection}/features/{feature}", status_code=204)

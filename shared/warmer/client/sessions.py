@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
@@ -16,7 +17,7 @@ from warmer.client.label_imports import ImportedLabels, ReadOptions, read_for_se
 from warmer.client.packing import FilePath, Ids, texts
 from warmer.client.queries import Settings, settings_body, weights_body
 from warmer.client.results import Listing, Results, with_listings
-from warmer.client.rounds import OwnRounds
+from warmer.client.rounds import OwnRounds, ShownRanks
 from warmer.schemas import collections, jobs, outcomes, sessions
 from warmer.schemas.fields import Fields
 from warmer.schemas.items import Item
@@ -59,7 +60,7 @@ def run_export(
     body: dict[str, Any],
     options: ExportOptions,
 ) -> jobs.ExportResult:
-    """`source` is the path of a session or a project."""
+    """`source` is the path of a session, a project or a collection."""
     path = Path(path)
     if not (format := format or FORMATS.get(path.suffix.lower())):
         raise Invalid(
@@ -80,7 +81,7 @@ def run_export(
 class Session:
     def __init__(self, connection: Connection, session_id: str) -> None:
         self._connection, self._path = connection, f"/sessions/{segment(session_id)}"
-        self.id, self._rounds = session_id, OwnRounds()
+        self.id, self._rounds, self._ranks = session_id, OwnRounds(), ShownRanks()
 
     def __repr__(self) -> str:
         return f"Session({self.id!r})"
@@ -115,6 +116,7 @@ class Session:
         skip: Ids = (),
         clear: Ids = (),
         weights: Mapping[Any, float] | None = None,
+        ranks: Mapping[Any, int] | None = None,
         limit: int = 20,
         explain: bool = False,
         settle: bool = False,
@@ -122,14 +124,16 @@ class Session:
         """One round. Returns the best results as they now stand; a `limit` of 0 only stores.
 
         In a shared session the labels are your opinion, unless `settle` replaces everyone's.
+        `ranks` are by default the places in the latest results that this object has fetched.
         """
         labels = {"positive": positive, "negative": negative, "skip": skip, "clear": clear}
         body: dict[str, Any] = {kind: texts(ids) for kind, ids in labels.items()}
+        body |= self._ranks.body(chain.from_iterable(body.values()), ranks)
         body |= {"limit": limit, "explain": explain} | weights_body(weights)
         body |= {"settle": True} if settle else {}
         page = self._connection.call(sessions.LabelledPage, "POST", f"{self._path}/labels", body)
         self._rounds.add(page.round)
-        return Listing(self._connection, Hit, page.results)
+        return Listing(self._connection, Hit, self._ranks.note(page).results)
 
     def import_labels(
         self,
@@ -150,7 +154,8 @@ class Session:
         found = read_for_session(
             self._connection, collection, Path(path), info, class_name, *stated, options
         )
-        self.label(found.positive, found.negative, skip=found.skip, weights=found.weights, limit=0)
+        said = found.positive, found.negative
+        self.label(*said, skip=found.skip, weights=found.weights, ranks={}, limit=0)
         return found
 
     def undo(
@@ -160,7 +165,8 @@ class Session:
 
         def send(number: int | None) -> list[Hit]:
             body = {"round": number, "limit": limit, "explain": explain}
-            return self._connection.call(Page, "POST", f"{self._path}/undo", body).results
+            page = self._connection.call(Page, "POST", f"{self._path}/undo", body)
+            return self._ranks.note(page).results
 
         return Listing(self._connection, Hit, self._rounds.undo(round, send))
 
@@ -184,7 +190,7 @@ class Session:
         """Every unlabelled item, best first."""
         query = {"limit": page_size, "exact": exact, "explain": explain}
         fetch = self._connection.pager(Page, f"{self._path}/ranking", **query)
-        return Results(self._connection, Hit, fetch, "results")
+        return Results(self._connection, Hit, self._ranks.noting(fetch), "results")
 
     def request_batch(
         self,
@@ -195,6 +201,7 @@ class Session:
         reserve_seconds: int = 0,
         **parameters: float,
     ) -> Job[jobs.BatchResult]:
+        self._ranks.forget()  # a batch is asked, not found
         body = {"size": size, "strategy": strategy, "exclude": texts(exclude)}
         body |= {"reserve_seconds": reserve_seconds} if reserve_seconds else {}
         return Job.start(

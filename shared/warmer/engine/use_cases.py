@@ -17,6 +17,7 @@ from warmer.engine.collections.items import Items
 from warmer.engine.collections.lifecycle import Collections
 from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import SpaceLearner
+from warmer.engine.exports.label_log import LogExportInput, LogExports
 from warmer.engine.exports.sessions import ExportInput, Exports
 from warmer.engine.files.downloads import Downloads
 from warmer.engine.files.filling import FillInput, Fills
@@ -176,6 +177,7 @@ class Engine:
         self.match_facets = MatchFacets(log)
         self.audits = Audits(catalog, signer, log)
         self.exports = Exports(catalog, blobs, jobs, log, fitter, scratch, signer)
+        self.log_exports = LogExports(catalog, blobs, jobs, scratch, signer)
         self.concepts = Concepts(catalog, log)
         self.concept_scoring = ConceptScoring(catalog, signer, views, self.encode)
         self.tuner = Tuner(catalog, jobs, fitter)
@@ -213,6 +215,7 @@ class Engine:
             Handler(ShardInput, self.shard_jobs.run),
             Handler(FillInput, self.fills.run),
             Handler(ExportInput, self.exports.run),
+            Handler(LogExportInput, self.log_exports.run),
             Handler(SwitchInput, self.features.switch),
             Handler(IndexInput, self.indexer.run),
             Handler(SpaceInput, self.space_learner.run),

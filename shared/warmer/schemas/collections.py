@@ -9,6 +9,7 @@ from warmer.schemas import limits
 from warmer.schemas.base import Id, Name, Reply, Request, ShortText, Title, Vector
 
 DistanceName = Literal["cosine", "euclidean", "chi2", "symmetric_kl"]
+SENTENCE_DISTANCES = ("cosine", "euclidean")
 NumberType = Literal["float32", "float16"]
 Precision = Literal["float32", "bfloat16", "int8"]
 PresetName = Literal["classic", "photos", "sounds"]
@@ -39,7 +40,7 @@ class FeatureDefinition(Request):
             raise ValueError("an encoder sets its own distance")
         if self.dim is not None and self.precision:
             raise ValueError("precision is for a model; dtype says how vectors are stored")
-        if self.text_encoder and (self.dim is None or self.distance in ("chi2", "symmetric_kl")):
+        if self.text_encoder and (self.dim is None or self.distance not in SENTENCE_DISTANCES):
             raise ValueError("text_encoder goes with dim, and a cosine or euclidean distance")
         return self
 
@@ -119,6 +120,10 @@ class Tune(Request):
 
 class NewFeature(FeatureDefinition):
     name: Name
+
+
+class FeatureChange(Request):
+    text_encoder: Name = Field(description="The operator's service that encodes sentences.")
 
 
 class FeatureVector(Request):

@@ -150,7 +150,7 @@ class ImportJob(Job):
 
 
 class ExportJob(Job):
-    kind: Literal["export", "project_export"]
+    kind: Literal["export", "project_export", "log_export"]
     result: ExportResult | None
 
 

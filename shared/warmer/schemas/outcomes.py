@@ -252,6 +252,10 @@ class NewExport(TableOptions, WithCutoff):
     )
 
 
+class NewLogExport(Request):
+    format: Literal["csv", "jsonl", "parquet"] = "csv"
+
+
 class NewConcept(WithCutoff):
     name: Title
     session: ShortText

@@ -39,6 +39,7 @@ ReserveSeconds = Annotated[
     Field(ge=0, le=limits.RESERVE_SECONDS, description="No other batch gets its items this long."),
 ]
 Version = Annotated[int, Field(ge=1, lt=2**53)]
+Rank = Annotated[int, Field(ge=1, lt=2**53)]
 Cursor = Annotated[str, Field(max_length=32768)]
 Sentence = Annotated[
     str, Field(pattern=r"\S", max_length=limits.TEXT_CHARACTERS), AfterValidator(check_text)
@@ -169,6 +170,16 @@ class LabelRound(WeightedLabels, RoundOptions):
     skip: Labelled = []
     clear: Labelled = []
     settle: bool = Field(False, description="In a shared session, replace everyone's labels.")
+    ranks: Annotated[dict[Id, Rank], Field(max_length=limits.LABELS)] = Field(
+        {}, description="Where in the results each was shown, from 1. Only exports use them."
+    )
+
+    @model_validator(mode="after")
+    def _ranks_its_own(self) -> Self:
+        labelled = self.positive, self.negative, self.skip, self.clear
+        if self.ranks and (stray := set(self.ranks).difference(*labelled)):
+            raise ValueError(f"the id {min(stray)!r} has a rank, but no label")
+        return self
 
 
 class Hit(Item):

@@ -43,7 +43,7 @@ class FeatureDefiner:
         if definition.dim is not None:
             own = Feature(number, name, definition.dim, definition.distance, dtype=definition.dtype)
             service = definition.text_encoder
-            return self._with_text_encoder(own, service) if service else own
+            return self.with_text_encoder(own, service) if service else own
         self._check_model(caller, definition.model)
         encoder = definition.encoder or encoder_for(definition.model)
         spec = EncoderSpec(encoder, definition.model, definition.revision)
@@ -85,7 +85,7 @@ class FeatureDefiner:
                 f"tenant {caller.tenant!r}"
             )
 
-    def _with_text_encoder(self, feature: Feature, name: str) -> Feature:
+    def with_text_encoder(self, feature: Feature, name: str) -> Feature:
         """It is tried, so that a wrong length or key shows now and not at the first search."""
         with refusing_media_errors():
             model = self.media.services.named(name).settings.model

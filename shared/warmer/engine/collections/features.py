@@ -35,13 +35,17 @@ from warmer.storage.features import Feature
 DROP_DELAY_SECONDS = 60  # lets jobs that were queued with the old features end first
 
 
-def pending(collection: Collection, name: str) -> Feature:
+def _named(collection: Collection, name: str) -> Feature:
     for feature in collection.all_features:
         if feature.name == name:
-            if feature.active:
-                raise Conflict(f"the feature {name!r} is active; this needs a pending one")
             return feature
     raise NotFound(f"there is no feature {name!r}")
+
+
+def pending(collection: Collection, name: str) -> Feature:
+    if (feature := _named(collection, name)).active:
+        raise Conflict(f"the feature {name!r} is active; this needs a pending one")
+    return feature
 
 
 def _check_not_switching(tx: Connection, collection: Collection) -> None:
@@ -114,6 +118,25 @@ class Features:
 
         with self.catalog.write() as tx:
             once(tx, caller, append)
+        return self.collections.get(caller, name)
+
+    def change(
+        self, caller: Caller, name: str, feature_name: str, request: schemas.FeatureChange
+    ) -> schemas.Collection:
+        before = _named(read_collection(self.catalog, caller, name), feature_name)
+        if before.encoder or before.distance not in schemas.SENTENCE_DISTANCES:
+            raise Invalid("text_encoder is for your own vectors, of a cosine or euclidean distance")
+        changed = self.definer.with_text_encoder(before, request.text_encoder)
+        with self.catalog.write() as tx:
+            collection = find_collection(tx, caller, name, lock=True)
+            if (now := _named(collection, feature_name)) not in (before, changed):
+                raise Conflict("the feature has just changed; send this again")
+            if now != changed:  # replicas read a collection again when its revision rises
+                features = [changed if each == now else each for each in collection.all_features]
+                revision = collection.revision + 1
+                collection_table.save(
+                    tx, replace(collection, all_features=features, revision=revision)
+                )
         return self.collections.get(caller, name)
 
     def abandon(self, caller: Caller, name: str, feature_name: str) -> None:

@@ -64,12 +64,14 @@ RESULTS: dict[str, type[Result]] = {
     "export": StoredExport,
     "project_batch": StoredBatch,
     "project_export": StoredExport,
+    "log_export": StoredExport,
     "media": MediaResult,
     "import": StoredImport,
     "fill": MediaResult,
     "switch": SwitchResult,
     "tune": TuneResult,
 }
+EXPORT_KINDS = [kind for kind, result in RESULTS.items() if result is StoredExport]
 
 
 def no_files_yet() -> MediaResult:

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 import orjson
 
 from warmer.engine import documents
-from warmer.engine.exports.sessions import ExportInput
 from warmer.engine.files.uploads import MediaInput
 from warmer.engine.jobs.queue import active_jobs
-from warmer.engine.projects.exports import ProjectExportInput
+from warmer.engine.jobs.results import EXPORT_KINDS
 from warmer.storage.blob_keys import KEPT_BLOBS
 from warmer.storage.blobs import Blobs
 from warmer.storage.catalog import collection_table, job_table, missing_item_table, source_table
@@ -46,7 +45,7 @@ def every(catalog: Catalog) -> Iterator[tuple[str, str]]:
                 where[each.id] = f"in collection {each.name!r} of tenant {each.tenant!r}"
                 for key, file_id in media(connection, each):
                     yield key, f"{file_id!r} {where[each.id]}"
-        for kind in (ExportInput.kind, ProjectExportInput.kind):
+        for kind in EXPORT_KINDS:
             for job in job_table.ended_before(connection, math.inf, kind):
                 if job.status == "succeeded" and job.collection_id in where:
                     yield job.result["blob"], f"export {job.id} {where[job.collection_id]}"

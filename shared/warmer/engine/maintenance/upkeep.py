@@ -10,7 +10,6 @@ from warmer.engine import workspaces
 from warmer.engine.access.lookup import lock_collection
 from warmer.engine.collections.positions import PositionsInput
 from warmer.engine.collections.spaces import is_space_due
-from warmer.engine.exports.sessions import ExportInput
 from warmer.engine.index.building import BUILD_SECONDS, RETIRED_SECONDS, Indexer
 from warmer.engine.jobs.inputs import (
     DropFeatureInput,
@@ -22,8 +21,8 @@ from warmer.engine.jobs.inputs import (
     SwitchInput,
 )
 from warmer.engine.jobs.queue import JobQueue, active_jobs
+from warmer.engine.jobs.results import EXPORT_KINDS
 from warmer.engine.maintenance.purging import REWRITTEN_BYTES
-from warmer.engine.projects.exports import ProjectExportInput
 from warmer.engine.ranking.cursors import HISTORY_SECONDS
 from warmer.engine.webhooks.sending import KEPT_SECONDS
 from warmer.schemas import limits
@@ -100,9 +99,10 @@ class Upkeep:
     def _expire(self, now: float) -> None:
         old = now - self.job_retention_seconds
         with self.catalog.read() as connection:
-            kinds = ExportInput.kind, ProjectExportInput.kind
             exports = [
-                job for each in kinds for job in job_table.ended_before(connection, old, each)
+                job
+                for each in EXPORT_KINDS
+                for job in job_table.ended_before(connection, old, each)
             ]
         for job in exports:
             delete_all(self.blobs, f"{exports_prefix(job.collection_id)}/{job.id}")

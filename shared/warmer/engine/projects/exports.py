@@ -192,7 +192,7 @@ class ProjectExports:
         best: dict[str, Floats] = {}
         seen = work.generation, work.key_filter, work.features
         for block, visible in visible_blocks(self.catalog, attempt, *seen) if fits else ():
-            regions = np.flatnonzero(visible & ~block.passing(WHOLE))
+            regions = np.flatnonzero(visible & ~passing(block, WHOLE))
             for name, scores in _of_regions(block, regions, fits):
                 best[name] = np.maximum(best.get(name, scores), scores)
         return best
@@ -213,7 +213,7 @@ class ProjectExports:
             known = labels[[places.get(each, -1) for each in block.columns["key"].tolist()]]
             wanted = passing(block, work.filter) if fits else _is_answered(known)
             if work.has_regions:
-                wanted = wanted & block.passing(WHOLE)
+                wanted = wanted & passing(block, WHOLE)
             positions = np.flatnonzero(visible & wanted)
             known, rows = known[positions], rows_at(block, positions, written)
             chances = np.nan_to_num(known)

@@ -72,6 +72,12 @@ class Projects:
     views: Views
     log: SessionLog
 
+    def _check_filter(
+        self, caller: Caller, collection: Collection, request: schemas.ProjectSettings
+    ) -> None:
+        if request.filter:  # it is refused if a session's would be
+            self.views.of_request(caller, collection, NewSession(filter=request.filter))
+
     def _starts(
         self, caller: Caller, collection: Collection, request: schemas.NewClasses
     ) -> dict[str, State]:
@@ -110,6 +116,7 @@ class Projects:
         if known := earlier(self.catalog, caller):
             return self.get(caller, known)
         collection = read_collection(self.catalog, caller, name)
+        self._check_filter(caller, collection, request)
         starts = self._starts(caller, collection, request)
         settings = schemas.ProjectValues(**request.model_dump(exclude={"classes"}))
 
@@ -161,6 +168,9 @@ class Projects:
         self, caller: Caller, project_id: str, request: schemas.ProjectSettings
     ) -> schemas.Project:
         changes = request.model_dump(exclude_unset=True)
+        with self.catalog.read() as connection:
+            _, collection = find_project(connection, caller, project_id)
+        self._check_filter(caller, collection, request)
 
         def write() -> None:
             log, project = lock_project(tx, self.log, caller, project_id)

@@ -144,7 +144,7 @@ class QueryEncoder:
 
     def _encode_all(self, collection: Collection, texts: Sequence[str]) -> list[dict[str, str]]:
         """Those that are not cached go to the encoders in one request."""
-        key = "text", collection.id, collection.generation
+        key = "text", collection.id, tuple(collection.features)
         known = {text: self.results.peek((key, text), None) for text in texts}
         if new := [text for text, each in known.items() if each is None]:
             request = Encoding(features=[asdict(f) for f in collection.features], texts=new)

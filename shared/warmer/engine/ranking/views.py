@@ -8,6 +8,7 @@ from warmer.backports import cached_property
 from warmer.engine.access.fields import check_settings, may_see
 from warmer.engine.collections.absent_fields import absent_fields
 from warmer.engine.collections.naming import Visible, as_array
+from warmer.engine.collections.time_fields import check_times
 from warmer.engine.index.replica import Replica
 from warmer.engine.index.selections import Selection
 from warmer.engine.index.snapshots import Snapshot
@@ -89,6 +90,7 @@ class Views:
 
     def settings(self, visible: Visible, request: SessionSettings, names: set[str]) -> Settings:
         """These fields of a request as they are stored, and no others set."""
+        check_times(visible, request.filter, *(boost.filter for boost in request.boost or ()))
         values = request.model_dump(include=names - {"query"})
         if "query" in names:
             values["query"] = request.query and self.queries.prepare(visible, request.query)

@@ -203,7 +203,7 @@ def _for_the_project(event: Event, project: StoredProject, member: ClassRecord) 
         answers={key: Statement(classes=[(member.number, x)]) for key, x in event.labels.items()},
         rounds={member.number: state.version + 1 - member.offset},
         gone=project.gone,
-        **event.model_dump(include={"ids", "effect", "author", "at"}),
+        **event.model_dump(include={"ids", "ranks", "effect", "author", "at"}),
     )
 
 

@@ -41,8 +41,9 @@ def _fit(view: View) -> Fitted | None:
     return view.ranking.fitted if is_light and view.unlabelled else None
 
 
-def _labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Event | None:
+def _labelling(state: State, caller: Caller, wanted: Keyed, request: LabelRound) -> Event | None:
     """The event that gives those of the labels that change something."""
+    settle, told = request.settle, request.ranks
     effect: Effect = "settle" if settle else "opinion" if state.settings.shared else "replace"
     changes = {
         key: label
@@ -50,7 +51,10 @@ def _labelling(state: State, caller: Caller, wanted: Keyed, settle: bool) -> Eve
         if state.is_news(key, label, caller.principal, effect)
     }
     ids = map(wanted.ids.__getitem__, changes)
-    stated = {} if effect == "replace" else {"effect": effect}  # a default is not stored
+    # A default is not stored.
+    stated: dict[str, object] = {} if effect == "replace" else {"effect": effect}
+    if ranks := {key: told[wanted.ids[key]] for key in changes if wanted.ids[key] in told}:
+        stated["ranks"] = ranks
     return signed(caller, ids, labels=changes, **stated) if changes else None
 
 
@@ -79,7 +83,7 @@ class Rounds:
         wanted = Keyed.of(typed, session.view.visible.keys_of(typed, session.known_ids))
 
         def decide(state: State) -> Event | None:
-            return _labelling(state, caller, wanted, request.settle)
+            return _labelling(state, caller, wanted, request)
 
         # Among many rounds, this one's model is probably fitted in another process.
         is_fitted_here = request.limit and self.processes.is_idle

@@ -184,6 +184,7 @@ class Event(BaseModel):
     settings: Settings | None = None
     labels: LabelChanges | None = None
     ids: list[str] = []  # by which the author named the keys of `labels` or `answers`
+    ranks: dict[int, int] = {}  # by key, the places in which the author said they were shown
     effect: Effect = "replace"
     author: Author | None = None
     at: float | None = None

@@ -17,7 +17,7 @@ export class KnownItems extends Map {
 
   /** @param {ShownItem[]} items */
   note(items) {
-    for (const { score, probability, because, duplicates, ...item } of items)
+    for (const { score, probability, because, duplicates, rank, ...item } of items)
       this.set(item.id, item);
   }
 

@@ -10,6 +10,7 @@ export class Ranking {
   /** @type {string | null} */
   #cursor = null;
   #hasGrown = false;
+  #passed = 0;
   /** @type {ReturnType<Session["pager"]> | null} */
   #page = null;
   /** @type {string[]} What the server had to say about the settings. */
@@ -34,9 +35,10 @@ export class Ranking {
     this.#page ??= this.session.pager({ limit: PAGE, explain: this.explain });
     this.#hasGrown &&= Boolean(this.#cursor);
     const { results, next_cursor, warnings } = await this.#page(this.#cursor, this.signal);
-    this.#cursor = next_cursor;
+    const first = (this.#cursor ? this.#passed : 0) + 1;
+    [this.#cursor, this.#passed] = [next_cursor, first - 1 + results.length];
     this.warnings = warnings;
-    return results;
+    return results.map((hit, place) => ({ ...hit, rank: first + place }));
   }
 
   /** Items that have arrived since the first page will follow the last one. */

@@ -16,7 +16,7 @@ import { Store } from "../ui/store.js";
 /** @typedef {Pick<Schemas["Session"], StoredField> & {id: Schemas["Session"]["id"] | null}} Stored */
 /** @typedef {Pick<Schemas["NewSession"], "query" | "positive">} Start */
 /** @typedef {Map<string, Label | null>} Round New labels by id. Null clears. */
-/** @typedef {{round: Round, settle: boolean, isUndone: boolean}} Unsaved */
+/** @typedef {{round: Round, items: ShownItem[], settle: boolean, isUndone: boolean}} Unsaved */
 
 /** @type {Label[]} */
 export const LABELS = ["positive", "negative", "skip"];
@@ -210,7 +210,8 @@ export class Session extends Store {
    */
   mark(items, label) {
     this.#place(items);
-    return this.#give(this.#news(items.flatMap((item) => [...this.#roundFor(item, label)])));
+    const round = this.#news(items.flatMap((item) => [...this.#roundFor(item, label)]));
+    return this.#give(round, items);
   }
 
   /**
@@ -224,7 +225,7 @@ export class Session extends Store {
       this.labels.get(item.id) === label
         ? new Map([[item.id, label]])
         : this.#news([...this.#roundFor(item, label)]);
-    return this.#give(round, this.stored.can_manage);
+    return this.#give(round, [], this.stored.can_manage);
   }
 
   /**
@@ -407,10 +408,13 @@ export class Session extends Store {
     return new Map(wanted.filter(([id, label]) => (this.labels.get(id) ?? null) !== label));
   }
 
-  /** @param {Round} round */
-  #give(round, settle = false) {
+  /**
+   * @param {Round} round
+   * @param {ShownItem[]} items The results on which it was given.
+   */
+  #give(round, items = [], settle = false) {
     if (!round.size) return;
-    const unsaved = { round, settle, isUndone: false };
+    const unsaved = { round, items, settle, isUndone: false };
     this.#unsaved.push(unsaved);
     this.#changed();
     const save = () =>
@@ -439,9 +443,13 @@ export class Session extends Store {
    * @returns {Promise<Schemas["LabelledPage"]>}
    */
   async #post(unsaved) {
-    const { round, settle } = unsaved;
+    const { round, items, settle } = unsaved;
+    const ranks = items.flatMap((item) => {
+      const id = [item.id, this.#pictureOf(item)].find((each) => each && round.get(each));
+      return id && item.rank ? [[id, item.rank]] : [];
+    });
     /** @type {Schemas["LabelRound"]} */
-    const body = { limit: 0, settle };
+    const body = { limit: 0, settle, ranks: Object.fromEntries(ranks) };
     for (const [id, label] of round)
       body[label ?? "clear"] = [...(body[label ?? "clear"] ?? []), id];
     try {
