@@ -11,7 +11,7 @@ from pycocotools.cocoeval import COCOeval
 
 from tests.api.test_media import picture, recording, send
 from tests.media.samples import UPRIGHT, quarters, write_video
-from tests.support.api import ids, item
+from tests.support.api import assert_advice_expects_as_the_cutoff, ids, item
 from warmer.engine.exports import splitting
 from warmer.readers.vector_files import open_vectors
 from warmer.schemas import limits
@@ -347,7 +347,7 @@ def test_a_tie_or_a_click_is_a_match_only_by_its_score(api, export, debated):
     rest = [row for row in everything if not row["confirmed"]]
     assert len(rest) == 94 and max(row["probability"] for row in rest) < 1
     assert (np.diff([row["probability"] for row in rest]) <= 0).all()
-    assert api.get(f"{debated}/progress")["expected"] == api.get(f"{debated}/cutoff")["expected"]
+    assert_advice_expects_as_the_cutoff(api, debated)
 
     above_6 = next(row["score"] for row in rest if row["id"] == "6") + 1e-4
     for asked in ({}, {"recall": 0.9}, {"cutoff": above_6}):

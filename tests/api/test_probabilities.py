@@ -7,7 +7,7 @@ import json
 import numpy as np
 import pytest
 
-from tests.support.api import clusters, ids, names
+from tests.support.api import assert_advice_expects_as_the_cutoff, clusters, ids, names
 
 VECTORS = clusters(300, spread=0.9)
 LABELS = {"positive": names(range(0, 50, 5)), "negative": [str(i) for i in range(15) if i % 5]}
@@ -90,9 +90,7 @@ def test_a_recall_or_a_precision_chooses_the_cutoff(api):
         body = {"name": f"c{number}", "session": session.split("/")[-1], **asked}
         saved = api.post(f"{collection}/concepts", **body)["cutoff"]
         assert saved == pytest.approx(cutoff["cutoff"], abs=1e-4)
-    advised, counted = (api.get(f"{session}/{x}")["expected"] for x in ("progress", "cutoff"))
-    assert advised.pop("range") == counted.pop("range")
-    assert advised == pytest.approx(counted, rel=1e-6)  # the advice scores in float32
+    assert_advice_expects_as_the_cutoff(api, session)
 
     header = next(csv.reader(io.StringIO(export(api, session).content.decode("utf-8-sig"))))
     assert header == ["id", "score", "confirmed", "parent", "time", "metadata.n", "probability"]

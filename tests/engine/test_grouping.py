@@ -34,7 +34,7 @@ def test_few_groups_are_found_without_scoring_every_item(tmp_path, monkeypatch):
         session = engine.session(positive=["0"], negative=["1"], group_by="kind")
         exact = engine.page(session, exact=True).results
 
-        monkeypatch.delattr(Ranking, "exact_scores")
+        monkeypatch.delattr(Ranking, "own_scores")
         whole = engine.page(session)
         assert whole.next_cursor is None
         assert sorted(hit.metadata["kind"] for hit in whole.results) == [0, 1, 2, 3]

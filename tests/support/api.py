@@ -105,3 +105,9 @@ def clusters(size, kinds=5, dim=16, spread=0.35, seed=0):
     centres = rng.normal(size=(kinds, dim))
     vectors = centres[np.arange(size) % kinds] + spread * rng.normal(size=(size, dim))
     return vectors.astype(np.float32)
+
+
+def assert_advice_expects_as_the_cutoff(api, session):
+    advised, counted = (api.get(f"{session}/{x}")["expected"] for x in ("progress", "cutoff"))
+    assert advised.pop("range") == counted.pop("range")
+    np.testing.assert_allclose([*advised.values()], [*counted.values()], 1e-6)  # float32

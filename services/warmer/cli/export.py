@@ -127,8 +127,9 @@ def export(
             raise Invalid("the session has no name, so give the keyword with --class")
         if not labels:
             chosen = current.cutoff(cutoff, recall=recall, precision=precision)
+            expected = chosen.expected.in_words((cutoff, recall, precision) == (None,) * 3)
             cutoff = chosen.cutoff
-            say(f"The cut-off is {cutoff:.4g}. {chosen.expected.in_words()}", err=True)
+            say(f"The cut-off is {cutoff:.4g}. {expected}", err=True)
         if output:
             result = current.export(
                 output, content, format=file_format, cutoff=cutoff, link_days=link_days, **options

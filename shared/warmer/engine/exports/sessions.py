@@ -1,20 +1,24 @@
-"""Export jobs. A worker streams the items from the catalog, so it needs no index."""
+"""Export jobs. A worker reads the items from the catalog, so it needs no index."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import orjson
+from pydantic import BaseModel
 
 from warmer.engine import documents
 from warmer.engine.access.receipts import earlier
 from warmer.engine.access.signing import Signer
-from warmer.engine.collections.naming import as_array
+from warmer.engine.collections.naming import Located, as_array
 from warmer.engine.documents import PLACE, file_id
 from warmer.engine.exports.formats.rows import VECTORS, Row
 from warmer.engine.exports.writing import ExportWriter, check_may_ask, with_class
+from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
@@ -23,6 +27,7 @@ from warmer.engine.outcomes.finishing import cutoff_of
 from warmer.engine.outcomes.verdicts import with_verdicts
 from warmer.engine.ranking.grouping import block_groups, first_of_each, groups_of
 from warmer.engine.ranking.recipes import Fitter, Recipe
+from warmer.engine.ranking.scoring import against
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
 from warmer.learning.arrays import Bools, Ints
@@ -53,6 +58,20 @@ DELETED = "labels of deleted items"
 SKIPPED = "skipped items that reach the cut-off"
 
 
+FEW, MOST_FOUND = 0.25, 250_000
+"""If only this share of a collection can be in an export, and so many, the job reads just those."""
+
+QUICKLY_SCORED = 2_000_000
+"""Of more items, a request scores none unless it must, to choose the cut-off."""
+
+
+class Found(BaseModel):
+    """The row ids of the only items that could be in an export, as of a revision."""
+
+    revision: int
+    rows: list[int]
+
+
 class ExportInput(JobInput):
     """The session at `version`. Items and files are named by their keys.
 
@@ -81,6 +100,7 @@ class ExportInput(JobInput):
     ignores_regions: bool = False
     files: list[int] = []  # the labelled keys that have parts
     itemless: list[int] = []  # those of them that are no items themselves
+    found: Found | None = None
 
 
 def passing(block: Block, clause: dict[str, Any] | None) -> Bools:
@@ -105,17 +125,33 @@ def visible_blocks(
     generation: int,
     key_filter: dict[str, Any] | None,
     features: Sequence[Feature],
+    only: Found | None = None,
 ) -> Iterator[tuple[Block, Bools]]:
-    """The collection at one moment, and which of its items the caller's key may read."""
+    """The collection at one moment, and which of its items the caller's key may read.
+
+    With `only`, just the items that were found, and all that have been written or changed since.
+    """
     done = 0
     with catalog.frozen() as connection:
         collection = collection_table.by_id(connection, attempt.job.collection_id)
         if collection is None or collection.generation != generation:
             raise Conflict("the collection's features have changed; ask for the export again")
-        for block in read_blocks(connection, collection.id, features, 0, collection.revision):
+        read = partial(read_blocks, connection, collection.id, features)
+        known = only.revision if only else 0
+        for block in chain(
+            read(0, known, only.rows) if only else (), read(known, collection.revision)
+        ):
             yield block, passing(block, key_filter)
             done += len(block)
             attempt.report(0.95 * done / collection.item_count)
+
+
+def _found(snapshot: Snapshot, labelled: Located, matching: Ints) -> Found | None:
+    positions = np.concatenate([labelled.items[labelled.items >= 0], labelled.parts, matching])
+    rows, collection = np.unique(snapshot.column("row", positions)), snapshot.collection
+    if len(rows) > min(FEW * collection.item_count, MOST_FOUND):
+        return None
+    return Found(revision=collection.revision, rows=rows.tolist())
 
 
 def _as_file(part: Row) -> Row:
@@ -156,18 +192,24 @@ class Exports:
             present = view.candidates[view.candidates >= 0]
             work.candidates = view.snapshot.column("key", present).tolist()
         decided = with_verdicts(session) if request.content == "matches" else view
-        keys, files = list(decided.state.labels), np.unique(decided.labelled.located.owners)
+        keys, located = list(decided.state.labels), decided.labelled.located
+        files = np.unique(located.owners)
         work.files = [keys[index] for index in files]
-        work.itemless = [keys[index] for index in files[decided.labelled.located.items[files] < 0]]
+        work.itemless = [keys[index] for index in files[located.items[files] < 0]]
         work.by_file = view.state.settings.by_file and not request.merge  # events are made of parts
         if request.content == "matches":
             work.labels, work.ignores_regions = decided.state.labels, view.ignores_regions
             work.cutoff, work.recipe = cutoff_of(view, request), view.examples.recipe
             work.answers = view.asked.answers()
+            if request.cutoff is None or collection.item_count <= QUICKLY_SCORED:
+                eligible = view.eligible().positions()
+                scores = against(view.ranking.scores, eligible, work.cutoff)
+                work.found = _found(view.snapshot, located, eligible[scores >= work.cutoff])
         else:
             # Only those that the caller may know of, since the missing ones are counted.
             work.labels = {key: each.label for key, each in session.shown().items()}
             work.disputed = [key for key, each in state.opinions.items() if is_disputed(each)]
+            work.found = _found(view.snapshot, located, files[:0])
         return self.jobs.submit(caller, collection.id, work)
 
     def run(self, attempt: Attempt, work: ExportInput) -> None:
@@ -203,7 +245,7 @@ class Exports:
         labelled, disputed = as_array(work.labels), set(work.disputed)
         found: dict[int, Row] = {}
         for block, visible in visible_blocks(
-            self.catalog, attempt, work.generation, work.key_filter, work.features
+            self.catalog, attempt, work.generation, work.key_filter, work.features, work.found
         ):
             positions = np.flatnonzero(visible & np.isin(block.columns["key"], labelled))
             found |= {row["key"]: row for row in rows_at(block, positions, work.features)}
@@ -236,7 +278,7 @@ class Exports:
         whole = np.intersect1d(positive, as_array(work.files if work.by_file else work.itemless))
         rows, kept_out = [], set[int]()
         for block, visible in visible_blocks(
-            self.catalog, attempt, work.generation, work.key_filter, recipe.features
+            self.catalog, attempt, work.generation, work.key_filter, recipe.features, work.found
         ):
             keys = block.columns["key"]
             eligible = visible & passing(block, work.filter)

@@ -54,7 +54,9 @@ def _left(view: View, decided: View) -> tuple[int, Floats, Floats | None]:
     """As `Outlook.of` takes them: by the model of `view`, for the labels of `decided`."""
     confirmed, left = len(by_file.confirmed(decided)), by_file.undecided(decided)
     if left.count <= SCORED_IN_FULL:
-        return confirmed, by_file.scored(view, left, exact=False)[1], None
+        positions = left.positions()
+        scores = view.ranking.scores(positions, exact=False)
+        return confirmed, by_file.best_of_each(view, positions, scores)[1], None
     head = by_file.head(view, left, reorder=False)
     left = by_file.without(view, left, head.positions)
     rng = np.random.default_rng(view.examples.recipe.seed)

@@ -33,17 +33,13 @@ from warmer.storage.catalog.database import Catalog, Connection
 
 
 def _plan(view: View, request: NewAudit) -> tuple[AuditPlan, Asking]:
-    cutoff, (positions, scores) = cutoff_of(view, request), score_unlabelled(view)
-    rng, probabilities = (
-        np.random.default_rng(),
-        view.ranking.calibration.probabilities(scores),
-    )
-    snapshot, drawn = view.snapshot, audit.plan(scores, probabilities, cutoff, request.size, rng)
+    cutoff, snapshot, rng = cutoff_of(view, request), view.snapshot, np.random.default_rng()
+    positions, scores = score_unlabelled(view, cutoff)
+    probabilities = view.ranking.calibration.probabilities(scores)
+    drawn = audit.plan(scores, probabilities, cutoff, request.size, rng)
 
     def keys(at: Ints) -> list[int]:
-        found: list[int] = (
-            snapshot.files(at) if view.state.settings.by_file else snapshot.column("key", at)
-        ).tolist()
+        found: list[int] = by_file.keys(view, at).tolist()
         return found
 
     strata = [

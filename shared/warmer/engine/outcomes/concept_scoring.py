@@ -210,14 +210,19 @@ class ConceptScoring:
     ) -> EventCounts:
         loaded = self._load(caller, wanted)
         view = self._firm_search(caller, loaded, within)
-        judge = Judge(partial(self._scores, loaded, view.snapshot), loaded.cutoff, loaded.belief)
+        score = partial(self._scores, loaded, view.snapshot)
+        judge = Judge(
+            partial(scoring.against, score, cutoff=loaded.cutoff), loaded.cutoff, loaded.belief
+        )
         counts = count_events(view, judge, asked, new := self._new(loaded, view, since), since)
         counts.warnings += [NO_RANGES] * (not judge.belief) + [CANNOT_TELL] * (not new)
         return counts
 
-    def _scores(self, loaded: _Loaded, snapshot: Snapshot, rising: Ints) -> Floats:
-        results = self.views.results
-        scores = scoring.remembered_scores(results, loaded.key, loaded.model, snapshot, rising)
+    def _scores(
+        self, loaded: _Loaded, snapshot: Snapshot, rising: Ints, exact: bool = True
+    ) -> Floats:
+        results, key = self.views.results, loaded.key
+        scores = scoring.remembered_scores(results, key, loaded.model, snapshot, rising, exact)
         if not (loaded.settings and loaded.settings.wording):
             return scores
         kept = KeptWording(**loaded.settings.wording)
@@ -278,7 +283,7 @@ class ConceptScoring:
 
         scores_at = partial(self._scores, loaded, snapshot)
         undecided = undecided[is_new(undecided)]
-        predicted = undecided[scores_at(undecided) >= loaded.cutoff]
+        predicted = undecided[scoring.against(scores_at, undecided, loaded.cutoff) >= loaded.cutoff]
         sure, sure_keys = by_file.confirming(view)
         positions = np.append(sure, predicted)
         keys = np.append(sure_keys, by_file.keys(view, predicted))

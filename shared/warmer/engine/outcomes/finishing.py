@@ -1,6 +1,7 @@
 """When to stop labelling, and where the matches end."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
@@ -30,10 +31,10 @@ from warmer.schemas.outcomes import (
 from warmer.schemas.sessions import Hit
 
 
-def score_unlabelled(view: View) -> tuple[Ints, Floats]:
+def score_unlabelled(view: View, cutoff: float | None = None) -> tuple[Ints, Floats]:
     """A label that decides nothing counts as none."""
     view.check_taught()
-    return by_file.scored(view, by_file.undecided(firm_view(view)))
+    return by_file.scored(view, by_file.undecided(firm_view(view)), cutoff)
 
 
 def cutoff_of(view: View, asked: WithCutoff) -> float:
@@ -79,7 +80,7 @@ class Finishing:
         session = self.log.open(caller, session_id)
         view = session.view
         least, ranking = cutoff_of(view, cutoff), view.ranking
-        judge = Judge(ranking.exact_scores, least, ranking.belief)
+        judge = Judge(partial(scoring.against, ranking.scores, cutoff=least), least, ranking.belief)
         taught = taught_in(view, view.snapshot.collection.features)
         new = NewMaterial(view, *taught) if taught else None
         return count_events(with_verdicts(session), judge, asked, new)
@@ -90,7 +91,7 @@ class Finishing:
         session = self.log.open(caller, session_id)
         view, decided = session.view, with_verdicts(session)
         cutoff = cutoff_of(view, asked)
-        positions, scores = by_file.scored(view, by_file.undecided(decided))
+        positions, scores = by_file.scored(view, by_file.undecided(decided), cutoff)
         confirmed = len(by_file.confirmed(decided))
         outlook = Outlook.of(view.ranking.belief, confirmed, scores)
         sides = [int(np.count_nonzero(side)) for side in (scores >= cutoff, scores < cutoff)]

@@ -45,8 +45,9 @@ class MatchFacets:
         left, is_cut = by_file.undecided(decided), False
         matches: Ints
         if exact or view.snapshot.is_small or left.count <= candidates.CANDIDATES:
-            positions, scores = by_file.scored(view, left)
-            matches = positions[scores >= cutoff_of(view, WithCutoff())]
+            cutoff = cutoff_of(view, WithCutoff())
+            positions, scores = by_file.scored(view, left, cutoff)
+            matches = positions[scores >= cutoff]
         else:
             matches, is_cut = _by_index(view, left)
         chosen = np.zeros(view.snapshot.starts[-1], bool)

@@ -17,7 +17,7 @@ def timeline(view: View, file_id: str) -> Timeline:
     if not len(positions):
         raise NotFound(f"there is no file {file_id!r}")
     view.check_taught()
-    scores = view.ranking.exact_scores(positions)
+    scores = view.ranking.scores(positions)
     order = np.argsort(-scores, kind="stable")
     probabilities = view.ranking.calibration.probabilities(scores[order]).tolist()
     best: dict[float, TimelinePart] = {}

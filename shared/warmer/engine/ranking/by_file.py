@@ -10,7 +10,7 @@ import numpy as np
 from warmer.engine.collections.naming import as_array
 from warmer.engine.index.selections import Selection
 from warmer.engine.ranking import candidates, grouping
-from warmer.engine.ranking.scoring import ordered
+from warmer.engine.ranking.scoring import against, ordered
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.models.model import HEAD
@@ -89,20 +89,18 @@ def undecided(view: View) -> Selection:
     return without(view, allowed, confirmed(view)) if view.state.settings.by_file else allowed
 
 
-def _best(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
+def best_of_each(view: View, positions: Ints, scores: Floats) -> tuple[Ints, Floats]:
+    if not view.state.settings.by_file:
+        return positions, scores
     order = ordered(scores, view.snapshot.column("key", positions))
     best = order[distinct(view, positions[order])]
     return positions[best], scores[best]
 
 
-def scored(view: View, allowed: Selection, exact: bool = True) -> tuple[Ints, Floats]:
-    """The position and the score of each item or file. An estimate needs no `exact` ones."""
-    positions, ranking = allowed.positions(), view.ranking
-    if exact:
-        scores = ranking.exact_scores(positions)
-    else:
-        scores = ranking.with_words(ranking.quick_scores(positions), positions)
-    return _best(view, positions, scores) if view.state.settings.by_file else (positions, scores)
+def scored(view: View, allowed: Selection, cutoff: float | None = None) -> tuple[Ints, Floats]:
+    """The position and the score of each item or file, exact enough for this cut-off."""
+    positions = allowed.positions()
+    return best_of_each(view, positions, against(view.ranking.scores, positions, cutoff))
 
 
 def head(
@@ -125,5 +123,5 @@ def sample(view: View, allowed: Selection, size: int, rng: np.random.Generator) 
     size = min(size, max(FEWEST_FILES, int(size * MOST_PARTS_PER_DRAW / sizes.mean())))
     drawn = rng.permutation(files)[:size]
     positions = positions[np.isin(owners, drawn)]
-    best, _ = _best(view, positions, view.ranking.exact_scores(positions))
+    best, _ = best_of_each(view, positions, view.ranking.scores(positions))
     return rng.permutation(best)

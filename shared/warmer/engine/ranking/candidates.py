@@ -12,9 +12,9 @@ from warmer.engine.ranking.grouping import first_of_each
 from warmer.engine.ranking.rankings import Ranking
 from warmer.engine.ranking.scoring import (
     CHUNK,
+    ROUNDING,
     ordered,
     quick_scores,
-    remembered_scores,
     stable_scores,
     vectors_to_score,
 )
@@ -32,7 +32,6 @@ USUAL_ITEMS, MOST_GROWTH = 1_000_000, 4
 # An index has about the root of its size in lists, so this is how many of them are scanned.
 LISTS_SCANNED = 20
 LEAST_EFFORT = 4000
-ROUNDING = 1e-5  # float32 scores that are closer than this may really be equal
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +58,7 @@ def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Gen
 def scan(ranking: Ranking, positions: Ints) -> Floats:
     """The scores of some items in any order, to the precision of float32."""
     chunks = np.array_split(positions, 1 + len(positions) // CHUNK)
-    read = partial(vectors_to_score, ranking.results, ranking.snapshot)
+    read = partial(vectors_to_score, ranking.snapshot)
     scores = np.concatenate([quick_scores(ranking.fitted.model, read(x)) for x in chunks])
     return ranking.with_words(scores, positions)
 
@@ -101,8 +100,8 @@ def _probed(snapshot: Snapshot, allowed: Selection, probes: Sequence[Probe]) -> 
 
 def _best_by_scan(ranking: Ranking, positions: Ints, depth: int) -> Ints:
     """A few more than `depth`. A tie for the last place is settled by exact scores and keys."""
-    snapshot, model = ranking.snapshot, ranking.fitted.model
-    wanted, scores = depth + depth // 10, ranking.quick_scores(positions)
+    snapshot = ranking.snapshot
+    wanted, scores = depth + depth // 10, ranking.own_scores(positions, exact=False)
     if ranking.compares_files:
         order = ordered(scores, snapshot.column("key", positions))
         best = order[first_of_each(ranking.snapshot.files(positions[order]))]
@@ -114,7 +113,7 @@ def _best_by_scan(ranking: Ranking, positions: Ints, depth: int) -> Ints:
     sure, tied = positions[scores > last + margin], positions[np.abs(scores - last) <= margin]
     if len(tied) > (room := wanted - len(sure)):
         tied = np.sort(tied)
-        exact = remembered_scores(ranking.results, ranking.fitted.key, model, snapshot, tied)
+        exact = ranking.own_scores(tied, exact=True)
         tied = tied[ordered(exact, snapshot.column("key", tied), room)]
     return np.append(sure, tied)
 
@@ -138,7 +137,7 @@ def _read_and_scored(ranking: Ranking, positions: Ints) -> tuple[Vectors, Floats
     score = quick_scores if ranking.settings.reorder else stable_scores
 
     def work(half: Ints) -> tuple[Vectors, Floats]:
-        vectors = vectors_to_score(ranking.results, ranking.snapshot, half)
+        vectors = vectors_to_score(ranking.snapshot, half)
         return vectors, score(ranking.fitted.model, vectors)
 
     if len(positions) <= HEAD or ranking.snapshot.is_small:  # too quick to be worth sharing

@@ -104,7 +104,7 @@ def _past_head(
     steering: Steering, rest: Selection, cursor: RankingCursor, limit: int
 ) -> tuple[Ints, RankingCursor | None]:
     ranking, snapshot, positions = steering.ranking, steering.ranking.snapshot, rest.positions()
-    scores = steering.scores(ranking.exact_scores(positions), positions)
+    scores = steering.scores(ranking.scores(positions), positions)
     keys = snapshot.column("key", positions)
     if field := ranking.settings.group_by:
         groups = grouping.all_groups(ranking.results, snapshot, field)

@@ -55,13 +55,11 @@ class Ranking:
         """The items' scores, given those of the model, which sees only vectors."""
         return self.fitted.lifted(scores, self.words.lifts(positions)) if self.words else scores
 
-    def exact_scores(self, positions: Ints) -> Floats:
-        """Of rising positions. Every replica gets the same, and keeps them for the next page."""
+    def own_scores(self, positions: Ints, exact: bool) -> Floats:
+        """The model's, of rising positions. Unless `exact`, replicas may round them apart."""
         key, model = self.fitted.key, self.fitted.model
-        scores = remembered_scores(self.results, key, model, self.snapshot, positions)
-        return self.with_words(scores, positions)
+        return remembered_scores(self.results, key, model, self.snapshot, positions, exact)
 
-    def quick_scores(self, positions: Ints) -> Floats:
-        """The model's own, of rising positions. Their last bits may differ between replicas."""
-        key, model = self.fitted.key, self.fitted.model
-        return remembered_scores(self.results, key, model, self.snapshot, positions, exact=False)
+    def scores(self, positions: Ints, exact: bool = True) -> Floats:
+        """As `own_scores`, with what words add."""
+        return self.with_words(self.own_scores(positions, exact), positions)

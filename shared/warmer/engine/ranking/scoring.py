@@ -1,24 +1,29 @@
 """Exact scores of many items, and their order."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from functools import partial
 
 import numpy as np
 
-from warmer.engine.index.snapshots import HeldBlock, Snapshot
+from warmer.engine.index.snapshots import Snapshot
 from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Floats, Ints, Vectors, count, take
 from warmer.learning.models.model import Model
 from warmer.learning.space import FeatureTransform, Sized
 from warmer.storage.features import widened
+from warmer.storage.segments.blocks import Block
 
 CHUNK = 1024
+ROUNDING = 1e-5  # float32 scores that are closer than this may really be equal
 NUMBERS_AT_ONCE, MOST_AT_ONCE = 2**19, 8192
 DENSE = 0.7
 """If this share of a run of items is wanted, scoring them all is quicker than picking."""
 
-MOST_SIZED = 2**15
-"""The sizes of a larger block's items are not kept, since a round reads few of them."""
+SMALL_BLOCK = 2**15
+"""A larger block keeps its items' sizes only for a scan, since a round reads few of them."""
+
+ALL_EXACT = 20_000
+"""Of more items than this, only the `CHUNK` nearest a cut-off are compared with it in float64."""
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -42,41 +47,44 @@ def stable_scores(model: Model, vectors: Vectors, positions: Ints | None = None)
     return scores
 
 
-def _kept_sizes(results: ResultCache, held: HeldBlock, name: str, t: FeatureTransform) -> Floats:
-    """In float64, so that they do not depend on where in a block an item lies."""
+def _kept_sizes(block: Block, name: str, transform: FeatureTransform) -> Floats:
+    """A small block's are in float64, so that they do not depend on where in it an item lies."""
 
     def measure() -> Floats:
-        chunks = np.array_split(held.block.vectors[name], 1 + len(held.block) // CHUNK)
+        chunks = np.array_split(block.vectors[name], 1 + len(block) // CHUNK)
+        wide = map(_in_float64 if len(block) <= SMALL_BLOCK else widened, chunks)
         with np.errstate(all="ignore"):
-            return np.hstack([t.sizes(chunk.astype(np.float64)) for chunk in chunks])
+            return np.hstack([transform.sizes(each) for each in wide])
 
-    return results.get((held.name, name, t.shape), 16 * len(held.block), measure)
+    return block.kept((name, transform.shape), measure)
+
+
+def _in_float64(x: Floats) -> Floats:
+    return x.astype(np.float64)
 
 
 def _keeps_sizes(snapshot: Snapshot) -> bool:
     blocks = (held.block for held in snapshot.held)
-    return snapshot.is_small and all(len(x) <= MOST_SIZED and not x.is_remote for x in blocks)
+    return snapshot.is_small and all(len(x) <= SMALL_BLOCK and not x.is_remote for x in blocks)
 
 
-def vectors_to_score(results: ResultCache, snapshot: Snapshot, positions: Ints) -> Vectors:
+def vectors_to_score(snapshot: Snapshot, positions: Ints) -> Vectors:
     """`snapshot.vectors`, with the sizes that are kept for a small collection."""
 
     def sizes(name: str, transform: FeatureTransform) -> Floats:
-        kept = [_kept_sizes(results, held, name, transform) for held in snapshot.held]
+        kept = [_kept_sizes(held.block, name, transform) for held in snapshot.held]
         return (kept[0] if len(kept) == 1 else np.hstack(kept)).take(positions, 1)
 
     vectors = snapshot.vectors(positions)
     return Sized(vectors, sizes) if _keeps_sizes(snapshot) else vectors
 
 
-def _of_block(
-    results: ResultCache, held: HeldBlock, which: Ints | slice, exact: bool, is_sized: bool
-) -> Vectors:
-    stored = take(held.block.vectors, which)
-    vectors = {name: x.astype(np.float64) if exact else widened(x) for name, x in stored.items()}
+def _of_block(block: Block, which: Ints | slice, exact: bool, is_sized: bool) -> Vectors:
+    widen = _in_float64 if exact else widened
+    vectors = {name: widen(x) for name, x in take(block.vectors, which).items()}
     if not is_sized:
         return vectors
-    return Sized(vectors, lambda name, t: _kept_sizes(results, held, name, t)[:, which])
+    return Sized(vectors, lambda name, transform: _kept_sizes(block, name, transform)[:, which])
 
 
 def remembered_scores(
@@ -91,7 +99,7 @@ def remembered_scores(
 
     Each item is scored once for the model of `key`.
     """
-    scores, is_sized = np.empty(len(positions), np.float32), _keeps_sizes(snapshot)
+    scores = np.empty(len(positions), np.float32)
     step = CHUNK if exact else min(max(NUMBERS_AT_ONCE // max(model.width, 1), CHUNK), MOST_AT_ONCE)
     for held, span in snapshot.spans:
         first, last = np.searchsorted(positions, [span.start, span.stop])
@@ -100,13 +108,32 @@ def remembered_scores(
             unknown = partial(np.full, size, np.nan, np.float32)
             known = results.get((key, held.name, exact), 4 * size, unknown)
             missing = local[np.isnan(known[local])]
+            is_local = not held.block.is_remote
+            is_sized = _keeps_sizes(snapshot) or (
+                is_local and not exact and len(missing) > size / 2
+            )
             for start in range(0, len(missing), step):
                 some = missing[start : start + step]
                 run = slice(int(some[0]), int(some[-1]) + 1)
-                is_dense = len(some) >= DENSE * (run.stop - run.start) and not held.block.is_remote
-                which = run if is_dense else some
-                known[which] = quick_scores(model, _of_block(results, held, which, exact, is_sized))
+                is_dense = len(some) >= DENSE * (run.stop - run.start)
+                which = run if is_dense and is_local else some
+                known[which] = quick_scores(model, _of_block(held.block, which, exact, is_sized))
             scores[first:last] = known[local]
+    return scores
+
+
+def against(score: Callable[[Ints, bool], Floats], positions: Ints, cutoff: float | None) -> Floats:
+    """The scores of rising positions, as exact as it takes to say which of them reach a cut-off.
+
+    `score` gives those of some positions, either exactly or in float32, which takes half as long.
+    """
+    if len(positions) <= ALL_EXACT:
+        return score(positions, True)
+    scores = score(positions, False)
+    if cutoff is not None:
+        gaps = np.abs(scores.astype(np.float64) - cutoff)
+        near = np.flatnonzero(gaps <= max(np.partition(gaps, CHUNK)[CHUNK], ROUNDING))
+        scores[near] = score(positions[near], True)
     return scores
 
 

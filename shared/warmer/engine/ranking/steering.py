@@ -114,10 +114,9 @@ class Steering:
         if exact or snapshot.is_small or ranking.settings.candidates is not None:
             positions = allowed.without(plain.positions).positions()
             if len(positions) > 2 * HEAD:  # float32 is enough to tell which cannot be among them
-                rough = ranking.with_words(ranking.quick_scores(positions), positions)
-                steered = self.scores(rough, positions)
+                steered = self.scores(ranking.scores(positions, exact=False), positions)
                 positions = positions[steered >= np.partition(steered, -2 * HEAD)[-2 * HEAD]]
-            own, hashes = ranking.exact_scores(positions), snapshot.column("key", positions)
+            own, hashes = ranking.scores(positions), snapshot.column("key", positions)
             best = ordered(self.scores(own, positions), hashes, HEAD)
             return [candidates.Head(positions[best], own[best])]
         levels = np.unique(np.concatenate([self._levels(held) for held in snapshot.held]))[1:]

@@ -237,8 +237,12 @@ def stream(
     features: Sequence[Feature],
     revisions: tuple[int, int],
     size: int,
+    among: Sequence[int] | None = None,
 ) -> Iterator[ItemColumns]:
-    """The items whose revision is in (low, high], oldest first and `size` at a time."""
+    """The items whose revision is in (low, high], oldest first and `size` at a time.
+
+    With `among`, only those of these row ids, in no order.
+    """
     low, high = revisions
     data = [
         sa.select(_VECTOR.data)
@@ -246,19 +250,24 @@ def stream(
         .scalar_subquery()
         for feature in features
     ]
-    statement = (
-        sa.select(_ITEM.revision, *_STREAMED, *data)
-        .where(_ITEM.collection_id == collection_id, _ITEM.revision <= high)
-        .order_by(_ITEM.revision, _ITEM.row)
-        .limit(size)
-        .execution_options(binary=True)
-    )
-    after = (low + 1, -1)
-    while rows := connection.execute(
-        statement.where(sa.tuple_(_ITEM.revision, _ITEM.row) > after)
-    ).all():
-        _, *columns = zip(*rows, strict=True)
-        yield ItemColumns._make([*columns[: len(_STREAMED)], columns[len(_STREAMED) :]])
+    statement = sa.select(_ITEM.revision, *_STREAMED, *data).execution_options(binary=True)
+    if among is not None:
+        for chunk in chunks(among, size):
+            found = connection.execute(statement.where(_ITEM.row.in_(chunk)))
+            if rows := [row for row in found if low < row.revision <= high]:
+                yield _as_columns(rows)
+        return
+    statement = statement.where(_ITEM.collection_id == collection_id, _ITEM.revision <= high)
+    statement, after = statement.order_by(_ITEM.revision, _ITEM.row).limit(size), (low + 1, -1)
+    while rows := list(
+        connection.execute(statement.where(sa.tuple_(_ITEM.revision, _ITEM.row) > after))
+    ):
+        yield _as_columns(rows)
         if len(rows) < size:
             return
         after = (rows[-1].revision, rows[-1].row)
+
+
+def _as_columns(rows: Sequence[Sequence[Any]]) -> ItemColumns:
+    _, *columns = zip(*rows, strict=True)
+    return ItemColumns._make([*columns[: len(_STREAMED)], columns[len(_STREAMED) :]])

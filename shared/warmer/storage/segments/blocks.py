@@ -1,7 +1,7 @@
 """A block: an immutable run of items, as columns. Segments and the tail are both made of these."""
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, get_args
 
@@ -77,6 +77,7 @@ class Block:
     orders: dict[Column, Ints] = field(default_factory=dict)
     postings: Postings | None = None
     _subsets: LRUCache[bytes, Subset] = field(default_factory=lambda: LRUCache(32))
+    _kept: LRUCache[Hashable, Floats] = field(default_factory=lambda: LRUCache(12))
     _parents: dict[ParentColumn, Parents] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
     is_remote: ClassVar[bool] = False
@@ -96,6 +97,16 @@ class Block:
         order = self.orders[column]
         positions = order[np.minimum(np.searchsorted(held, values, sorter=order), len(held) - 1)]
         return np.where(held[positions] == values, positions, -1)
+
+    def kept(self, key: Hashable, compute: Callable[[], Floats]) -> Floats:
+        """A few numbers for each item, which follow from its vectors. The latest are remembered."""
+        with self._lock:
+            numbers = self._kept.get(key)
+        if numbers is None:
+            numbers = compute()
+            with self._lock:
+                self._kept[key] = numbers
+        return numbers
 
     def subset(self, clause: Mapping[str, Any]) -> Subset:
         """The positions that pass a filter. The latest filters are remembered."""
@@ -152,11 +163,16 @@ def _columns(items: ItemColumns) -> dict[Column, Ints]:
 
 
 def read_blocks(
-    connection: Connection, collection_id: int, features: Sequence[Feature], low: int, high: int
+    connection: Connection,
+    collection_id: int,
+    features: Sequence[Feature],
+    low: int,
+    high: int,
+    rows: Sequence[int] | None = None,
 ) -> Iterator[Block]:
-    """The items whose revision is in (low, high], a few megabytes at a time."""
+    """The items whose revision is in (low, high], or those of `rows`, a few megabytes at a time."""
     size = min(10_000, max(1, CHUNK_BYTES // (item_bytes(features) + 1)))
-    for items in item_table.stream(connection, collection_id, features, (low, high), size):
+    for items in item_table.stream(connection, collection_id, features, (low, high), size, rows):
         stored = zip(features, items.vectors, strict=True)
         yield Block(
             _columns(items),
