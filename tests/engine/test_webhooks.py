@@ -9,6 +9,7 @@ from tests.support.engine import ADMIN, Engine, later
 from tests.support.receiver import receiving
 from warmer.engine.webhooks import sending
 from warmer.schemas.collections import FeatureSwitch, FeatureVectors, NewFeature
+from warmer.schemas.items import MetadataChanges
 from warmer.schemas.outcomes import NewConcept
 from warmer.schemas.problems import Conflict, Invalid
 from warmer.schemas.webhooks import NewWebhook
@@ -56,6 +57,21 @@ def test_a_crash_at_any_step_loses_no_event(engine, receiver, monkeypatch):
     (body, first), (again, second) = receiver.calls["/"].queue
     assert body == again and first["webhook-id"] == second["webhook-id"]
     assert [hit["id"] for hit in json.loads(body)["data"]["items"]] == ["new"]
+
+
+def test_an_edit_that_brings_an_item_under_a_concepts_filter_is_announced(engine, receiver):
+    engine.put({"draft": np.eye(8)[0]}, metadata={"public": False})
+    session = engine.session(positive=["0"], negative=["1", "2"], filter={"public": True})
+    engine.concepts.save(ADMIN, "c", NewConcept(name="public", session=session, cutoff=0.3))
+    send(engine)
+    receiver.calls["/"].queue.clear()
+
+    edits = [{"id": each, "metadata": {"public": True}} for each in ("draft", "1")]
+    engine.items.change_metadata(ADMIN, "c", MetadataChanges(items=edits))
+    for _ in range(2):
+        send(engine)
+    (data,) = (json.loads(body)["data"] for body, _ in receiver.calls["/"].queue)
+    assert (data["concept"], [hit["id"] for hit in data["items"]]) == ("public", ["draft"])
 
 
 def test_replicas_that_find_the_same_matches_announce_them_once(engine):

@@ -36,7 +36,7 @@ from warmer.schemas.encoding import Encoding
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import EventCounts, Match, Matches, Score, Scores
 from warmer.schemas.problems import Conflict, Forbidden, Invalid
-from warmer.storage.catalog import example_table
+from warmer.storage.catalog import example_table, item_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.concept_table import ConceptRecord
 from warmer.storage.catalog.database import Catalog
@@ -168,11 +168,13 @@ class ConceptScoring:
         limit: int,
         cursor: str | None,
         within: str | None = None,
+        with_edits: bool = False,
     ) -> Matches:
         """The matches whose vectors were written after revision `since`, best first.
 
         They are items of the collection `within`, or else of the concept's own. As in its session,
         they keep to the filter and the labels, and are files if the search counted files.
+        `with_edits` adds those edited since then, if metadata can decide whether an item matches.
         """
         loaded = self._load(caller, wanted)
         view = self._firm_search(caller, loaded, within)
@@ -181,7 +183,11 @@ class ConceptScoring:
         first_page: list[Any] = [collection.revision, None]
         revision, after = read_cursor(self.signer, purpose, cursor, first_page)
 
-        positions, keys, scores, confirmed = self._matching(loaded, view, since, revision)
+        edited: Ints = np.arange(0)
+        if with_edits and loaded.settings and (loaded.settings.filter or loaded.settings.wording):
+            with self.catalog.read() as connection:
+                edited = item_table.edited_between(connection, collection.id, since, revision)
+        positions, keys, scores, confirmed = self._matching(loaded, view, since, revision, edited)
         chosen, last = scoring.page_after(scores, keys, after, limit)
         positions, scores = positions[chosen], scores[chosen]
         is_own = (by_file.keys(view, positions) == keys[chosen]).tolist()
@@ -272,14 +278,17 @@ class ConceptScoring:
         return View(self.views, caller, snapshot, state, only_whole=only_whole)
 
     def _matching(
-        self, loaded: _Loaded, view: View, since: int, revision: int
+        self, loaded: _Loaded, view: View, since: int, revision: int, edited: Ints
     ) -> tuple[Ints, Ints, Floats, Bools]:
         """Of each match: its best item's position, its key, its score, and if it is confirmed."""
         snapshot, undecided = view.snapshot, by_file.undecided(view).positions()
 
         def is_new(positions: Ints) -> Bools:
             written = snapshot.column("written", positions)
-            return (written > since) & (written <= revision)
+            is_written = (written > since) & (written <= revision)
+            if not len(edited):
+                return is_written
+            return is_written | np.isin(snapshot.column("row", positions), edited)
 
         scores_at = partial(self._scores, loaded, snapshot)
         undecided = undecided[is_new(undecided)]

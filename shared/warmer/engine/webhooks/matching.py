@@ -61,7 +61,9 @@ class MatchWatcher:
 
     def _page(self, watch: Watch, caller: Caller, collection: str) -> Matches:
         wanted = Wanted(collection, watch.concept)
-        read = partial(self.scoring.matches, caller, wanted, watch.revision, limits.PAGE)
+        read = partial(
+            self.scoring.matches, caller, wanted, watch.revision, limits.PAGE, with_edits=True
+        )
         try:
             return read(watch.cursor or None)
         except Invalid:  # the concept has been saved again since the page before

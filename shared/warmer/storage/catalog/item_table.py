@@ -166,6 +166,12 @@ def _changed_after(collection_id: int, revision: int) -> sa.ColumnElement[bool]:
     return sa.and_(_ITEM.collection_id == collection_id, _ITEM.revision > revision)
 
 
+def edited_between(connection: sa.Connection, collection_id: int, low: int, high: int) -> Ints:
+    """The row ids of older items whose id or metadata last changed in a revision of (low, high]."""
+    edited = _changed_after(collection_id, low), _ITEM.revision <= high, _ITEM.written <= low
+    return np.fromiter(connection.scalars(sa.select(_ITEM.row).where(*edited)), np.int64)
+
+
 def count_after(connection: sa.Connection, collection_id: int, revision: int) -> int:
     statement = sa.select(sa.func.count()).where(_changed_after(collection_id, revision))
     return connection.execute(statement).scalar_one()
