@@ -35,3 +35,13 @@ def test_the_members_of_a_tight_class_are_no_sure_copies():
 @pytest.mark.parametrize("size", [1, 2, 30])
 def test_a_collection_of_one_thing_is_all_copies(size):
     assert sure(groups(1, size, 0)[0]).all()
+
+
+def test_items_that_differ_in_only_one_number_are_no_copies():
+    x = np.random.default_rng(0).normal(size=(200, 16)).astype(np.float32)
+    profile = Profile({"x": "euclidean"}, {"x": x}, len(x))
+    items = {"x": np.vstack([x[0], x[0], x[0] + 9 * np.eye(16, dtype=np.float32), x[1:9]])}
+    expected = np.eye(26, dtype=bool)
+    expected[:2, :2] = True
+    for others in (items, dict(items)):
+        assert (near_copies(profile, items, others) == expected).all()

@@ -27,6 +27,7 @@ NEIGHBOURS, FEWER_NEIGHBOURS = 20, 8
 """Sure copies are judged among fewer, so that a small, tight class does not pass for copies."""
 
 _ROUNDING = 1e-5
+_SCREENED = 4
 _CELLS_AT_ONCE = 2**23
 
 
@@ -54,8 +55,16 @@ def near_copies(profile: Profile, a: Vectors, b: Vectors) -> Bools:
 
 def _alike(profile: Profile, a: Vectors, b: Vectors) -> Bools:
     space, limit = profile.derive(centred_space), profile.derive(_sure_limit)
-    z = coordinates(space, a)  # a product of an array with itself takes half the time
-    return squared_distances(z, z if b is a else coordinates(space, b)) <= limit
+    z = coordinates(space, a)
+    w = z if b is a else coordinates(space, b)
+    # A distance is no less than in some of the coordinates, and those rule out nearly every pair.
+    some = z[:, ::_SCREENED].copy()
+    alike = squared_distances(some, some if b is a else w[:, ::_SCREENED].copy()) <= limit
+    is_itself = np.eye(len(z), dtype=bool) if b is a else np.False_
+    rows = np.flatnonzero((alike & ~is_itself).any(axis=1))
+    columns = np.flatnonzero(alike[rows].any(axis=0))
+    alike[np.ix_(rows, columns)] &= squared_distances(z[rows], w[columns]) <= limit
+    return alike
 
 
 def _sure_limit(profile: Profile) -> float:
