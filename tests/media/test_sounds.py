@@ -1,5 +1,7 @@
+import gc
 import io
 
+import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,7 +9,9 @@ from scipy.signal import butter, resample_poly, sosfilt
 from scipy.spatial.distance import cdist
 
 from tests.media.samples import beeps, stream_with_calls, write_sound
+from warmer.media.decoders.mixing import at_rate
 from warmer.media.encoders.specs import EncoderSpec
+from warmer.media.signals import Sound
 
 
 def vectors(results):
@@ -116,6 +120,17 @@ def test_each_window_has_the_vector_of_its_own_stretch(hear, tmp_path):
 def test_silence_a_click_and_nan_give_finite_vectors(hear, tmp_path, samples):
     results = hear(write_sound(tmp_path / "a.wav", samples, 16_000, "pcm_f32le"))
     assert np.isfinite(vectors(results)).all()
+
+
+def test_resampling_leaves_no_filter_graph_to_the_collector():
+    def graphs():
+        return sum(isinstance(each, av.filter.Graph) for each in gc.get_objects())
+
+    gc.collect()
+    before = graphs()
+    for _ in range(3):
+        at_rate(Sound(np.zeros((1, 4410), np.float32), 44_100), 48_000)
+    assert graphs() == before
 
 
 def test_tags_that_are_not_utf8(hear, tmp_path):

@@ -1,5 +1,7 @@
 """Turns a sound as it was recorded into the signal that an encoder takes."""
 
+import gc
+
 import av
 import numpy as np
 
@@ -33,7 +35,10 @@ def _resampled(samples: Samples, rate: int, wanted: int) -> Samples:
     frame = av.AudioFrame.from_ndarray(samples[None], "flt", "mono")
     frame.sample_rate = rate
     resampler = av.AudioResampler("flt", rate=wanted, threads=1)
-    blocks = [block.to_ndarray()[0] for each in (frame, None) for block in resampler.resample(each)]
+    blocks = [b.to_ndarray()[0] for b in resampler.resample(frame) + resampler.resample(None)]
+    # Its filter graph is a cycle that holds megabytes, which the collector cannot see.
+    del resampler
+    gc.collect(1)
     joined = np.concatenate([np.zeros(0, np.float32), *blocks])
     length = max(1, round(len(samples) * wanted / rate))
     return np.pad(joined[:length], (0, max(0, length - len(joined))))
