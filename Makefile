@@ -17,11 +17,12 @@ unexport PYTHONDONTWRITEBYTECODE
 DIR =
 PRESET =
 REGIONS =
+SPEECH =
 PORT =
 unexport DIR
 export FOLDER := $(value DIR)
 EXPAND_HOME := case "$$FOLDER" in "~"/*) FOLDER="$$HOME$${FOLDER\#?}";; esac
-NEEDS_MODELS := $(filter photos audio media,$(or $(PRESET),$(if $(FOLDER),photos)))
+NEEDS_MODELS := $(filter photos audio media,$(or $(PRESET),$(if $(FOLDER),photos)))$(filter-out 0 no,$(SPEECH))
 
 .PHONY: help install models run folder test lint lint-page storefront cluster lock release
 .PHONY: docker-smoke buildah-smoke vendor
@@ -30,6 +31,7 @@ NEEDS_MODELS := $(filter photos audio media,$(or $(PRESET),$(if $(FOLDER),photos
 help:
 	@echo "make run [DIR=folder] [PRESET=classic] [PORT=n]   serve a folder, or a built-in sample"
 	@echo "make run DIR=folder REGIONS=1                     also find small things in pictures"
+	@echo "make run DIR=folder SPEECH=1                      also search what is said"
 	@echo "make test [ARGS='-k name']                        run the tests"
 	@echo "make install                                      make .venv, with the test dependencies"
 	@echo "make models [TORCH_INDEX=url]                     add PyTorch and transformers to it"
@@ -49,7 +51,8 @@ models: .venv/.models
 
 run: folder .venv/.run $(if $(NEEDS_MODELS),.venv/.models)
 	@$(EXPAND_HOME); exec $(BIN)/warmer demo $(PRESET:%=--preset %) $(PORT:%=--port %) \
-		$(if $(filter-out 0 no,$(REGIONS)),--regions) $${FOLDER:+-- "$$FOLDER"}
+		$(if $(filter-out 0 no,$(REGIONS)),--regions) $(if $(filter-out 0 no,$(SPEECH)),--speech) \
+		$${FOLDER:+-- "$$FOLDER"}
 
 # Before the install, so that a slip of the keyboard costs no download.
 folder:

@@ -207,7 +207,7 @@ def test_a_feature_is_filled_from_stored_media(api, photos):
     old = list(api.get(photos)["features"])
     api.result(api.post(f"{photos}/features/switch", activate=["colour"], drop=old))
     assert set(ids(api.get(f"{session}/ranking", limit=2))) == {"green/1.png", "green/2.png"}
-    assert "all read" in api.refused(
+    assert "keeps the senses" in api.refused(
         422, "POST", f"{photos}/features", {"name": "s", "encoder": "sound_texture"}
     )
 

@@ -99,11 +99,10 @@ def test_folders_and_presets_have_collections_of_their_own(warmer):
     assert len(warmer.collections()) == 2 * len(folders)
 
 
-def test_a_folder_keeps_its_collection_when_another_preset_would_suit_it(warmer, folder, capsys):
+def test_a_folder_keeps_its_collection_when_another_preset_would_suit_it(warmer, folder):
     paint(folder / "a.png", "red")
     warmer.create_collection(first := collection_name(folder, "photos"), dim=1)
     assert collection_for(warmer, MediaLoad(folder), walk(folder), "media") == first
-    assert "PRESET=media" in capsys.readouterr().out
     asked = collection_for(warmer, MediaLoad(folder, "media"), walk(folder), "media")
     assert asked == collection_name(folder, "media")
 

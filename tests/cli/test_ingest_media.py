@@ -222,6 +222,21 @@ def test_misuse_is_one_line(ingest, folder, path, options, cause):
     assert cause in line
 
 
+def test_subtitles_beside_a_video_are_followed_as_they_change(ingest, items, folder):
+    def said():
+        return [each.get("speech") for each in items().values()]
+
+    write_video(folder / "a.mp4", [scene(0)] * 20)
+    for line in ("Hello", "Goodbye"):
+        (folder / "a.en.srt").write_text(f"1\n00:00:00,500 --> 00:00:01,500\n{line}\n")
+        assert "1 ingested" in ingest(folder)
+        assert said() == [line]
+    assert "1 unchanged" in ingest(folder, "--speech")
+    (folder / "a.en.srt").unlink()
+    ingest(folder)
+    assert said() == [None]
+
+
 def test_the_step_is_kept_and_what_it_skips_is_said(run, items, folder):
     write_sound(folder / "night.wav", np.random.default_rng(0).normal(0, 0.1, 25_000), 1000)
     assert "--step must be from 0.1 to 600" in run("ingest", "c", folder, "--step", "0", code=1)

@@ -92,6 +92,21 @@ def test_what_is_blank_or_silent_is_a_sense_that_a_part_lacks(
     assert [senses(part) for part in parts_of(video)] == expected
 
 
+def test_a_still_view_is_cut_where_its_sound_stops_and_a_blank_screen_leaves_no_hole(
+    parts_of, tmp_path
+):
+    video = write_video(
+        tmp_path / "a.mkv", [scene(0)] * 20, rate=1, sound=tones(440, 0, 0, 0, 0, seconds=4)
+    )
+    *sounding, rest = parts_of(video)
+    assert (senses(sounding[-1]), senses(rest), rest.end) == (["image", "audio"], ["image"], 20)
+    assert sounding[-1].end == rest.time < 10
+    parts = parts_of(
+        write_video(tmp_path / "b.mkv", [BLACK] * 20, rate=1, sound=tones(440, seconds=20))
+    )
+    assert all(b.time - a.end <= 1 for a, b in pairwise(parts)) and parts[-1].end == 20
+
+
 def test_a_track_that_is_left_out_is_named(pool, tmp_path):
     video = write_video(tmp_path / "a.mkv", [scene(0)] * 2, rate=1, sound=tones(440, seconds=2))
     results = [next(pool.encode_files([video], each)) for each in (IMAGE, AUDIO, IMAGE | AUDIO)]

@@ -27,6 +27,7 @@ def demo(
     regions: Annotated[
         bool, Option("--regions", help="Also index pictures by their parts, to find small things.")
     ] = False,
+    speech: Annotated[bool, Option("--speech", help="As for ingest.")] = False,
     data: Data = None,
     host: Host = None,
     port: Annotated[
@@ -41,4 +42,4 @@ def demo(
     from warmer.server import settings
 
     chosen = settings.load(data=data, host=host, port=port, no_keys=no_keys)
-    demo_server.show(chosen, folder, preset, api_key, regions)
+    demo_server.show(chosen, folder, preset, api_key, regions, speech)

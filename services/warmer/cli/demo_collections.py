@@ -8,8 +8,6 @@ from pathlib import Path
 
 from warmer.cli.media_folders import MediaLoad, Stamp, Survey, survey_files
 from warmer.cli.media_moves import find_moves, is_there
-from warmer.cli.media_presets import option
-from warmer.cli.terminal import say
 from warmer.client import Warmer
 from warmer.readers.folders import Listing
 from warmer.schemas.items import Source
@@ -59,9 +57,6 @@ def collection_for(warmer: Warmer, load: MediaLoad, listing: Listing, preset: st
     suffix = "-regions" if load.regions else ""
     for each in dict.fromkeys([preset] if load.preset else [preset, *ONCE_CHOSEN]):
         if name := _find(warmer, load, listing, each + suffix):
-            say(f"Opening {name!r}, which has the {each} preset.")
-            if each != preset:
-                say(f"{option(preset)} suits the folder better, but starts without its labels.")
             return name
     names = [each.name for each in warmer.collections()]
     fresh = (collection_name(load.folder, preset + suffix, attempt) for attempt in count())

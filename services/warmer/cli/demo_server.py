@@ -13,9 +13,9 @@ from warmer.cli.demo_collections import collection_for
 from warmer.cli.digits import write_digits
 from warmer.cli.media_folders import MediaLoad
 from warmer.cli.media_loading import list_media, load_media
-from warmer.cli.media_presets import preset_for
+from warmer.cli.media_presets import option, preset_for
 from warmer.cli.terminal import say
-from warmer.client import Invalid, Unavailable, Warmer
+from warmer.client import Invalid, NotFound, Unavailable, Warmer
 from warmer.engine.access.roots import Root
 from warmer.http import observing, serving
 from warmer.schemas.collections import PresetName
@@ -61,12 +61,21 @@ def _serve_during(
         raise errors[0]
 
 
+def _say_preset(warmer: Warmer, name: str, suited: PresetName) -> None:
+    with suppress(NotFound):  # a new collection's is named when it is made
+        kept = warmer.collection(name).info().preset
+        say(f"Opening {name!r}, which has the {kept} preset.")
+        if kept != suited:
+            say(f"{option(suited)} suits the folder better, but starts without its labels.")
+
+
 def show(
     settings: Settings,
     folder: Path | None,
     preset: PresetName | None,
     key: str | None,
     regions: bool = False,
+    speech: bool = False,
 ) -> None:
     is_quiet = "log_level" not in settings.model_fields_set
     observing.configure_logs("warning" if is_quiet else settings.log_level)
@@ -85,7 +94,9 @@ def show(
             write_digits(root)
             preset = preset or "classic"
         own_files = None if root.is_relative_to(data) else data  # its thumbnails are pictures too
-        load = MediaLoad(root, preset, prune=True, leave_out=own_files, regions=regions)
+        load = MediaLoad(
+            root, preset, prune=True, leave_out=own_files, regions=regions, speech=speech
+        )
         listing = list_media(load)
         given = key or os.environ.get("WARMER_API_KEY")
         own = process.owner.key if process.owner and not given else None
@@ -97,6 +108,7 @@ def show(
                 name = collection_for(warmer, load, listing, chosen) if folder else digits
                 link = f"{url}/?collection={quote(name)}" + (f"#key={own}" if own else "")
                 say(f"Warmer is at {link}")
+                _say_preset(warmer, name, chosen)
                 if not load_media(warmer, name, load, listing).good:
                     raise Invalid("none of the files could be ingested")
             say(f"Ready, until you press Ctrl-C: {link}")

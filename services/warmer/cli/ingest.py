@@ -57,6 +57,10 @@ def ingest(
         bool,
         Option("--regions", help="Also index pictures by their parts.", rich_help_panel=MEDIA),
     ] = False,
+    speech: Annotated[
+        bool,
+        Option("--speech", help="Write down what is said, with Whisper.", rich_help_panel=MEDIA),
+    ] = False,
     precision: Annotated[
         Precision | None,
         Option(help="In which a new collection's model computes.", rich_help_panel=MEDIA),
@@ -128,7 +132,7 @@ def ingest(
             refuse_options(
                 "media", preset=preset, model=model, prune=prune, upload=upload, step=step
             )
-            refuse_options("media", regions=regions, precision=precision)
+            refuse_options("media", regions=regions, precision=precision, speech=speech)
             refuse_options("media", no_location=no_location, list_passed_over=list_passed_over)
             target = Target(collection, distance or (), dtype, id_prefix, text_encoder)
             file = open_vectors(
@@ -170,6 +174,7 @@ def ingest(
                 regions=regions,
                 dtype=dtype,
                 precision=precision,
+                speech=speech,
             )
             if dry_run:
                 describe_media(files, list_media(files))

@@ -8,18 +8,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field
 from hashlib import sha256
-from pathlib import Path, PurePosixPath
+from pathlib import Path, PurePath, PurePosixPath
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
 from warmer.backports import cached_property
 from warmer.cli.terminal import warn
 from warmer.client.packing import dumps
+from warmer.media.decoders.table import PICTURE_SUFFIXES
 from warmer.readers.folders import Listing, Why
 from warmer.readers.metadata_files import read_metadata
 from warmer.readers.pairs import Compare
 from warmer.readers.reading import Reading
 from warmer.readers.sidecars import Sidecars
+from warmer.readers.subtitle_files import SubtitleFiles
 from warmer.readers.tars import Member, Unpacker
 from warmer.schemas.collections import NumberType, Precision, PresetName
 from warmer.schemas.items import Source
@@ -80,6 +82,7 @@ class MediaLoad:
     regions: bool = False
     dtype: NumberType | None = None
     precision: Precision | None = None
+    speech: bool = False
 
     @cached_property
     def folder(self) -> Path:
@@ -95,6 +98,9 @@ class MediaLoad:
         """What all of its files share."""
         machine = _digest(os.fsencode(socket.gethostname()))[:8]
         return Stamp(machine=machine, place=json.dumps([str(self.folder), self.id_prefix]))
+
+    def transcribes(self, path: PurePath) -> bool:
+        return self.speech and path.suffix.lower() not in PICTURE_SUFFIXES
 
     def former_path(self, source: Source) -> Path | None:
         """Where a file was when it was last seen, if that is known and on this machine."""
@@ -216,6 +222,11 @@ def _photos(
             yield file_id, names
 
 
+def _timed(listing: Listing) -> Iterator[str]:
+    """A film's poster may have its name, but not its subtitles."""
+    return (name for name, path in listing.files if path.suffix.lower() not in PICTURE_SUFFIXES)
+
+
 def plan(
     load: MediaLoad,
     listing: Listing,
@@ -228,31 +239,39 @@ def plan(
     wanted, unchanged = [], []
     beside = listing.neighbours or listing.named(Why.SIDECAR)
     sidecars = Sidecars(load.folder, beside, dict(listing.files), compare)
+    subtitles = SubtitleFiles(load.folder, beside, _timed(listing), load.encoding)
     blank = dict.fromkeys(name for row in rows.values() for name in row)  # an empty cell removes
     for file_id, names in _photos(load, listing, sources):
         if not (file := survey.files.get(file_id)):
             continue
         source = sources.get(file_id)
+        cues = [cue._asdict() for cue in subtitles.read(names[0])]
+        speech = load.transcribes(file.path)
         row = rows.get(file_id.removeprefix(load.id_prefix), rows.get(names[0]))
         old = Stamp.parse(source.stamp if source and source.origin == load.origin else None)
         sidecar = {k: v for k, v in sidecars.read(*names).items() if k != "gps" or load.location}
         stamp = file.stamp._replace(
             row=old.row if row is None else _digest(dumps(row)),
-            sidecar=_digest(dumps(sidecar)) if sidecar else "",
+            sidecar=_digest(dumps([sidecar, cues] if cues else sidecar)) if sidecar or cues else "",
         )
-        is_whole = source and source.complete and not source.missing
+        is_whole = (
+            source and source.complete and not source.missing and (source.speech or not speech)
+        )
         if source and is_whole and stamp[:3] == old[:3] and load.step in (None, source.step):
             unchanged.append(source)
             continue
         if row is None and stamp.file != old.file:  # it may be another thing, which has had no row
             stamp = stamp._replace(row="")
         details = {"stamp": str(stamp), "origin": load.origin, "step": load.step}
+        heard = {"speech": speech, "subtitles": cues if cues or old.sidecar else None}
         notes = file.member.notes if file.member else {}
         given = {
             "metadata": notes | ({} if row is None else blank | row),
             "sidecar": sidecar or None,
         }
-        wanted.append(file._replace(details=details | given))
+        wanted.append(file._replace(details=details | heard | given))
     for name, reason in sorted(sidecars.failed.items()):
         warn(f"the sidecar {name} cannot be read: {reason}")
+    for note in subtitles.notes:
+        warn(note)
     return wanted, unchanged

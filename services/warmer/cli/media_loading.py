@@ -13,7 +13,7 @@ from warmer.cli.media_folders import (
     survey_files,
 )
 from warmer.cli.media_moves import follow_moves, with_labels
-from warmer.cli.media_presets import PURPOSES, preset_for, say_downloads
+from warmer.cli.media_presets import PURPOSES, SPEECH_DOWNLOAD, preset_for, say_downloads
 from warmer.cli.media_sending import Sender
 from warmer.cli.number_types import check_dtype, check_precision
 from warmer.cli.terminal import counted, progress, say
@@ -174,6 +174,8 @@ def load_media(warmer: Warmer, name: str, load: MediaLoad, listing: Listing) -> 
     sources, moved = follow_moves(collection, load, survey)
     with comparing() as compare:
         files, unchanged = plan(load, listing, survey, rows, sources, compare)
+    if any(file.details["speech"] for file in files):
+        say(f"For speech the server downloads {SPEECH_DOWNLOAD}, unless it has it already.")
     with progress("files", len(files)) as show:
         sender = Sender(collection, load.upload, show)
         sender.send(files)

@@ -94,7 +94,8 @@ class BucketMirror:
                 Stamp(f"{each['size']}:{each['e_tag']}"),
             )
             if PurePosixPath(name).suffix.lower() in suffixes and "/." not in f"/{name}":
-                details = {"stamp": stamp.file, "origin": self.url}
+                speech = self.load.transcribes(PurePosixPath(name))
+                details = {"stamp": stamp.file, "origin": self.url, "speech": speech}
                 files[name] = File(name, Path(), stamp, details=details)
         if files and self._failed is None:
             others = len(listed) - len(files)
@@ -110,7 +111,11 @@ class BucketMirror:
         listing = Listing(files=[(name, Path(name)) for name in files])
         collection = open_collection(self.warmer, self.collection, self.load, listing)
         own = {each.id: each for each in collection.sources() if each.origin == self.url}
-        known = {name: Stamp(each.stamp or "") for name, each in own.items() if each.complete}
+        known = {
+            name: Stamp(each.stamp or "")
+            for name, each in own.items()
+            if each.complete and (each.speech or not self.load.transcribes(PurePosixPath(name)))
+        }
         refused = self._failed or {}
         due = [
             f for name, f in files.items() if f.stamp not in (known.get(name), refused.get(name))

@@ -8,7 +8,7 @@ from warmer.cli.media_folders import MediaLoad
 from warmer.cli.terminal import say
 from warmer.media.decoders.containers import has_sound
 from warmer.media.decoders.table import SOUND_SUFFIXES, VIDEO_SUFFIXES
-from warmer.media.encoders.presets import AUDIO_MODEL, PHOTOS_MODEL
+from warmer.media.encoders.presets import AUDIO_MODEL, PHOTOS_MODEL, SPEECH_MODEL
 from warmer.media.encoders.specs import NEURAL, encoder_for
 from warmer.readers.folders import Listing
 from warmer.schemas.collections import PresetName
@@ -25,6 +25,7 @@ _DOWNLOADS: dict[PresetName, str] = {
     "audio": f"its model ({AUDIO_MODEL}, about 0.6 GB)",
     "media": f"its models ({PHOTOS_MODEL} by default and {AUDIO_MODEL}, about 2.1 GB)",
 }
+SPEECH_DOWNLOAD = f"a model ({SPEECH_MODEL} by default, about 1 GB)"
 _WITHOUT_DOWNLOAD: dict[PresetName, PresetName] = {"photos": "classic", "audio": "sounds"}
 
 

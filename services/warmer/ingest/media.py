@@ -59,7 +59,8 @@ async def upload_media(
     metadata: Annotated[str, Form(description="A JSON object, given to every file.")] = "{}",
     ids: Annotated[str, Form(description="A JSON list of ids, in place of the names.")] = "[]",
     details: Annotated[
-        str, Form(description="A JSON object: by id, a file's `metadata`, `step` and notes.")
+        str,
+        Form(description="A JSON object: by id, a file's `metadata`, `step`, `speech` and more."),
     ] = "{}",
 ) -> Job:
     """A file's id is its name as sent. A file that cannot be read fails alone."""

@@ -177,7 +177,9 @@ class _Parts:
 def _as_file(file: DecodedFile, info: FileInfo, gaps: Sequence[Gap] = ()) -> DecodedFile:
     metadata = {key: value for key, value in info.metadata.items() if value is not None}
     all_gaps = [*gaps, *file.encoded.gaps, *info.gaps]
-    encoded = EncodedFile(info.content_type, metadata, file.encoded.parts, all_gaps)
+    encoded = EncodedFile(
+        info.content_type, metadata, file.encoded.parts, all_gaps, subtitles=info.subtitles
+    )
     return replace(file, encoded=encoded)
 
 
@@ -211,8 +213,8 @@ def _read(
     if not track:
         return DecodedFile(EncodedFile("", {}, parts.parts, parts.gaps), parts.inputs)
     heard = _Parts(needs, "audio")
-    times = [*(part.time for part in parts.parts), *(time for time, _ in sound_tracks.steps(track))]
-    heard.add_all(sound_tracks.read(file, track, (time or 0 for time in times)))
+    times = [*(part.time or 0 for part in parts.parts), *sound_tracks.steps(track)]
+    heard.add_all(sound_tracks.read(file, track, times))
     if stretch.may_be_blank and not (parts.parts or heard.parts):
         return _read(file, needs, sense, timeline, replace(stretch, track=None))
     encoded = EncodedFile("", {}, parts.parts, parts.gaps + heard.gaps)

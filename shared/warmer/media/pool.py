@@ -14,7 +14,8 @@ from typing import TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from warmer.media.child_process import ChildLostError, ChildPool
+from warmer.media import speech
+from warmer.media.child_process import ChildLostError, ChildPool, ChildProcess
 from warmer.media.decoders.decoder import Stretch
 from warmer.media.decoding import DecodedFile, Needs, decode, decode_stretch
 from warmer.media.encoders.neural.host import ModelHost
@@ -30,7 +31,16 @@ from warmer.media.encoders.specs import (
 )
 from warmer.media.encoders.table import describe_built_in
 from warmer.media.errors import MediaError, PoolClosedError
-from warmer.media.records import Box, EncodedFile, Failure, Gap, Sampling, Span, nothing_decoded
+from warmer.media.records import (
+    Box,
+    Cue,
+    EncodedFile,
+    Failure,
+    Gap,
+    Sampling,
+    Span,
+    nothing_decoded,
+)
 from warmer.media.regions import with_regions
 from warmer.media.senses import with_sound, with_zeros
 from warmer.scheduling.turns import Capacity
@@ -40,6 +50,7 @@ B = TypeVar("B")
 
 MODELS_IN_MEMORY = 4
 MOST_PARTS = 240
+WAITING_BATCHES = 4  # of sounds, that wait for enough pictures to fill a batch
 USUAL_BYTES = 2**27  # opening a larger file may take longer, in proportion
 
 
@@ -66,6 +77,7 @@ class MediaPool:
         # One more than an import can use, so that an uploaded query need not wait for a video.
         self._decoders = ChildPool(Capacity(processes + 1, spare=2), memory_bytes)
         self._hosts: dict[EncoderSpec, ModelHost] = {}  # least recently used first
+        self._transcriber = ChildProcess()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -114,13 +126,12 @@ class MediaPool:
             models={name: host.model for name, host in hosts.items()},
             box=box,
         )
-        batch_size = max((host.model.batch_size for host in hosts.values()), default=1)
         # A stretch of sound takes up to 60 MB while it waits for its model, so few may wait.
         ahead = 1 if hosts and "audio" in needs.senses else 4 * self._processes
         encode = partial(_encode, hosts, {n: each.dim for n, each in described.items()}, halvings)
         with _threads(self._processes) as decoding, _threads(1) as encoding:
             decoded = self._decoded(files, needs, decoding, ahead)
-            groups = _grouped(decoded, batch_size)
+            groups = _grouped(decoded, {n: model.batch_size for n, model in needs.models.items()})
             for group in _map_ahead(encode, groups, encoding, ahead=2):
                 yield from group
 
@@ -142,12 +153,22 @@ class MediaPool:
             )
         return vectors
 
+    def transcribe(self, path: Path, model: str) -> Iterator[list[Cue] | Failure]:
+        """What is said, half a minute at a time. A model that cannot be used raises MediaError."""
+        effort = effort_of(path)
+
+        def decode(least: float, function: Callable[..., A], *given: object) -> A | Failure:
+            return self._run(max(least, effort), function, *given)
+
+        return speech.transcribe(path.absolute(), decode, self._transcriber, model, self._device)
+
     def close(self) -> None:
         """End every child. Calls in progress raise PoolClosedError."""
         with self._lock:
             self._closed = True
             hosts = set(self._hosts.values())
         self._decoders.close()
+        self._transcriber.close()
         self.services.close()
         for host in hosts:
             host.child.close()
@@ -187,9 +208,7 @@ class MediaPool:
         piece = replace(piece, parts=read.encoded.parts, gaps=read.encoded.gaps + piece.gaps)
         return replace(read, encoded=piece, stretches=[stretch])
 
-    def _run(
-        self, effort: float, function: Callable[..., DecodedFile | Failure], *arguments: object
-    ) -> DecodedFile | Failure:
+    def _run(self, effort: float, function: Callable[..., A], *arguments: object) -> A | Failure:
         try:
             return self._decoders.run(self._seconds_per_file * effort, function, *arguments)
         except ChildLostError as error:
@@ -271,17 +290,23 @@ def _map_ahead(
 
 
 def _grouped(
-    files: Iterable[DecodedFile | Failure], parts: int
+    files: Iterable[DecodedFile | Failure], batch_sizes: Mapping[str, int]
 ) -> Iterator[list[DecodedFile | Failure]]:
-    """Runs of files with at least `parts` parts between them, to fill a model's batch."""
+    """Runs of files that fill the largest of the models' batches, or hold a few times as much."""
+    name, size = max(batch_sizes.items(), key=lambda pair: pair[1], default=("", 0))
     group: list[DecodedFile | Failure] = []
-    count = 0
+    inputs = parts = 0
     for file in files:
         group.append(file)
-        count += max(1, len(file.encoded.parts)) if isinstance(file, DecodedFile) else 1
-        if count >= parts:
+        inputs += len(file.model_inputs.get(name, ())) if isinstance(file, DecodedFile) else 0
+        parts += (
+            max(1, len(file.encoded.parts) + len(file.windows))
+            if isinstance(file, DecodedFile)
+            else 1
+        )
+        if inputs >= size or parts >= WAITING_BATCHES * size:
             yield group
-            group, count = [], 0
+            group, inputs, parts = [], 0, 0
     if group:
         yield group
 

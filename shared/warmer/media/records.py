@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +14,14 @@ Box = tuple[float, float, float, float]
 
 Span = tuple[float | None, float | None]
 """A part's `time` and `end`."""
+
+
+class Cue(NamedTuple):
+    """What is said from one second of a file to another."""
+
+    start: float
+    end: float
+    text: str
 
 
 @dataclass(frozen=True)
@@ -59,6 +67,7 @@ class EncodedFile:
     parts: list[Part]
     gaps: list[Gap] = field(default_factory=list)
     until: float | None = None
+    subtitles: Sequence[Cue] = ()  # those inside the whole file
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from warmer.readers import pairs, tars
 
 SIDECAR_SUFFIXES = {
     *(".xmp", ".aae", ".thm", ".lrv", ".lrf", ".pp3", ".dop", ".on1"),
-    *(".json", ".srt", ".vtt", ".cue", ".lrc", ".nfo", ".asd"),
+    *(".json", ".srt", ".vtt", ".ass", ".ssa", ".cue", ".lrc", ".nfo", ".asd"),
 }
 # Pictures, sounds and videos for which there is no decoder.
 UNSUPPORTED_SUFFIXES = {

@@ -1,7 +1,8 @@
 """The metadata of a file's items. It is always made anew from the layers that the source keeps.
 
-From the bottom: what was found in the file, what was given with it, the edits of the whole file,
-and those of one part. An edit that is None removes a field.
+From the bottom: what was found in the file, what is said in the part, what was given with the file,
+the edits of the whole file, and those of one part.
+An edit that is None removes a field.
 """
 
 from collections.abc import Mapping
@@ -10,6 +11,7 @@ from typing import Any
 import orjson
 
 from warmer.engine import documents
+from warmer.engine.collections.speech import said_in
 from warmer.storage.catalog.claim_table import MetadataEdit
 from warmer.storage.catalog.source_table import SourceRecord
 
@@ -25,8 +27,10 @@ def document_of(source: SourceRecord, part: str, document: bytes) -> bytes:
     """With the ids and the metadata that the source gives to this part of it."""
     own = source.part_edits.get(part, {})
     named = {"id": source.id + part, "parent": source.id if part else None}
-    metadata = _merged(source.found_metadata, source.given, source.edits, own)
-    return documents.checked(orjson.loads(document) | named | {"metadata": metadata})
+    fields = orjson.loads(document)
+    said = {"speech": said_in(source, fields.get("time"), fields.get("end"))}
+    metadata = _merged(source.found_metadata, said, source.given, source.edits, own)
+    return documents.checked(fields | named | {"metadata": metadata})
 
 
 def with_given(source: SourceRecord, given: Fields) -> SourceRecord:
@@ -55,7 +59,8 @@ def with_edit(source: SourceRecord, edit: MetadataEdit, part: str = "") -> Sourc
     """An edit of the whole file takes the place of its parts' edits of the same fields."""
     below, parts = _merged(source.found_metadata, source.given), source.part_edits
     if part:
-        own = _after(edit, parts.get(part, {}), _merged(below, source.edits))
+        said = {"speech": ""} if source.speech else {}  # so that replacing its metadata removes it
+        own = _after(edit, parts.get(part, {}), _merged(said, below, source.edits))
         return source._replace(part_edits={**parts, part: own})
     others = {
         each: {name: value for name, value in own.items() if name not in edit.metadata}

@@ -5,11 +5,12 @@ a later one goes on from there.
 """
 
 import time
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import orjson
 
@@ -18,6 +19,7 @@ from warmer.engine.access.lookup import lock_collection
 from warmer.engine.collections.encoding import encoder_specs
 from warmer.engine.collections.missing_files import missing_items
 from warmer.engine.collections.positions import remove_positions
+from warmer.engine.collections.speech import BESIDE, HEARD, INSIDE
 from warmer.engine.collections.writes import Entry, Write, check_room
 from warmer.engine.files import coverage, sameness
 from warmer.engine.files.found_metadata import folder_of, with_details
@@ -33,10 +35,10 @@ from warmer.engine.files.originals import (
 from warmer.engine.files.sameness import Earlier
 from warmer.engine.files.uploads import MediaInput, QueuedFile, check_encoded
 from warmer.engine.index.sizes import IndexSizes
-from warmer.engine.jobs.attempts import Attempt
+from warmer.engine.jobs.attempts import Attempt, InterruptedAttempt
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.jobs.results import no_files_yet
-from warmer.media.records import EncodedFile, Failure, Sampling, nothing_decoded
+from warmer.media.records import Cue, EncodedFile, Failure, Sampling, nothing_decoded
 from warmer.schemas.jobs import MediaResult
 from warmer.schemas.problems import Unavailable
 from warmer.storage.blob_keys import media_prefix
@@ -59,6 +61,7 @@ class _Task:
     sampling: Sampling | None
     continues: str | None = None  # as in `Outcome`
     known: SourceRecord | None = None
+    had_speech: Mapping[str, Sequence[Any]] = field(default_factory=dict)  # of the continued file
 
 
 def _earlier(connection: Connection, collection: Collection, source: SourceRecord) -> Earlier:
@@ -175,16 +178,17 @@ class MediaJobs:
                     )
                 if same:
                     taken.add(same.id)
-                    tasks[file.id] = _with_same_bytes(connection, collection, file, same)
+                    task = _with_same_bytes(connection, collection, file, same)
+                    tasks[file.id] = replace(task, had_speech=same.speech)
                 elif source:
                     changed.append((_earlier(connection, collection, source), file))
         verdicts = sameness.verdicts(self.originals, collection, changed)
         for (earlier, file), verdict in zip(changed, verdicts, strict=True):
             source = sources[file.id]
-            if verdict.is_same and verdict.is_as_long:
-                tasks[file.id] = _Task(file, _same_parts(source, earlier, file), file.id)
-            elif verdict.is_same:
-                tasks[file.id] = _Task(file, Sampling(file.step or source.step), file.id)
+            if verdict.is_same:
+                anew = Sampling(file.step or source.step)
+                sampling = _same_parts(source, earlier, file) if verdict.is_as_long else anew
+                tasks[file.id] = _Task(file, sampling, file.id, had_speech=source.speech)
         return list(tasks.values())
 
     def _outcomes(
@@ -198,7 +202,12 @@ class MediaJobs:
                 file, known = task.file, task.known
                 if known and not task.sampling:
                     known = known._replace(step=file.step or known.step)
-                    yield Outcome(file, known, continues=task.continues, adds=True, known=True)
+                    new = self._with_speech(attempt, collection, task, known)
+                    if isinstance(new, Failure):
+                        yield Outcome(file, reason=new.reason)
+                    else:
+                        is_same = new.speech == known.speech
+                        yield Outcome(file, new, continues=task.continues, adds=True, known=is_same)
                 elif isinstance(encoding := next(encodings), Failure):
                     yield Outcome(file, reason=encoding.reason)
                 else:
@@ -210,7 +219,7 @@ class MediaJobs:
         file, source, sampling = task.file, task.known, task.sampling or Sampling()
         gaps = coverage.gaps_before(source, sampling.resume_at) if source else []
         digest = source.sha256 if source else file.sha256 or digest_of(path)
-        continues = task.continues
+        continues, has_speech = task.continues, False
         for piece in pieces:
             if isinstance(piece, Failure):
                 yield Outcome(file, reason=piece.reason)
@@ -228,10 +237,38 @@ class MediaJobs:
                 return
             else:
                 source = source or self._source(collection, file, piece, path, digest)
+                if not has_speech:
+                    new = self._with_speech(attempt, collection, task, source)
+                    if isinstance(new, Failure):
+                        yield Outcome(file, reason=new.reason)
+                        return
+                    source, has_speech = new, True
                 source = coverage.with_coverage(source._replace(step=sampling.step), piece, gaps)
                 entries = self._prepare(attempt, collection, source, piece)
                 yield Outcome(file, source, entries, share=share, continues=continues, adds=adds)
                 continues = file.id
+
+    def _with_speech(
+        self, attempt: Attempt, collection: Collection, task: _Task, source: SourceRecord
+    ) -> SourceRecord | Failure:
+        """An edit of a file keeps the subtitles that were sent, and is transcribed if that was."""
+        file, speech = task.file, {k: v for k, v in source.speech.items() if k != BESIDE}
+        sent = sorted([each.start, each.end, each.text] for each in file.subtitles or ())
+        if beside := task.had_speech.get(BESIDE) if file.subtitles is None else sent:
+            speech[BESIDE] = beside
+        is_wanted = file.speech or HEARD in task.had_speech
+        if is_wanted and not speech and source.content_type.partition("/")[0] != "image":
+            heard: list[Cue] = []
+            with closing(self.originals.transcribe(collection.tenant, file)) as windows:
+                for cues in windows:
+                    if isinstance(cues, Failure):
+                        return Failure(f"Its speech cannot be transcribed. {cues.reason}")
+                    heard += cues
+                    with self.catalog.write() as tx:
+                        if attempt.stopping.is_set() or not attempt.renew(tx):
+                            raise InterruptedAttempt
+            speech[HEARD] = sorted(map(list, heard))
+        return source._replace(speech=speech)
 
     def _source(
         self,
@@ -247,7 +284,8 @@ class MediaJobs:
             sha256=digest,
             content_type=encoded.content_type,
             found_metadata=with_details(found | encoded.metadata, file, collection.location),
-            **file.model_dump(exclude={"sha256", "metadata", "sidecar"}),
+            speech={INSIDE: list(map(list, encoded.subtitles))} if encoded.subtitles else {},
+            **file.model_dump(include={"id", "blob", "path", "stamp", "origin", "step"}),
         )
 
     def _prepare(

@@ -80,7 +80,9 @@ def _change(
             parts[item.part] = Entry(
                 source.id + item.part, parent, item.document, vectors, is_sampled
             )
-        if (earlier.found_metadata, earlier.given) != (source.found_metadata, source.given):
+        if any(
+            getattr(earlier, n) != getattr(source, n) for n in ("found_metadata", "given", "speech")
+        ):
             revised = write.redrawn({earlier.id: source})
     parts |= {entry.id.removeprefix(source.id): entry for entry in outcome.entries}
     entries = [

@@ -18,7 +18,7 @@ from warmer.engine.documents import ingested_id
 from warmer.engine.workspaces import workspace
 from warmer.media.encoders.specs import EncoderSpec
 from warmer.media.pool import MediaPool, pieces_of_next
-from warmer.media.records import EncodedFile, Failure, Part, Sampling
+from warmer.media.records import Cue, EncodedFile, Failure, Part, Sampling
 from warmer.media.regions import BOXES
 from warmer.schemas.problems import Invalid
 from warmer.storage.blobs import Blobs
@@ -101,6 +101,7 @@ class Originals:
     media: MediaPool
     media_roots: Roots
     scratch: Path
+    speech_model: str
 
     def encode(
         self,
@@ -121,6 +122,13 @@ class Originals:
                         else:
                             yield place, (pieces := pieces_of_next(stream))
                             deque(pieces, 0)
+
+    def transcribe(self, tenant: str, file: StoredFile) -> Generator[list[Cue] | Failure]:
+        with workspace(self.scratch) as folder:
+            if isinstance(place := self._locate(tenant, file, folder), Failure):
+                yield place
+            else:
+                yield from self.media.transcribe(place, self.speech_model)
 
     @contextmanager
     def fetched(self, catalog: Catalog, collection_id: int, file_id: str) -> Iterator[Path]:

@@ -17,7 +17,7 @@ from warmer.engine.jobs.queue import CLAIMING_KIND, JobQueue
 from warmer.engine.stamps import new_id
 from warmer.media.spreading import spread
 from warmer.schemas import limits
-from warmer.schemas.items import FileDetails, LocalFiles, Sidecar
+from warmer.schemas.items import Cue, FileDetails, LocalFiles, Sidecar
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Forbidden, Invalid
@@ -49,6 +49,8 @@ class QueuedFile(BaseModel):
     origin: str | None = None
     step: float | None = None
     sidecar: Sidecar | None = None
+    speech: bool = False
+    subtitles: list[Cue] | None = None
 
 
 class MediaInput(JobInput):

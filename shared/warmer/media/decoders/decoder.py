@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, BinaryIO, NamedTuple
 
-from warmer.media.records import Gap, Sampling, Sense, Span
+from warmer.media.records import Cue, Gap, Sampling, Sense, Span
 from warmer.media.signals import Signal
 
 
@@ -15,6 +15,7 @@ class FileInfo:
     content_type: str
     metadata: dict[str, Any]
     gaps: Sequence[Gap] = ()
+    subtitles: Sequence[Cue] = ()
 
 
 AddPart = Callable[[float | None, Signal], None]

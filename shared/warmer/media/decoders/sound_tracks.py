@@ -13,7 +13,7 @@ import numpy as np
 
 from warmer.media.decoders import sounds
 from warmer.media.decoders.decoder import Moment, Stretch
-from warmer.media.records import Gap, Span
+from warmer.media.records import Gap
 from warmer.media.signals import AS_RECORDED, Sound
 
 SILENT_PEAK = 1e-4  # -80 dB: what is left of a muted track after dither and a codec
@@ -29,17 +29,15 @@ def window_at(time: float, track: Stretch) -> tuple[float, float] | None:
     return start, round(min(start + track.window, track.duration), 2)
 
 
-def steps(track: Stretch) -> list[Span]:
-    """Where parts may be needed for the sound alone. Each starts in mid-step, as a frame's does."""
+def steps(track: Stretch) -> list[float]:
+    """The times at which a part may be needed for the sound alone: mid-step, as a frame's are."""
     if track.spans is not None:
-        return list(track.spans)
+        return [time or 0 for time, _ in track.spans]
     stop = min(track.stop, track.duration)
-    starts = track.start + track.step * np.arange(math.ceil((stop - track.start) / track.step))
-    ends = np.minimum(starts + track.step, stop)
-    return [
-        (round((a + b) / 2, 3), round(b, 3))
-        for a, b in zip(starts.tolist(), ends.tolist(), strict=True)
-    ]
+    count = math.ceil((stop - track.start) / track.step)
+    starts = (track.start + at * track.step for at in range(count))
+    middles = (round((start + min(start + track.step, stop)) / 2, 3) for start in starts)
+    return [time for time in middles if time < stop]
 
 
 def read(file: BinaryIO, track: Stretch, times: Iterable[float]) -> Iterator[Moment | Gap]:

@@ -33,6 +33,7 @@ DECODERS = [
 MEDIA_SUFFIXES = {suffix for each in DECODERS for suffix in each.suffixes}
 SOUND_SUFFIXES = {s for each in DECODERS if "image" not in each.decode for s in each.suffixes}
 VIDEO_SUFFIXES = set(videos.DECODER.suffixes)
+PICTURE_SUFFIXES = MEDIA_SUFFIXES - SOUND_SUFFIXES - VIDEO_SUFFIXES
 RAW_SUFFIXES = set(raw_pictures.DECODER.suffixes)
 DEVELOPED_SUFFIXES = {".jpg", ".jpeg", ".heic", ".heif", ".hif"}  # what cameras save beside them
 MEDIA_SIGNATURE = re.compile(b"|".join(each.signature for each in DECODERS), re.DOTALL)

@@ -9,9 +9,9 @@ import av
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
-from warmer.media.decoders import shots, sounds, stretches
+from warmer.media.decoders import shots, sounds, stretches, subtitles
 from warmer.media.decoders.containers import describe, open_container, recording_kind, streams_of
-from warmer.media.decoders.decoder import Decoder, Moment, Stretch, Survey, Timeline
+from warmer.media.decoders.decoder import Decoder, FileInfo, Moment, Stretch, Survey, Timeline
 from warmer.media.decoders.frames import as_picture, shown_size
 from warmer.media.decoders.picture_sizes import check_pixels
 from warmer.media.errors import MediaError
@@ -20,7 +20,7 @@ from warmer.media.records import Gap, Sampling
 STEP_SECONDS = 2.0
 USUAL_PIXELS = 4_000_000_000  # in a stretch: about a minute of 1080p
 NO_FRAME = "The video holds no frame that can be decoded."
-UNHEARD = Gap("The sound track is not indexed. The media preset would hear it.")
+UNHEARD = Gap("The sound track is not indexed as sound. The media preset would hear it.")
 UNSEEN = Gap("The pictures are not indexed. The media preset would see them.")
 
 
@@ -53,7 +53,7 @@ def survey(file: BinaryIO, sampling: Sampling, window: float, hears: bool = Fals
     cuts = cut(whole)
     if track:
         cuts = [replace(each, track=heard) for each, heard in zip(cuts, cut(track), strict=True)]
-    return Survey(info, cuts, list(dict.fromkeys([*whole.gaps, *gaps])))
+    return Survey(_with_subtitles(file, info), cuts, list(dict.fromkeys([*whole.gaps, *gaps])))
 
 
 def _sound_track(
@@ -72,7 +72,12 @@ def _sound_track(
 
 def _survey_of_sound(file: BinaryIO, sampling: Sampling, window: float) -> Survey:
     found = sounds.survey(file, sampling, window)
-    return replace(found, gaps=[*found.gaps, UNSEEN])
+    return Survey(_with_subtitles(file, found.info), found.stretches, [*found.gaps, UNSEEN])
+
+
+def _with_subtitles(file: BinaryIO, info: FileInfo) -> FileInfo:
+    cues, gaps = subtitles.inside(file)
+    return replace(info, subtitles=cues, gaps=gaps)
 
 
 def read(file: BinaryIO, stretch: Stretch) -> Iterator[Moment | Gap]:

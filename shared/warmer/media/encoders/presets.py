@@ -5,6 +5,7 @@ from warmer.media.errors import MediaError
 
 PHOTOS_MODEL = "google/siglip2-base-patch16-224"
 AUDIO_MODEL = "laion/clap-htsat-fused"
+SPEECH_MODEL = "openai/whisper-small"
 
 LEAST_FITS = {PHOTOS_MODEL: (0.165, 0.25), AUDIO_MODEL: (0.4, 0.4)}
 """By model: the cosine with a typed sentence that the best item seldom reaches unless the thing

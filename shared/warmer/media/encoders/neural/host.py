@@ -3,6 +3,7 @@
 import logging
 import os
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -137,19 +138,24 @@ class ModelHost:
         return self.child.run(seconds, self._ask, self._spec, self._device, method, *args)
 
 
-def _ask(spec: EncoderSpec, device: str, method: str, *args: Any) -> Any:
-    """Runs in the child, so that the server itself never imports PyTorch."""
+@contextmanager
+def importing_models(model: str | None) -> Iterator[None]:
     # transformers reads these when it is imported. Kernels from the hub would be remote code, and
     # converting a checkpoint would send a request to a service of the hub.
     os.environ.update(USE_HUB_KERNELS="0", DISABLE_SAFETENSORS_CONVERSION="1")
     # Threads that spin while they wait would take cores from the decoders and the server.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     try:
-        from warmer.media.encoders.neural.model import load
+        yield
     except ModuleNotFoundError as error:
         raise MediaError(
-            f"The model {spec.model!r} needs {error.name}, which is not installed. "
-            'Run `pip install ".[models]"` in the checkout, or choose the classic or '
-            "sounds preset."
+            f"The model {model!r} needs {error.name}, which is not installed. Run "
+            '`pip install ".[models]"` in the checkout. The presets classic and sounds need none.'
         ) from None
+
+
+def _ask(spec: EncoderSpec, device: str, method: str, *args: Any) -> Any:
+    """Runs in the child, so that the server itself never imports PyTorch."""
+    with importing_models(spec.model):
+        from warmer.media.encoders.neural.model import load
     return getattr(load(spec, device), method)(*args)

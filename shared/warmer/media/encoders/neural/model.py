@@ -4,7 +4,8 @@ import ctypes
 import io
 import logging
 import platform
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -41,23 +42,28 @@ _loaded: dict[tuple[EncoderSpec, str], "NeuralEncoder"] = {}
 def load(spec: EncoderSpec, device: str) -> "NeuralEncoder":
     if (spec, device) not in _loaded:
         _loaded.clear()  # a child has one model, so this frees only a device that was given up
-        transformers.logging.set_verbosity_error()
-        transformers.logging.disable_progress_bar()
-        try:
+        with loading(spec.model, "a model of pictures or sound that needs no code of its own"):
             encoder = NeuralEncoder(*pin(spec), devices.choose_device(device))
-        except (MediaError, DeviceError, MemoryError):
-            raise
-        except Exception as error:
-            # The libraries' messages hold the server's paths, so only its log gets them.
-            logger.warning("Cannot load the model %r: %s", spec.model, error)
-            raise MediaError(
-                f"The model {spec.model!r} cannot be loaded ({type(error).__name__}; the server's "
-                "log has more). Check its name and the connection to the Hugging Face hub. It "
-                "must be a model of pictures or sound that needs no code of its own."
-            ) from None
         _loaded[spec, device] = _loaded[encoder.spec, device] = encoder
-        _keep_freed_memory()
     return _loaded[spec, device]
+
+
+@contextmanager
+def loading(model: str | None, kind: str) -> Iterator[None]:
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
+    try:
+        yield
+    except (MediaError, DeviceError, MemoryError):
+        raise
+    except Exception as error:
+        # The libraries' messages hold the server's paths, so only its log gets them.
+        logger.warning("Cannot load the model %r: %s", model, error)
+        raise MediaError(
+            f"The model {model!r} cannot be loaded ({type(error).__name__}; the server's log has "
+            f"more). Check its name and the connection to the Hugging Face hub. It must be {kind}."
+        ) from None
+    _keep_freed_memory()
 
 
 def _keep_freed_memory() -> None:
