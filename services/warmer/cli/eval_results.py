@@ -40,7 +40,7 @@ def run(
     seed: int,
 ) -> Results:
     """Every method meets the same users. The rounds end early if no item is left to label."""
-    dataset = Dataset.of(labelled.vectors, labelled.distances, seed)
+    dataset = Dataset.of(labelled.vectors, labelled.distances, seed, labelled.senses)
     users = draw_users(labelled.classes, searches, seed, wrong_rate)
     items, batch_size = len(labelled.classes), methods[0].batch_size
     labels = [*range(0, items - 1, batch_size), items - 1][: rounds + 1]

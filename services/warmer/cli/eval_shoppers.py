@@ -32,7 +32,7 @@ def run(
     labelled: LabelledData, method: Method, shop: Shop, pages: int, shoppers: int, seed: int
 ) -> Shopping:
     """Tries `shop`, each of its two settings alone, and neither."""
-    dataset = Dataset.of(labelled.vectors, labelled.distances, seed)
+    dataset = Dataset.of(labelled.vectors, labelled.distances, seed, labelled.senses)
     users = draw_users(labelled.classes, shoppers + 1, seed)  # each wants another class
     shops = {
         "neither": Shop(),

@@ -76,6 +76,9 @@ def sync(
     model: Annotated[
         str | None, Option(help="As for `warmer ingest`.", rich_help_panel=MEDIA)
     ] = None,
+    speech: Annotated[
+        bool, Option("--speech", help="As for `warmer ingest`.", rich_help_panel=MEDIA)
+    ] = False,
 ) -> None:
     """Make a collection mirror a source. It only reads, and sends only what has changed."""
     from warmer.client import Warmer
@@ -90,7 +93,7 @@ def sync(
             from warmer.cli.vector_loading import Target
             from warmer.readers.databases.table import Choice
 
-            refuse_options("media", preset=preset, model=model)
+            refuse_options("media", preset=preset, model=model, speech=speech)
             target = Target(collection, distance or (), dtype, text_encoder=text_encoder)
             choice = Choice(table, query, id_column, vector or ())
             one_pass = TableMirror(warmer, target, source, choice).run
@@ -100,7 +103,7 @@ def sync(
 
             refuse_options("a table", table=table, query=query, id=id_column, vector=vector)
             refuse_options("a table", distance=distance, text_encoder=text_encoder)
-            load = MediaLoad(Path(source), preset, model, prune=True, dtype=dtype)
+            load = MediaLoad(Path(source), preset, model, prune=True, dtype=dtype, speech=speech)
             if is_bucket:
                 one_pass = BucketMirror(warmer, collection, load, f"{source.rstrip('/')}/").run
             else:

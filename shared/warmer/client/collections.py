@@ -82,8 +82,11 @@ def _by_id(files: Files) -> dict[str, Any]:
     return named
 
 
-def _details(details: Mapping[Any, Metadata] | None) -> dict[str, Metadata]:
-    return {text(name): each for name, each in (details or {}).items()}
+def _details(
+    details: Mapping[Any, Metadata] | None, spoken: Iterable[str] = ()
+) -> dict[str, Metadata]:
+    own = {text(name): each for name, each in (details or {}).items()}
+    return own | {name: {"speech": True, **own.get(name, {})} for name in spoken}
 
 
 class Collection:
@@ -261,10 +264,18 @@ class Collection:
     # Media files. `details` holds, by id, a file's `metadata`, `step`, `stamp` and `origin`.
 
     def upload(
-        self, files: Files | Mapping[str, File], details: Mapping[str, Metadata] | None = None
+        self,
+        files: Files | Mapping[str, File],
+        details: Mapping[str, Metadata] | None = None,
+        *,
+        speech: bool = False,
     ) -> Job[MediaResult]:
+        """With `speech`, what is said in each part becomes its `speech` field."""
         named = _by_id(files)
-        form = {"ids": dumps(list(named)), "details": dumps(_details(details))}
+        form = {
+            "ids": dumps(list(named)),
+            "details": dumps(_details(details, named if speech else ())),
+        }
         with ExitStack() as stack:
 
             def opened(file: File) -> Any:
@@ -288,13 +299,14 @@ class Collection:
         return upload_all(self.upload, rows, len(names))
 
     def index_in_place(
-        self, files: Files, details: Mapping[str, Metadata] | None = None
+        self, files: Files, details: Mapping[str, Metadata] | None = None, *, speech: bool = False
     ) -> Job[MediaResult]:
         """The paths must lie under one of the tenant's media roots."""
-        known = _details(details)
+        named = _by_id(files)
+        known = _details(details, named if speech else ())
         entries = [
             {"id": name, "path": str(Path(path).absolute()), **known.get(name, {})}
-            for name, path in _by_id(files).items()
+            for name, path in named.items()
         ]
         return Job.start(self._connection, f"{self._path}/media/local", {"files": entries})
 

@@ -20,6 +20,7 @@ from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from warmer.engine.access.roots import EACH_TENANT, Root
 from warmer.engine.jobs.inputs import Queue
+from warmer.media.encoders.presets import SPEECH_MODEL
 from warmer.media.encoders.service import ServiceSettings
 from warmer.schemas.base import Name
 from warmer.schemas.keys import DEFAULT_TENANT
@@ -91,6 +92,7 @@ class EngineSettings(BaseSettings):
     media_buckets: Annotated[dict[Prefix, BucketSettings], NoDecode, FromJson] = {}
     s3_timeout_seconds: PositiveFloat = 10
     photos_model: str | None = None
+    speech_model: str = SPEECH_MODEL
     model_roots: RootList = []
     encoders: Annotated[dict[Name, ServiceSettings], NoDecode, FromJson] = {}
     device: Annotated[str, Field(pattern=r"^(auto|cpu|(cuda|mps|xpu)(:[0-9]+)?)$")] = "auto"

@@ -140,7 +140,7 @@ class Engine:
 
         buckets = MediaBuckets(settings.media_buckets, settings.s3_timeout_seconds)
         roots = Roots(settings.media_roots, own_places(catalog, blobs, scratch), buckets)
-        originals = Originals(blobs, self._media, roots, scratch)
+        originals = Originals(blobs, self._media, roots, scratch, settings.speech_model)
         cutters = ChildPool(Capacity(max(1, threads // 2)), memory_bytes)
         self._previews = Previews(blobs, cutters, scratch, seconds, settings.preview_bytes)
         self.uploads = Uploads(catalog, blobs, jobs, roots)

@@ -197,6 +197,20 @@ class Sidecar(Request):
     gps: Gps | None = None
 
 
+class Cue(Request):
+    """A line of subtitles, from one second of its file to another."""
+
+    start: Annotated[Finite, Field(ge=0)]
+    end: Annotated[Finite, Field(ge=0)]
+    text: Annotated[str, Field(max_length=limits.TEXT_CHARACTERS), AfterValidator(check_text)]
+
+    @model_validator(mode="after")
+    def _runs_forward(self) -> Self:
+        if self.end < self.start:
+            raise ValueError("a line of subtitles cannot end before it starts")
+        return self
+
+
 class FileDetails(Request):
     """`stamp` and `origin` are the client's own notes, returned by the list of sources."""
 
@@ -205,6 +219,10 @@ class FileDetails(Request):
     origin: ShortText | None = None
     step: Step | None = Field(None, description="Seconds between a recording's or video's parts.")
     sidecar: Sidecar | None = None
+    speech: bool = Field(False, description="Transcribe it, unless it has subtitles.")
+    subtitles: Annotated[list[Cue], Field(max_length=limits.CUES)] | None = Field(
+        None, description="They fill `speech`. Null keeps those that were sent before."
+    )
 
 
 class LocalFile(FileDetails):
@@ -244,6 +262,7 @@ class Source(Reply):
     step: float | None = None
     in_place: bool = False
     complete: bool = True
+    speech: bool = Field(False, description="Whether it has subtitles or has been transcribed.")
     left_out: list[LeftOut] = []
     missing: bool = False
     former_id: str | None = Field(None, description="Its id before another thing took that.")

@@ -9,6 +9,7 @@ UNWANTED_SENTENCES = 10
 ITEMS_PER_WRITE = 5000
 FILES_PER_UPLOAD = 1000
 STEP_SECONDS = 600  # between the parts of a recording or video
+CUES = 100_000  # lines of subtitles for one file
 METADATA_BYTES = 65536
 NESTING = 8
 URL_CHARACTERS = 2048

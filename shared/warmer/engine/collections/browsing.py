@@ -32,6 +32,7 @@ def describe_source(source: SourceRecord) -> Source:
     left_out = [{"id": source.id, **gap} for gap in source.gaps]
     shown = {"complete": source.resume_at is None, "left_out": left_out}
     shown["in_place"] = source.blob is None
+    shown["speech"] = bool(source.speech)
     return Source.model_validate(source._asdict() | shown)
 
 

@@ -35,6 +35,7 @@ TABLE = sa.Table(
     sa.Column("part_edits", sa.JSON, server_default="{}", nullable=False),
     sa.Column("missing", sa.Boolean, server_default=sa.false(), nullable=False),
     sa.Column("former_id", sa.Text),
+    sa.Column("speech", sa.JSON, server_default="{}", nullable=False),
     sa.Index("sources_by_digest", "collection_id", "sha256"),
     sa.Index("sources_by_state", "collection_id", "missing", "id"),
 )
@@ -58,6 +59,7 @@ class SourceRecord(NamedTuple):
     part_edits: Mapping[str, Mapping[str, Any]] = {}  # by what follows the file's id in the part's
     missing: bool = False
     former_id: str | None = None  # of a missing file, if another thing has taken that id
+    speech: Mapping[str, Sequence[Any]] = {}  # see `engine.collections.speech`
 
 
 def _of(collection_id: int) -> sa.ColumnElement[bool]:
