@@ -41,7 +41,7 @@ def test_a_new_collection_takes_a_dropped_folder_and_names_what_failed(visit, pi
     button(page, "New collection").click()
     page.get_by_label("Name", exact=True).fill("a/b")
     press(page, "Enter")
-    expect(page.get_by_role("dialog")).to_contain_text("may not hold '/'")
+    expect(page.get_by_role("dialog")).to_contain_text("A name may not hold '/'")
     page.get_by_label("Name", exact=True).fill("Été + 1")
     press(page, "Enter")
     expect(page.get_by_text("Nothing here yet")).to_be_visible()
@@ -314,6 +314,17 @@ def test_a_dark_phone_fits_the_page_and_marks_by_touch(site, visit, colours):
     assert lightness() > 200
 
 
+def test_a_cards_buttons_share_one_row_and_hold_their_labels_at_any_width(site, visit, colours):
+    shown(page := visit(taught(site, colours)))
+    buttons = cards(page).first.locator(".marks button")
+    for width in 320, 360, 390, 430, 660, 1360:
+        page.set_viewport_size({"width": width, "height": 800})
+        boxes = buttons.evaluate_all(
+            "all => all.map((x) => [x.offsetTop, x.scrollWidth - x.clientWidth])"
+        )
+        assert boxes == [[boxes[0][0], 0]] * 3, width
+
+
 def test_files_whose_names_are_taken_are_kept_skipped_or_replaced_and_can_be_deleted(
     site, visit, picture, tmp_path
 ):
@@ -537,6 +548,17 @@ def test_a_date_is_picked_or_else_refused_and_every_folder_is_offered(site, visi
     json.fill(right)
     button(page, "Apply").click()
     expect(cards(page)).to_have_count(1)
+
+
+def test_a_date_is_refused_in_the_pages_words_where_some_values_are_no_dates(site, visit):
+    days = {str(n): {"shot": f"2024-06-0{n}"} for n in range(1, 5)} | {"x": {"shot": "unknown"}}
+    page = visit(place(collection=with_vectors(site, days)))
+    button(page, "Filter").click()
+    page.get_by_label("Field").fill("shot")
+    page.get_by_label("Test").select_option("is at least")
+    page.get_by_label("Value").fill("01/06/2024")
+    button(page, "Apply").click()
+    expect(page.get_by_role("dialog")).to_contain_text("shot holds dates. Write one as 2024-06-30")
 
 
 def test_facets_show_whole_names_and_say_how_many_more_there_are(site, visit):

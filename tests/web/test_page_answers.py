@@ -71,6 +71,52 @@ def test_marks_wait_while_the_line_is_down_and_so_does_their_export(site, visit,
     expect(page.locator("#outbox")).to_be_hidden()
 
 
+def test_marks_that_were_waiting_in_a_closed_tab_are_named_until_dismissed(site, visit, colours):
+    page = visit(url := taught(site, colours))
+    ids, warnings = shown(page), []
+    page.route("**/labels", lambda route: route.abort())
+    press(page, "ArrowRight", "y", "n")
+    expect(page.locator("#outbox")).to_contain_text("Keep this page open, or they will be lost")
+    page.on("dialog", lambda dialog: (warnings.append(dialog.type), dialog.accept()))
+    with page.expect_event("close"):
+        page.close(run_before_unload=True)
+    assert warnings == ["beforeunload"]
+
+    (page := page.context.new_page()).goto("/")
+    lines = page.locator("#outbox li")
+    expect(lines).to_contain_text([f"{each} may not have been saved" for each in ids[:2]])
+    lines.first.get_by_role("link").click()
+    assert shown(page) == ids
+    button(page.locator("#outbox"), "Dismiss").click()
+    page.goto(url)
+    shown(page)
+    expect(page.locator("#outbox")).to_be_hidden()
+
+
+def test_a_mark_that_another_tab_saves_after_all_is_not_called_lost(site, visit, colours):
+    page = visit(url := taught(site, colours))
+    ids, held = shown(page), hold(page, "**/labels")
+    with page.expect_request("**/labels"):
+        press(page, "ArrowRight", "y")
+    (other := page.context.new_page()).goto(url)
+    expect(other.locator("#outbox")).to_contain_text(ids[0])
+    held.pop().continue_()
+    expect(other.locator("#outbox")).to_be_hidden()
+
+
+def test_an_answer_to_something_deleted_is_refused_in_the_pages_words(site, visit, numbers):
+    project, url = in_project(site, numbers)
+    asked(answering := visit(url))
+    shown(marking := visit(taught(site, numbers, positive=["0"], negative=[])))
+    with site.server.http() as http:
+        for path in f"projects/{project}", f"sessions/{session_of(marking)}":
+            http.delete(f"/v1/{path}").raise_for_status()
+    press(answering, "1")
+    expect(answering.locator("#outbox")).to_contain_text("not saved. This project has been deleted")
+    press(marking, "ArrowRight", "y")
+    expect(marking.locator("#outbox")).to_contain_text("not saved. This search has expired or been")
+
+
 def test_a_projects_answers_wait_and_its_undo_asks_again_at_once(site, visit, numbers):
     page = visit(in_project(site, numbers)[1], before=with_clock)
     first = asked(page)

@@ -392,5 +392,50 @@ def test_the_chart_shows_zeros_partial_hours_gaps_and_the_odd_night(site, visit)
 
     site.call("POST", f"{path}/items", json={"items": STORMY})
     page.goto(place(collection=name, concept="calls"))
-    expect(rows).to_have_text([re.compile("2026-05-03 01:00.*Unlike")])
+    expect(rows).to_have_text([re.compile("2026-05-03 01:00.*Unknown")])
+    expect(page.locator(".events")).to_contain_text("A grey bar is of material that is unlike")
     expect(page.get_by_text("1 file is unlike what was taught")).to_have_text(re.compile("'d'"))
+
+
+def test_a_phone_shows_every_figure_of_the_chart_and_pictures_have_no_rate(site, visit):
+    name = site.create(features={"v": {"dim": DIM, "distance": "euclidean"}})
+    path = f"/collections/{name}"
+    call = next(each for each in POND if each["id"] == LABELS["positive"][0])
+    photo = {"id": "photo", "vectors": call["vectors"], "metadata": {"site": "album"}}
+    site.call("POST", f"{path}/items", json={"items": [*POND, photo]})
+    session = site.call("POST", f"{path}/sessions", json=LABELS)["id"]
+    url = place(collection=name, session=session, tab="finish")
+    page = visit(url, viewport={"width": 390, "height": 800})
+    page.get_by_label("Count by").select_option(label="site")
+    album = page.get_by_role("row", name="album").get_by_role("cell")
+    expect(album).to_have_text(["1", "", re.compile(" to "), "", ""])
+    expect(page.locator("tfoot td").last).to_have_text("")
+    assert page.locator(".chart").evaluate("chart => chart.scrollWidth - chart.clientWidth") == 0
+
+    captions = page.locator(".sides small")
+    expect(captions.filter(has_text="under 1% likely").first).to_be_visible()
+    expect(captions.filter(has_text=re.compile("^(0|100)%"))).to_have_count(0)
+
+    export(page, "The matches", "Raven, for sound")
+    expect(page.get_by_text("so Raven will not find them by itself")).to_be_visible()
+
+
+def test_an_item_has_no_chance_or_score_before_anything_is_sought(site, visit, colours):
+    for url, times in (place(collection=colours), 0), (taught(site, colours), 1):
+        (page := visit(url)).get_by_role("button", name="Enlarge").first.click()
+        expect(facts := page.locator(".facts")).to_contain_text("folder")
+        assert [facts.inner_text().count(each) for each in ("chance", "score")] == [times] * 2
+
+
+def test_names_that_are_refused_are_explained_in_the_pages_words(site, visit, colours):
+    page = visit(place(collection=colours, tab="saved"))
+    button(page, "New project").click()
+    for name, classes, problem in (
+        ("x" * 2000, "a", r"^A name may have at most \d+ characters"),
+        ("x", "a" * 201, "^The name of a class may have at most 200 characters"),
+        ("x", "\n".join(map(str, range(101))), "^A project may have at most 100 classes"),
+    ):
+        page.get_by_role("dialog").get_by_label("Name").fill(name)
+        page.get_by_role("textbox", name="Classes").fill(classes)
+        button(page, "Create").click()
+        expect(page.locator("dialog .problem")).to_have_text(re.compile(problem))

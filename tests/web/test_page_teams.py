@@ -11,6 +11,7 @@ from tests.web.driving import (
     asked,
     button,
     card,
+    hold,
     in_project,
     place,
     press,
@@ -161,4 +162,47 @@ def test_a_guest_is_offered_nothing_that_only_the_maker_may_do(site, visit, gues
     project.click()
     expect_none(button(page, "Share"), "Add classes")
     page.goto(taught(guests[1], colours))
-    expect(page.get_by_text("belongs to the key that made it")).to_be_visible()
+    expect(page.get_by_text("ask them to press Share")).to_be_visible()
+
+
+def test_a_replaced_key_gets_no_waiting_mark_and_the_advice_brings_its_search_back(
+    site, visit, guests, colours
+):
+    old = site.call("POST", "/keys", json={"name": "old"})
+    page = visit(url := taught(Site(site.server, old["key"]), colours), with_key=False)
+    page.get_by_label("API key").fill(old["key"])
+    press(page, "Enter")
+    ids = shown(page)
+    with site.server.http(site.admin_key) as http:
+        http.delete(f"/v1/keys/{old['id']}").raise_for_status()
+    press(page, "ArrowRight", "y")
+    expect(page.locator("#outbox")).to_contain_text(f"{ids[0]} was not saved. The key under which")
+    page.get_by_label("API key").fill(guests[0].admin_key)
+    press(page, "Enter")
+    expect(page.locator("main")).to_contain_text("ask them to press Share")
+
+    button(helper := visit(url, **CLIPBOARD), "Share").click()
+    expect(helper.locator("#toast")).to_contain_text("Link copied")
+    page.reload()
+    expect(card(page, ids[0])).to_have_attribute("data-label", "")
+    assert len(stored(site, page)["positive"]) == 4
+
+
+def test_a_waiting_mark_is_not_sent_or_shown_under_a_colleagues_key(site, visit, guests, colours):
+    def sign_in(tab, guest):
+        tab.evaluate("key => localStorage.setItem('warmer.key', key)", guest.admin_key)
+
+    url = taught(site, colours, shared=True)
+    sign_in(page := visit("/assets/icon.svg", with_key=False), guests[0])
+    page.goto(url)
+    ids, held = shown(page), hold(page, "**/labels")
+    with page.expect_request("**/labels"):
+        press(page, "ArrowRight", "y")
+    (other := page.context.new_page()).goto("/assets/icon.svg")
+    sign_in(other, guests[1])
+    other.goto(url)
+    shown(other)
+    expect(other.locator("#outbox")).to_be_hidden()
+    held.pop().abort()
+    expect(page.locator("#outbox")).to_contain_text(f"{ids[0]} was not saved. The key under which")
+    assert ids[0] not in stored(site, page)["positive"]

@@ -28,7 +28,7 @@ def test_a_sentence_finds_words_where_no_encoder_reads_text(site, visit):
     press(page, "Enter")
     expect(card(page, "tagged.jpg").locator("mark")).to_have_text(["Harbour", "東京"])
     expect_first(page, "^tagged")
-    expect(card(page, "tagged.jpg").locator(".badges")).to_have_text("Words")
+    expect(card(page, "tagged.jpg").locator(".badges")).to_have_text("By words")
     expect(card(page, "bare.jpg").locator(".excerpt")).to_have_count(0)
     expect(page.locator("[data-advice]")).not_to_contain_text("Nothing")
 
@@ -43,7 +43,7 @@ def test_speech_on_a_card_and_in_the_viewer(site, visit):
     about = page.locator(".viewer .about")
     expect(about.locator(".text p")).to_have_text([SPEECH, "Grandmother"])
     expect(about.locator("mark")).to_have_text(["harbours", "Köln"])
-    expect(about.locator(".facts")).to_contain_text("matches byits words")
+    expect(about.locator(".facts")).to_contain_text("ranked byits words")
 
 
 def test_a_collection_of_sound_asks_for_a_sound_and_says_what_was_heard(site, visit):
@@ -59,6 +59,22 @@ def test_a_collection_of_sound_asks_for_a_sound_and_says_what_was_heard(site, vi
         route.fulfill(json=reply)
 
     page = visit(place(collection=name), before=lambda x: x.route("**/collections/**", hearing))
-    expect(page.get_by_placeholder("Describe a sound, or type what is said")).to_be_visible()
-    expect(card(page, "a").locator(".badges")).to_have_text("Heard")
+    box = page.get_by_label("Search by text")
+    expect(box).to_have_attribute("placeholder", "Describe a sound")  # no item has speech
+    item = {"id": "a", "metadata": {"speech": SPEECH}}
+    site.call("PATCH", f"/collections/{name}/items", json={"items": [item]})
+    expect(box).to_have_attribute("placeholder", "Describe a sound, or type what is said")
+    expect(card(page, "a").locator(".badges")).to_have_text("By sound")
     page.unroute_all(behavior="ignoreErrors")
+
+
+def test_a_collection_with_two_senses_is_listed_with_both(site, visit):
+    name = site.create(features={"a": {"dim": 2}, "b": {"dim": 2}})
+
+    def sensing(route):
+        [ours] = [x for x in route.fetch().json()["collections"] if x["name"] == name]
+        ours["features"]["a"]["sense"], ours["features"]["b"]["sense"] = "image", "audio"
+        route.fulfill(json={"collections": [ours]})
+
+    page = visit("/", before=lambda x: x.route("**/v1/collections", sensing))
+    expect(page.get_by_role("link", name=name)).to_contain_text("pictures, video and sound")

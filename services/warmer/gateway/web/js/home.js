@@ -21,6 +21,7 @@ const ITEMS_PER_PICTURE = 50; // with its regions
 const KINDS = /** @type {const} */ ({
   image: ["picture", "pictures and video"],
   audio: ["sound", "sound"],
+  both: ["picture", "pictures, video and sound"],
   vectors: ["vector", "own vectors"],
 });
 
@@ -37,7 +38,8 @@ async function erase(name) {
 
 /** @param {{collection: Schemas["ListedCollection"]}} props */
 function Tile({ collection: { name, items, features, regions } }) {
-  const [symbol, kind] = KINDS[Object.values(features)[0].sense ?? "vectors"];
+  const [sense, other] = new Set(Object.values(features).flatMap((each) => each.sense ?? []));
+  const [symbol, kind] = KINDS[other ? "both" : (sense ?? "vectors")];
   const path = { collection: name };
   const query = { limit: regions ? COVERS * ITEMS_PER_PICTURE : COVERS };
   const { value } = useLoad(

@@ -9,8 +9,8 @@ import { openSaved } from "./saved/saved.js";
 import { openWorkspace } from "./search/workspace.js";
 import { ApiError, get, statusOf } from "./server/api.js";
 import { watchCollection } from "./server/arrivals.js";
-import { adopt, isKeyed, keyHolder, OWNERSHIP } from "./server/key.js";
-import { settled } from "./server/outbox.js";
+import { adopt, keyHolder, mayWrite, OWNERSHIP } from "./server/key.js";
+import { paint as paintOutbox, settled } from "./server/outbox.js";
 import { closeDialogs } from "./ui/dialogs.js";
 import { button, closestToTarget, find, h, html, link, render, state, waiting } from "./ui/dom.js";
 import { messageOf } from "./ui/format.js";
@@ -49,7 +49,7 @@ function failure(error, { collection, session, project }, subject) {
     const retry = button("Try again", show, { look: "primary" });
     return state("warning", "This page could not be loaded", messageOf(error), retry);
   }
-  const why = `It may have expired or been deleted. ${isKeyed() ? OWNERSHIP : ""}`;
+  const why = `It may have expired or been deleted. ${mayWrite() ? "" : OWNERSHIP}`;
   return state(
     "search",
     `This ${subject} is not here`,
@@ -69,6 +69,7 @@ async function show() {
   render(h(Layout, {}, waiting("Loading…")), root);
   try {
     if (!document.body.dataset.scope) adopt(await get("/whoami", { signal }));
+    paintOutbox();
     await settled();
     render(await open(place, signal), root);
   } catch (error) {

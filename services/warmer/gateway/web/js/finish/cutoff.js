@@ -3,7 +3,7 @@
 import { WORDS } from "../items/card.js";
 import { gallery } from "../items/gallery.js";
 import { button, html, withValue } from "../ui/dom.js";
-import { count, number, percent } from "../ui/format.js";
+import { chance, count, number, percent } from "../ui/format.js";
 
 /** @import { Schemas } from "../server/types.js" */
 /** @import { Context } from "../search/workspace.js" */
@@ -65,7 +65,7 @@ export function borderline({ above, below }, context) {
   /** @param {Schemas["Hit"]} item */
   const caption = (item) => {
     const label = context.session.labelOf(item);
-    return label ? WORDS[label] : `${percent(item.probability ?? 0)} likely`;
+    return label ? WORDS[label] : `${chance(item.probability ?? 0)} likely`;
   };
   /**
    * @param {string} title

@@ -38,7 +38,7 @@ function length(seconds) {
 
 /** @param {Schemas["EventCount"]} group */
 function truth({ expected, range, unlike }) {
-  if (unlike) return html`<span class="problem">Unlike: unknown</span>`;
+  if (unlike) return html`<span class="problem">Unknown</span>`;
   return range ? `${number(expected ?? 0)} (${range.map(number).join(" to ")})` : "Unknown";
 }
 
@@ -63,21 +63,25 @@ function skipped(before, group, by) {
  */
 function chart({ groups, total }, by, asRates) {
   const isTimed = total.seconds > 0;
-  const lengths = groups.map((each) => each.seconds).sort((a, b) => a - b);
+  // A group of pictures has no length, so it is neither partial nor part of any rate.
+  const lengths = groups.flatMap((each) => each.seconds || []).sort((a, b) => a - b);
+  const hasRates = groups.every((each) => each.seconds || !each.events);
   const usual = by === "hour" ? (lengths.at(-1) ?? 0) : lengths[Math.floor(lengths.length / 2)];
   /** @param {Group} group */
   const scale = ({ seconds }) => (asRates && isTimed ? seconds && 3600 / seconds : 1);
   const most = Math.max(1, ...groups.map((x) => scale(x) * Math.max(x.events, x.range?.[1] ?? 0)));
   /** @param {Schemas["EventCount"]} group */
-  const figures = (group, isPartial = false) => html`
-    <td>${truth(group)}</td>
-    ${isTimed && html`<td>${isPartial && "only "}${length(group.seconds)}</td><td>${group.per_hour?.toFixed(1)}</td>`}`;
+  const figures = (group, isPartial = false) => {
+    const recorded = group.seconds > 0 && `${isPartial ? "only " : ""}${length(group.seconds)}`;
+    const rate = (group !== total || hasRates) && group.per_hour?.toFixed(1);
+    return html`<td>${truth(group)}</td>${isTimed && html`<td>${recorded}</td><td>${rate}</td>`}`;
+  };
   /**
    * @param {Group} group
    * @param {number} at
    */
   const rows = (group, at) => {
-    const isPartial = group.seconds < FULL * usual;
+    const isPartial = group.seconds > 0 && group.seconds < FULL * usual;
     /** @param {number} events */
     const place = (events) => `${(100 * events * scale(group)) / most}%`;
     const [low, high] = group.range ?? [0, 0];
@@ -96,7 +100,7 @@ function chart({ groups, total }, by, asRates) {
         ${figures(group, isPartial)}
       </tr>`;
   };
-  const headings = ["True number", ...(isTimed ? ["Recorded", "An hour"] : [])];
+  const headings = ["True number", ...(isTimed ? ["Recorded", "Found an hour"] : [])];
   return html`
     <div class="chart" role="region" aria-label="Chart of events" tabindex="0">
       <table>
@@ -110,7 +114,7 @@ function chart({ groups, total }, by, asRates) {
         </thead>
         <tbody>${groups.map(rows)}</tbody>
         <tfoot>
-          <tr><th scope="row">All</th><td>${number(total.events)}</td><td></td>${figures(total)}</tr>
+          <tr><th scope="row">All</th><td>${number(total.events)}</td><td class="plot"></td>${figures(total)}</tr>
         </tfoot>
       </table>
     </div>`;
@@ -177,6 +181,7 @@ export function EventCounts({ collection, read, inputs, said = [] }) {
       <p class="note">
         A bar is what was found, and is striped where less was recorded than elsewhere. The line on
         it is the range of the true number, which holds nine times in ten.
+        ${value.reply.total.unlike && " A grey bar is of material that is unlike what was taught, whose true number is unknown."}
       </p>`;
   return html`
     <section class="events whole" aria-busy=${counts.isLoading}>

@@ -2,6 +2,7 @@
 
 import { post, resultOf } from "../server/api.js";
 import { settled } from "../server/outbox.js";
+import { reworded } from "../server/wording.js";
 import { form } from "../ui/dialogs.js";
 import { check, field, h, html, select, submit } from "../ui/dom.js";
 import { download } from "../ui/download.js";
@@ -36,11 +37,12 @@ const EXTRAS = {
 };
 
 /** @param {Schemas["ExportResult"]} result */
-function outcome({ url, rows, left_out, note, links_expire_at }) {
+function outcome({ url, rows, left_out, note, warnings, links_expire_at }) {
   const sentences = [
     `Exported ${count(rows, "row")}.`,
     left_out > 0 && `Left out ${count(left_out, "row")}.`,
     note && sentence(note),
+    ...warnings.map(reworded),
     links_expire_at && `Its links work until ${date(links_expire_at)}.`,
   ];
   return html`${sentences.filter(Boolean).join(" ")} <a href=${url} download="">Download again</a>`;

@@ -1,7 +1,7 @@
 // The share of all matches that the user needs, and how near the search is to it.
 
 import { field, html, select } from "../ui/dom.js";
-import { count, percent } from "../ui/format.js";
+import { chance, count, percent } from "../ui/format.js";
 import { useChoice } from "../ui/hooks.js";
 
 /** @import { Schemas } from "../server/types.js" */
@@ -10,14 +10,15 @@ import { useChoice } from "../ui/hooks.js";
 const USUAL = [0.7, 0.8, 0.9, 0.95];
 
 /** @param {Schemas["Target"]} target */
-function standing({ met, out_of_reach, chance, labels_needed, explored }) {
+function standing(target) {
+  const { met, out_of_reach, labels_needed, explored } = target;
   const cost = `about ${count(labels_needed, "more mark")}`;
   const pending = out_of_reach
     ? `It looks out of reach: it would take ${cost}.`
     : `Not met yet. It may take ${cost}.`;
   return html`
     <p>${met ? "The target is met." : pending}</p>
-    <p class="note">The chance that the default result has this recall: ${percent(chance)}.</p>
+    <p class="note">The chance that the default result has this recall: ${chance(target.chance)}.</p>
     <label class="stability">
       Search for other kinds of match<strong>${percent(explored)}</strong><progress value=${explored} />
     </label>`;

@@ -46,7 +46,7 @@ export function markButtons(given, mark, attributes) {
 }
 
 /**
- * The item's picture as a button, with its moment, what it has matched and its number of copies.
+ * The item's picture as a button, with its moment, what it is ranked by and its number of copies.
  * @param {string} collection
  * @param {ShownItem} item
  * @param {() => unknown} enlarge
@@ -61,7 +61,7 @@ export function picture(collection, item, enlarge, attributes) {
       ${thumbnail(collection, item)}
       <span class="badges">
         ${plays && html`<span>${icon("play")}${item.time != null && clock(item.time)}</span>`}
-        ${item.matched && html`<span title="It matches by ${SENSES[item.matched][1]}">${SENSES[item.matched][0]}</span>`}
+        ${item.matched && html`<span title="Ranked by ${SENSES[item.matched][1]}">${SENSES[item.matched][0]}</span>`}
         ${copies > 0 && html`<span>+${count(copies, "copy", "copies")}</span>`}
       </span>
     </button>`;

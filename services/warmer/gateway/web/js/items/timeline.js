@@ -3,7 +3,7 @@
 import { get } from "../server/api.js";
 import { itemsWithIds } from "../server/lookup.js";
 import { button, html, withValue } from "../ui/dom.js";
-import { clock, percent } from "../ui/format.js";
+import { chance, clock } from "../ui/format.js";
 import { useLoad, useRef, useState } from "../ui/hooks.js";
 
 /** @import { Item, Schemas } from "../server/types.js" */
@@ -64,7 +64,7 @@ export function Timeline({ session, item, file, go }) {
       0,
       parts.findLastIndex(({ time }) => time <= (item.time ?? 0)),
     );
-  const text = `${clock(parts[index].time)}, ${percent(parts[index].probability)} likely`;
+  const text = `${clock(parts[index].time)}, ${chance(parts[index].probability)} likely`;
   /** @param {PointerEvent & {currentTarget: HTMLElement}} event */
   const touch = ({ pointerType, currentTarget }) => {
     const bars = (parts.length * FINGER_PIXELS) / 2 / currentTarget.clientWidth;

@@ -1,4 +1,4 @@
-// An item's words, with those of the search's sentence marked, and what a result has matched.
+// An item's words, with those of the search's sentence marked, and what a result is ranked by.
 
 import { get, statusOf } from "../server/api.js";
 import { html } from "../ui/dom.js";
@@ -15,11 +15,11 @@ export const WORD_FIELDS = {
   place: "Place",
 };
 
-/** What a result owes its place to: on its card, and in the viewer. */
+/** What a result owes its place to, also if it is no match: on its card, and in the viewer. */
 export const SENSES = {
-  image: ["Seen", "what is seen"],
-  audio: ["Heard", "what is heard"],
-  words: ["Words", "its words"],
+  image: ["By sight", "what is seen"],
+  audio: ["By sound", "what is heard"],
+  words: ["By words", "its words"],
 };
 
 const PIECES_BEFORE = 4;
@@ -97,11 +97,11 @@ export function allWords(item, sentence) {
 }
 
 /**
- * Whether any item has words that the user may see.
+ * The fields in which some item has words that the user may see.
  * @param {string} collection
  * @param {AbortSignal} signal
  */
-export async function hasWords(collection, signal) {
+export async function wordFields(collection, signal) {
   /** @param {string[]} field */
   const read = (field) =>
     get("/collections/{collection}/fields", {
@@ -113,5 +113,5 @@ export async function hasWords(collection, signal) {
   const { fields } = await read(Object.keys(WORD_FIELDS)).catch((error) =>
     statusOf(error) === 403 ? read([]) : Promise.reject(error),
   );
-  return Object.keys(WORD_FIELDS).some((field) => fields[field]?.types.includes("string"));
+  return Object.keys(WORD_FIELDS).filter((field) => fields[field]?.types.includes("string"));
 }

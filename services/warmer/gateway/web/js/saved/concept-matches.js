@@ -15,7 +15,7 @@ import { get } from "../server/api.js";
 import { watchCollection } from "../server/arrivals.js";
 import { mayWrite } from "../server/key.js";
 import { button, h, html, loaded, oneAtATime, state } from "../ui/dom.js";
-import { count, date, marks, percent, sentence } from "../ui/format.js";
+import { chance, count, date, marks, sentence } from "../ui/format.js";
 import { useMemo, useState, useWhileShown } from "../ui/hooks.js";
 import { usePages } from "../ui/pages.js";
 import { conceptActions } from "./concepts.js";
@@ -31,7 +31,7 @@ const COLUMNS = ["id", "parent", "time", "end", "score", "probability", "confirm
 
 /** @param {Schemas["Hit"]} item */
 const caption = (item) =>
-  item.probability === null ? nameOf(item) : `${percent(item.probability)} · ${nameOf(item)}`;
+  item.probability === null ? nameOf(item) : `${chance(item.probability)} likely · ${nameOf(item)}`;
 
 /** @param {{collection: Collection, concept: Schemas["Concept"]}} props */
 function ConceptMatches({ collection, concept }) {

@@ -10,7 +10,7 @@ import { copyLink } from "../search/sharing.js";
 import { get, patch, post } from "../server/api.js";
 import { form, openDialog } from "../ui/dialogs.js";
 import { button, find, h, html, loaded, state, submit, undoButton, waiting } from "../ui/dom.js";
-import { count, messageOf, number, percent } from "../ui/format.js";
+import { chance, count, messageOf, number } from "../ui/format.js";
 import { useLoad, useState, useStore, useWhileShown } from "../ui/hooks.js";
 import { useKeys } from "../ui/shortcuts.js";
 import { classesField, classesIn } from "./projects.js";
@@ -65,7 +65,7 @@ function Answers({ item, questions }) {
       <button type="button" class="button" onClick=${pick(name)} aria-keyshortcuts=${key}
         aria-pressed=${exclusive ? undefined : chosen.includes(name)}>
         ${key && html`<kbd class="needs-keyboard" aria-hidden="true">${key}</kbd>`}
-        <span>${name}</span> <small>${likely && percent(likely.probability)}</small>
+        <span>${name}</span> <small>${likely && `${chance(likely.probability)} likely`}</small>
       </button>`;
   });
   return html`

@@ -33,12 +33,15 @@ export class Ranking {
   async next() {
     if (!this.#page) await settled();
     this.#page ??= this.session.pager({ limit: PAGE, explain: this.explain });
+    const isSample = !this.session.knowsAMatch;
     this.#hasGrown &&= Boolean(this.#cursor);
     const { results, next_cursor, warnings } = await this.#page(this.#cursor, this.signal);
     const first = (this.#cursor ? this.#passed : 0) + 1;
     [this.#cursor, this.#passed] = [next_cursor, first - 1 + results.length];
     this.warnings = warnings;
-    return results.map((hit, place) => ({ ...hit, rank: first + place }));
+    // Before anything is sought, a score and a chance would be of nothing.
+    const figures = isSample && { score: undefined, probability: null };
+    return results.map((hit, place) => ({ ...hit, ...figures, rank: first + place }));
   }
 
   /** Items that have arrived since the first page will follow the last one. */

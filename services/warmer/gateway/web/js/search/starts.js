@@ -2,7 +2,7 @@
 
 import { address, currentPlace, go } from "../address.js";
 import { chooseFiles } from "../files/files.js";
-import { hasWords } from "../items/words.js";
+import { wordFields } from "../items/words.js";
 import { button, html } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { useLoad, useRef, useStore } from "../ui/hooks.js";
@@ -20,19 +20,23 @@ import { Store } from "../ui/store.js";
 export const takesFiles = ({ features }) => Object.values(features).every((each) => each.encoder);
 
 const PAUSE_MS = 200;
+const BY_WORDS = "Search speech, captions and keywords";
 
 /**
- * What a sentence can find, or null if the collection's encoders read none.
+ * What a sentence can find, or null if it can find nothing.
  * @param {Collection} collection
+ * @param {string[]} worded The fields that hold words.
  */
-function invitation({ features }) {
+function invitation({ features }, worded) {
   const reading = Object.values(features).filter((feature) => feature.reads_text);
   const [hears, sees] = [true, false].map((x) =>
     reading.some(({ sense }) => (sense === "audio") === x),
   );
-  if (hears)
+  if (hears && worded.includes("speech"))
     return sees ? "Describe what is seen, heard or said" : "Describe a sound, or type what is said";
-  return sees ? "Describe what you are looking for" : null;
+  if (hears) return sees ? "Describe what is seen or heard" : "Describe a sound";
+  if (sees) return "Describe what you are looking for";
+  return worded.length ? BY_WORDS : null;
 }
 
 /** Starts other searches, and takes the user there. */
@@ -78,12 +82,13 @@ export class Starter extends Store {
 export function Starts({ context: { collection, session, starter, configure } }) {
   const words = useRef(/** @type {HTMLInputElement | null} */ (null));
   useStore(starter);
-  const described = invitation(collection);
-  const { value: isWorded } = useLoad(
-    async (signal) => !described && hasWords(collection.name, signal),
-    [described ?? collection.revision],
+  const asksForWords = invitation(collection, []) !== invitation(collection, ["speech"]);
+  const worded = useLoad(
+    async (signal) => (asksForWords ? wordFields(collection.name, signal) : []),
+    [asksForWords && collection.revision],
     PAUSE_MS,
   );
+  const described = invitation(collection, worded.value ?? []);
   useKeys(window, { "/": () => words.current?.select() ?? Boolean(words.current) });
 
   /** @param {Event} event */
@@ -107,13 +112,13 @@ export function Starts({ context: { collection, session, starter, configure } })
     <form class="words" role="search" onSubmit=${search}>
       ${icon("search")}
       <input type="search" ref=${words} maxlength="2000" aria-label="Search by text"
-        placeholder=${described ?? "Search speech, captions and keywords"}
+        placeholder=${described ?? BY_WORDS}
         defaultValue=${session.stored.query?.text ?? ""} />
     </form>`;
   const byFile = () => chooseFiles({}, starter.fromFiles);
   return html`
     <div class="starts" aria-busy=${starter.isBusy || undefined}>
-      ${(described || isWorded || session.stored.query?.text) && box}
+      ${(described || session.stored.query?.text) && box}
       ${takesFiles(collection) && button("Search by file", byFile, { look: "brief", symbol: "search" })}
     </div>`;
 }

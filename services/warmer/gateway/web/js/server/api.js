@@ -2,8 +2,8 @@
 // A call names its route as the OpenAPI document does, so that the type check knows the route's
 // parameters and reply: `get("/sessions/{session}", { path: { session: id } })`.
 
-import { sentence } from "../ui/format.js";
 import { askForKey, storedKey } from "./key.js";
+import { reworded } from "./wording.js";
 
 /** @import { AnyCall, Call, Job, Method, Reply, Route, Schemas } from "./types.js" */
 
@@ -13,6 +13,10 @@ const LONGEST_PAUSE_SECONDS = 3;
 const PASSING = [429, 502, 503, 504];
 export const UNREACHABLE =
   "The server cannot be reached. Check that it is running, and your connection.";
+const OTHER_KEY = "The key under which you gave it is no longer in use.";
+
+/** @type {{key: string | null} | null} The key of the answer that is being saved. */
+let giver = null;
 
 export class ApiError extends Error {
   /**
@@ -20,7 +24,7 @@ export class ApiError extends Error {
    * @param {string} detail
    */
   constructor(status, detail) {
-    super(sentence(detail));
+    super(reworded(detail));
     this.status = status;
   }
 }
@@ -35,7 +39,20 @@ export const statusOf = (error) => (error instanceof ApiError ? error.status : 0
 const pause = (seconds) => new Promise((resolve) => setTimeout(resolve, 1000 * seconds));
 
 // crypto.randomUUID is missing on a page that is served over plain HTTP.
-const unique = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+export const unique = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+/**
+ * The patient calls of `save` go with this key or fail, so that no answer gets another author.
+ * @template T
+ * @param {string | null} key
+ * @param {() => Promise<T>} save Only one runs at a time.
+ */
+export function underKey(key, save) {
+  giver = { key };
+  return save().finally(() => {
+    giver = null;
+  });
+}
 
 /**
  * @param {string} route
@@ -77,14 +94,18 @@ async function send(method, route, call) {
   if (call.body) headers.set("Content-Type", "application/json");
   const body = call.form ? formOf(call.form) : JSON.stringify(call.body);
   const request = { method: method.toUpperCase(), headers, body, signal, keepalive };
+  const bound = call.patient && giver;
   for (let tries = 0; ; tries++) {
     const key = storedKey();
+    if (bound && bound.key !== key) throw new ApiError(401, OTHER_KEY);
     if (key) headers.set("Authorization", `Bearer ${key}`);
     const response = await fetch(url, request).catch(() => null);
     signal?.throwIfAborted();
     if (response?.ok) return response;
     if (response?.status === 401) {
-      if (key === storedKey()) await askForKey();
+      const asking = key === storedKey() && askForKey();
+      if (bound) throw new ApiError(401, OTHER_KEY);
+      await asking;
     } else if ((call.patient || tries < RETRIES) && PASSING.includes(response?.status ?? 503)) {
       const asked = Number(response?.headers.get("Retry-After"));
       await pause(asked || Math.min(0.2 * 2 ** tries, LONGEST_PAUSE_SECONDS));

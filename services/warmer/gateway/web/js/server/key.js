@@ -20,7 +20,10 @@ if (linked) history.replaceState(null, "", location.pathname + location.search);
 addEventListener("hashchange", () => keyInAddress() && location.reload());
 
 export const OWNERSHIP =
-  "A search or a project that is not shared belongs to the key that made it. If that key has been replaced, someone with a key of scope write can still open it and press Share.";
+  "A key of scope search opens only the searches and projects that it made, and those that are shared. To go on with one under a new key, send its address to someone whose key has scope write, and ask them to press Share.";
+
+/** Who the key stands for. It is no secret. */
+export let holder = "";
 
 /** Changes when another key has been entered. */
 export const keyHolder = new Store();
@@ -32,6 +35,7 @@ export const storedKey = () => sessionStorage.getItem(NAME) ?? localStorage.getI
  * @param {Reply<"get", typeof WHOAMI>} identity
  */
 export function adopt(identity) {
+  holder = `${identity.key_id}/${identity.user ?? ""}`;
   document.body.dataset.scope = identity.scope;
   document.body.classList.toggle("keyed", Boolean(identity.key_id));
   document.body.classList.toggle("filtered", Boolean(identity.filter));

@@ -17,6 +17,13 @@ export const listed = ([first, ...others]) =>
 /** @param {number} share */
 export const percent = (share) => `${Math.round(100 * share)}%`;
 
+/**
+ * A probability, which is never rounded to a certainty.
+ * @param {number} share
+ */
+export const chance = (share) =>
+  share > 0.99 ? "over 99%" : share < 0.01 ? "under 1%" : percent(share);
+
 /** @param {string} text */
 export const date = (text) =>
   new Date(text).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
