@@ -44,7 +44,8 @@ class Expected(Reply):
         if not (self.recall or by_default):
             return f"No item reaches this cut-off, of about {self.matches:,.0f} matches."
         if not self.recall:
-            return f"Nothing seems to match, though up to {self.range.matches[1]:,.0f} might."
+            most = round(self.range.matches[1])
+            return "Nothing seems to match" + (f", though up to {most:,} might." if most else ".")
         recall, precision = (
             "{:.0%} ({:.0%} to {:.0%})".format(value, *bounds)
             for value, bounds in (
@@ -52,8 +53,9 @@ class Expected(Reply):
                 (self.precision, self.range.precision),
             )
         )
-        matches = "{:,} matches ({:,} to {:,})".format(
-            *map(round, (self.matches, *self.range.matches))
+        matches = "{:,} {noun} ({:,} to {:,})".format(
+            *map(round, (self.matches, *self.range.matches)),
+            noun="match" if round(self.matches) == 1 else "matches",
         )
         return f"Expect a recall of {recall} at a precision of {precision}, out of about {matches}."
 
