@@ -68,6 +68,16 @@ def test_the_count_is_that_of_a_merged_export(api, pond, settings):
         assert api.get(f"{session}/events", **asked)["total"]["events"] == rows
 
 
+def test_pictures_are_counted_but_raise_no_rate(api, pond):
+    session = api.session(pond, **LABELS)
+    before = api.get(f"{session}/events", cutoff=0.3)["total"]
+    api.post(f"{pond}/items", items=[item("picture", QUIET + CALL)])
+    api.post(f"{session}/labels", positive=["picture"])
+    after = api.get(f"{session}/events", cutoff=0.3)["total"]
+    assert after["events"] == before["events"] + 1
+    assert after["per_hour"] == before["per_hour"] > 0
+
+
 def test_a_range_closes_when_everything_is_labelled(api, pond):
     right = [each["id"] for each in POND if each["vectors"]["v"][0] > 2]
     wrong = [each["id"] for each in POND if each["id"] not in right]

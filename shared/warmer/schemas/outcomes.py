@@ -130,7 +130,7 @@ class EventCount(Reply):
     expected: int | None = None
     range: tuple[int, int] | None = None
     seconds: float = Field(0, description="How much recording was searched. 0 for pictures.")
-    per_hour: float | None = Field(None, description="`events` for each hour of those seconds.")
+    per_hour: float | None = Field(None, description="Events in each hour of those seconds.")
     unlike: bool = False
 
 

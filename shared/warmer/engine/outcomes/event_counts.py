@@ -1,5 +1,6 @@
 """Counting the events among the matches of a search or a concept, by time, file or field."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -83,12 +84,16 @@ def _clock_group(item: Document, offset: float, by: str) -> str | int | None:
 
 @dataclass
 class _Tally:
-    """Groups are numbered as they are met. `peaks` has each one's top, saddle and group."""
+    """Groups are numbered as they are met. `peaks` has each one's top, saddle and group.
+
+    `timed` counts each group's events in files that have a length, and so not its pictures.
+    """
 
     asked: Counting
     numbers: dict[bytes, int] = field(default_factory=dict)
     groups: list[EventGroup] = field(default_factory=list)
     peaks: list[tuple[float, float, int]] = field(default_factory=list)
+    timed: Counter[int] = field(default_factory=Counter)
 
     def group_of(self, item: Document, offset: float) -> int:
         by, name = self.asked.by, self.asked.field
@@ -123,6 +128,7 @@ class _Tally:
         for run in events.runs([spans[at] for at in matching], gap):
             first = homes[matching[run[0]]]
             self.groups[first].events += 1
+            self.timed[first] += reach > spans[0][0]
             for each in run:
                 homes[matching[each]] = first
         for best, saddle in events.peaks(spans, [part.score for part in parts], gap):
@@ -199,9 +205,9 @@ def _tally(
     return tally, positions[is_counted], groups[is_counted]
 
 
-def _finish(count: EventCount, truths: Floats | None) -> None:
+def _finish(count: EventCount, timed: int, truths: Floats | None) -> None:
     count.seconds = round(count.seconds, 3)
-    count.per_hour = 3600 * count.events / count.seconds if count.seconds else None
+    count.per_hour = 3600 * timed / count.seconds if count.seconds else None
     if truths is not None and not count.unlike:
         low, count.expected, high = map(int, np.quantile(truths, _QUANTILES, method="inverted_cdf"))
         count.range = low, high
@@ -243,6 +249,6 @@ def count_events(
         tops, saddles, homes = np.reshape(tally.peaks, (-1, 3)).T
         truths = events.possible_counts(judge.belief, tops, saddles, homes.astype(int), len(groups))
     for number, group in enumerate(groups):
-        _finish(group, None if truths is None else truths[:, number])
-    _finish(total, None if truths is None else truths.sum(axis=1))
+        _finish(group, tally.timed[number], None if truths is None else truths[:, number])
+    _finish(total, tally.timed.total(), None if truths is None else truths.sum(axis=1))
     return EventCounts(cutoff=judge.cutoff, total=total, groups=shown, warnings=warnings)
