@@ -137,18 +137,19 @@ _LINKS: dict[str, Callable[[_Graph, str], str]] = {
 }
 
 
-def _embed(g: _Graph, distance: str, x: str) -> str:
+def _embed(g: _Graph, distance: str, x: str, may_lack: bool) -> str:
+    """Zeros that stand for no lacking sense give NaN, and so no score."""
     if distance == "euclidean":
         return x
     if distance == "cosine":
-        return g("Div", x, g("Max", g("Sqrt", g.squared_norms(x)), SHORTEST))
+        length = g("Sqrt", g.squared_norms(x))
+        return g("Div", x, g("Max", length, SHORTEST) if may_lack else length)
     return g("Sqrt", g("Div", x, g.total(x)))
 
 
 def _coordinates(g: _Graph, transform: FeatureTransform, x: str) -> str:
-    u = g.scale_and_clip(
-        g("Sub", _embed(g, transform.distance, x), transform.centre), transform.radius
-    )
+    embedded = _embed(g, transform.distance, x, transform.may_lack)
+    u = g.scale_and_clip(g("Sub", embedded, transform.centre), transform.radius)
     if transform.may_lack:
         u = g("Mul", u, g.held(x))
     if transform.damped_axes is not None:
@@ -192,7 +193,8 @@ def _pairwise(g: _Graph, term: DistanceTerm, x: str) -> str:
     anchors = term.anchors.astype(np.float64)
     if term.distance == "cosine":
         directions = DISTANCES["cosine"].embed(anchors)
-        return g("Sub", 1.0, g("MatMul", _embed(g, "cosine", x), directions.T))
+        embedded = _embed(g, "cosine", x, may_lack=term.ordinary is not None)
+        return g("Sub", 1.0, g("MatMul", embedded, directions.T))
     if term.distance == "euclidean":
         origin = anchors.mean(axis=0)
         x, anchors = g("Sub", x, origin), anchors - origin
