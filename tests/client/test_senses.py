@@ -21,7 +21,8 @@ ENCODERS = """
 import numpy as np
 
 def _named(text, *words):
-    return [1 if word in text else 0.01 for word in words] + [0.5]
+    unknown = 9 if len(text.split()) > 5 else 0.5  # a real model is lost in a long sentence, too
+    return [1 if word in text else 0.01 for word in words] + [unknown]
 
 class Colours:
     sense, revision, side = "image", 1, 16
@@ -43,6 +44,7 @@ class Pitches:
     def encode_text(self, text):
         return _named(text, "low", "middle", "high") + [0]
 """
+FEATURES = {sense: {"model": f"python:{sense}"} for sense in ("image", "audio")}
 COLOURS = {"red": (220, 20, 20), "green": (20, 220, 20), "blue": (20, 20, 220)}
 PITCHES = {"low": 400, "middle": 1400, "high": 2400}
 VIDEOS = [("red", "low"), ("red", "high"), ("green", "low"), ("blue", "middle")]
@@ -67,22 +69,26 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def mixed(tmp_path_factory, folder):
+def warmer(tmp_path_factory):
     site = tmp_path_factory.mktemp("site")
     (site / "both.py").write_text(ENCODERS)
     (info := site / "both-1.0.dist-info").mkdir()
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: both\nVersion: 1.0\n")
     points = "[warmer.encoders]\nimage = both:Colours\naudio = both:Pitches"
     (info / "entry_points.txt").write_text(points)
-    features = {sense: {"model": f"python:{sense}"} for sense in ("image", "audio")}
     with pytest.MonkeyPatch.context() as patch:
         patch.syspath_prepend(site)
-        for each in features.values():
+        for each in FEATURES.values():
             patch.setitem(LEAST_FITS, each["model"], (0.6, 0.6))
         with Warmer(":memory:") as warmer:
-            collection = warmer.create_collection("mixed", features=features)
-            assert not collection.upload({x.name: x for x in folder.iterdir()}).wait().failed
-            yield collection
+            yield warmer
+
+
+@pytest.fixture(scope="module")
+def mixed(warmer, folder):
+    collection = warmer.create_collection("mixed", features=FEATURES)
+    assert not collection.upload({x.name: x for x in folder.iterdir()}).wait().failed
+    return collection
 
 
 def best(results, count):
@@ -109,6 +115,21 @@ def test_nothing_matches_only_if_no_sense_fits(mixed):
         assert mixed.search(text=text).head(1)[0].probability > 0.3  # and a warning is an error
     with pytest.warns(ServerWarning, match="nothing seems to match"):
         mixed.search(text="a penguin").head(1)
+
+
+@pytest.mark.parametrize("without", [[], ["blue"]])
+def test_each_sense_reads_its_own_clause(mixed, without):
+    for text in "a red wall with the sound of high beeps", "some high beeps, a red wall":
+        hit = mixed.search(text=text, without=without).head(1)[0]  # and a warning is an error
+        assert (hit.parent or hit.id) == "red-high.mkv"
+
+
+def test_a_sentence_is_taken_while_there_is_no_item(warmer, folder):
+    empty = warmer.create_collection("empty", features=FEATURES)
+    assert not empty.search(text="red and high").head(1)
+    empty.upload({"red.png": folder / "red.png"}).wait()
+    empty.delete_items(["red.png"])
+    assert not empty.search(text="red and high").head(1)
 
 
 def test_a_concept_scores_files_and_vectors_that_lack_a_sense(mixed, folder, tmp_path):

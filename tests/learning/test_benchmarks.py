@@ -12,6 +12,7 @@ from benchmarks.http_searcher import HttpSearcher
 from benchmarks.papers.passive import cross_validated_width
 from benchmarks.peers import qdrant
 from benchmarks.peers.loading import load_warmer, unit_vectors
+from benchmarks.senses import all_texts
 from tests.media.samples import beeps, song, write_sound
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
@@ -30,10 +31,11 @@ def data(tmp_path_factory):
     classes = np.arange(300) % 13 - 1
     vectors = texts[classes] + rng.normal(size=(300, 12))
     np.savez(folder / "texts.npz", vectors=vectors, classes=classes, texts=texts)
-    known = {}
+    known = {"texts": all_texts(3, 2)}
     for sense, items, kinds in ("image", 60, 3), ("audio", 12, 2):
         known[f"{sense}_classes"] = classes = np.arange(items) % kinds
-        known[f"{sense}_texts"] = texts = np.random.default_rng(kinds).normal(size=(11, 12))
+        texts = np.random.default_rng(kinds).normal(size=(len(known["texts"]), 12))
+        known[f"{sense}_texts"] = texts
         known[sense] = texts[classes] + vectors[:items] / 4
     np.savez(folder / "senses.npz", **known)
     for index in range(48):

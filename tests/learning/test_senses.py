@@ -1,6 +1,7 @@
 """A collection of photos, recordings and videos, in which an item that lacks a sense has zeros."""
 
 from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -8,9 +9,11 @@ import pytest
 from tests.learning.test_rankers import learn, onnxruntime
 from warmer.learning import strategies
 from warmer.learning.arrays import stack, take
+from warmer.learning.estimates.evidence import text_fit
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
-from warmer.learning.evaluation.simulation import Answers, SimulatedUser, learning_curve
+from warmer.learning.evaluation.simulation import Answers, SimulatedUser, learning_curve, simulate
+from warmer.learning.gp import clauses
 from warmer.learning.gp.tuning import tune
 from warmer.learning.models import saving
 from warmer.learning.models.matching import matched_senses
@@ -126,8 +129,68 @@ def test_labels_teach_which_sense_a_sentence_meant(sense):
     model = learn("auto", PROFILE, rows(wanted & VIDEO, 3), rows(unwanted, 3), text=text)
     assert precision(model.score(PROFILE.sample), wanted) == 1
     prior = model.terms[0]
-    heights = dict(zip(prior.space, prior.weights.reshape(2, 2).sum(axis=1), strict=True))
+    heights = dict(zip(prior.space, prior.weights[:-1].reshape(2, 2).sum(axis=1), strict=True))
     assert heights[sense] > 2 * heights[other]
+
+
+@pytest.mark.parametrize(
+    ("text", "pieces"),
+    [
+        ("a tiger in the rain", ["a tiger", "the rain"]),
+        ("A tiger, with the sound of rain", ["A tiger", "rain"]),
+        ("a video of snow where you can hear a dog", ["snow", "a dog"]),
+        ("dog barking,snow", ["dog barking", "snow"]),
+        ("the tiger rain", ["the tiger", "rain"]),
+        ("u and v and w and x and y and z", ["u and v and w", "x and y and z"]),
+        ("the sound of rain", []),
+        ("a tiger", []),
+        (" , and ", []),
+    ],
+)
+def test_a_sentence_is_cut_between_its_clauses(text, pieces):
+    assert clauses.cuts(text)[:2] == pieces
+    assert len(clauses.cuts(text * 50)) <= 4
+
+
+@pytest.mark.parametrize("order", [1, -1], ids=["sight first", "sound first"])
+def test_each_sense_takes_the_clause_that_fits_it(order):
+    whole, pieces = sentence(), [sentence(image=4), sentence(audio=0)][::order]
+    assert text_fit(PROFILE, whole)[2] < LEAST_FITS["image"]
+    shared = clauses.shared_out(PROFILE, whole, pieces)
+    scores = learn("auto", PROFILE, text=shared).score(PROFILE.sample)
+    assert precision(scores, (SEEN == 4) & (HEARD == 0)) == 1
+
+
+@pytest.mark.parametrize(
+    "other", [{}, {"image": 5}, {"image": 4, "audio": 0}], ids=["nothing", "a sight", "both"]
+)
+def test_a_sentence_stays_whole_unless_a_clause_names_a_sound_of_its_own(other):
+    whole = sentence(image=4)
+    assert clauses.shared_out(PROFILE, whole, [whole, sentence(**other)]) is whole
+
+
+def test_marking_half_matches_wrong_keeps_the_pair_first():
+    seen, heard = SEEN == 4, HEARD == 0
+    halves = np.append(rows(VIDEO & seen & ~heard, 5), rows(VIDEO & heard & ~seen, 5))
+    model = learn("auto", PROFILE, [], halves, text=sentence(image=4, audio=0))
+    scores = model.score(PROFILE.sample)
+    assert scores[seen & heard].min() > max(model.boundary, 2 * scores[~(seen & heard)].max())
+
+
+@pytest.mark.parametrize("sense", SENSES)
+def test_a_lone_video_asks_about_each_sense_and_one_batch_tells_which(sense):
+    """Many videos have the very same sound, which would fill the page."""
+    rng, heard = np.random.default_rng(0), np.arange(ITEMS) % 7
+    kinds = {"audio": heard, "image": np.arange(ITEMS) // 30}
+    vectors = {name: MEANS[name][kinds[name]].astype(np.float32) for name in SENSES}
+    vectors["image"] += 1.2 * rng.normal(size=(ITEMS, DIM)).astype(np.float32)
+    vectors["audio"] += 0.1 * rng.normal(size=(ITEMS, DIM)).astype(np.float32)
+    kept = np.append(0, rows(heard + kinds["image"] > 0))  # no other video has both of the first's
+    user = SimulatedUser(kinds[sense][kept] == 0, Answers(np.array([0]), np.arange(0)), 0)
+    dataset = Dataset.of(take(vectors, kept), COSINES, 0, SENSES)
+    first, second = islice(simulate(user, LocalSearcher(dataset, Method(), rng)), 2)
+    assert user.relevant[first.ranking.rows[:10]].any()
+    assert second.average_precision > 0.95
 
 
 def test_marking_photos_right_does_not_bury_the_recordings_that_a_sentence_fits():

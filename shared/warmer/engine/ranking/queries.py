@@ -7,16 +7,20 @@ import numpy as np
 
 from warmer.engine.collections import vectors
 from warmer.engine.collections.naming import Visible
+from warmer.engine.ranking.recipes import Fitter
 from warmer.engine.ranking.starting_items import Example, example_of, overlaps
 from warmer.engine.ranking.word_matches import with_words
 from warmer.engine.result_cache import ResultCache
+from warmer.learning.gp import clauses
 from warmer.learning.gp.text_prior import less_unwanted
+from warmer.media.encoders.presets import LEAST_FITS
 from warmer.schemas.encoding import Encoded, Encoding, StoredPicture
 from warmer.schemas.keys import Caller
 from warmer.schemas.problems import Invalid
 from warmer.schemas.sessions import Query, QuerySummary
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.event_table import StoredQuery
+from warmer.storage.features import senses_of
 
 Encode = Callable[[Encoding], Encoded]
 
@@ -76,6 +80,7 @@ def lost_starts(collection: Collection, stored: StoredQuery | None) -> list[str]
 class QueryEncoder:
     encode: Encode
     results: ResultCache
+    fitter: Fitter
 
     def prepare(self, caller: Caller, visible: Visible, query: Query) -> StoredQuery:
         """A file is encoded and then forgotten. One with several parts counts as their mean."""
@@ -89,12 +94,11 @@ class QueryEncoder:
             sent[query.modality] = {
                 f.name: vectors.pack(x[0]) for f, (_, x) in parsed.items() if len(x)
             }
-        wanted = [] if query.text is None else [query.text]
         reads_text = any(feature.reads_text for feature in collection.features)
-        is_for_words = wanted and not reads_text and with_words(caller, visible.snapshot)
-        unwanted = [] if is_for_words else self._encode_all(collection, [*wanted, *query.without])
-        if wanted and unwanted:
-            sent["text"], *unwanted = unwanted
+        if query.text is None:
+            sent["text"] = _less(sent["text"], self._encode_all(collection, query.without))
+        elif reads_text or not with_words(caller, visible.snapshot):
+            sent["text"] = self._sentence(collection, query.text, query.without)
         if query.file is not None or query.item is not None:
             example = self._example(visible, query)
             sent["item"] = {name: vectors.pack(vector) for name, vector in example.items()}
@@ -103,7 +107,7 @@ class QueryEncoder:
             file=query.file is not None,
             vectors=query.vectors is not None,
             item=_by_id(collection, sent["item"]),
-            words=_by_id(collection, _less(sent["text"], unwanted)),
+            words=_by_id(collection, sent["text"]),
             from_item=query.item is not None,
             region=query.region,
             without=query.without,
@@ -117,8 +121,7 @@ class QueryEncoder:
             return {}, {}
         words = _by_name(collection, stored.words)
         if stored.text and any(f.reads_text and f.name not in words for f in collection.features):
-            wanted, *unwanted = self._encode_all(collection, [stored.text, *stored.without])
-            words = _less(wanted, unwanted)
+            words = self._sentence(collection, stored.text, stored.without)
         return _by_name(collection, stored.item), words
 
     def unwanted(self, collection: Collection, stored: StoredQuery | None) -> list[dict[str, str]]:
@@ -126,6 +129,25 @@ class QueryEncoder:
         if stored is None or stored.words or not any(f.reads_text for f in collection.features):
             return []
         return self._encode_all(collection, stored.without)
+
+    def _sentence(
+        self, collection: Collection, text: str, without: Sequence[str]
+    ) -> dict[str, str]:
+        """Each sense gets its own clause, if the collection's sample shows that there is one."""
+        features = collection.features
+        judged = senses_of(f for f in features if f.reads_text and f.model in LEAST_FITS)
+        pieces = clauses.cuts(text) if judged and collection.profile_revision else []
+        wanted, *others = self._encode_all(collection, [text, *pieces, *without])
+        if pieces:
+            revision, space = collection.profile_revision, collection.space
+            profile = self.fitter.profile(collection.id, features, revision, space)
+            whole, *encoded = (
+                {name: vectors.unpack(x) for name, x in each.items()}
+                for each in (wanted, *others[: len(pieces)])
+            )
+            shared = clauses.shared_out(profile, whole, encoded)
+            wanted = {name: vectors.pack(x) for name, x in shared.items()}
+        return _less(wanted, others[len(pieces) :])
 
     def _example(self, visible: Visible, query: Query) -> Example:
         snapshot = visible.snapshot

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import softmax
 
-from warmer.learning.arrays import Floats, Vectors, count, held, stack, take
+from warmer.learning.arrays import Floats, Ints, Vectors, count, held, stack, take
 from warmer.learning.distances import squared_distances, squared_norms
 from warmer.learning.gp.kernel import NOISE, RIDGE, Kernel
 from warmer.learning.gp.learned_space import learned_space
-from warmer.learning.gp.sense_fits import NO_LEAD
+from warmer.learning.gp.sense_fits import NO_LEAD, cosines
 from warmer.learning.gp.text_prior import SensePrior, height_with
 from warmer.learning.profile import Profile
-from warmer.learning.space import coordinates
+from warmer.learning.space import Space, coordinates, feature_columns
 
 MOST_WEIGHED = 64
 """The most labels of each kind from which the weights are learned."""
@@ -27,6 +27,9 @@ STEPS = 4
 LEADS = (1.0, 2.5, 5.0, 10.0)
 """The logarithms of the factors by which labels may raise one sense's weight."""
 
+PAIR_LEADS, PAIRED = (1.0, 2.5), -2.0
+"""The same for a sentence's pair against each sense alone, if no sense's lead is under `PAIRED`."""
+
 LEAD_COST = 0.1
 """The prior of such a factor falls by exp(LEAD_COST) for each unit of its logarithm."""
 
@@ -39,6 +42,9 @@ they would always speak for the other."""
 
 LEAST_MISFIT = 1.0
 """Without it, a few negatives would be explained perfectly by a sense that they all lack."""
+
+TELLING_LABELS = 20
+"""If so many labels have found nothing like a lone video in either sense, the asking stops."""
 
 
 def starting_kernel(
@@ -101,6 +107,10 @@ def fused_senses(
     if count(positive) + count(negative) <= 2 or not (prior or np.isfinite(start).sum() > 1):
         return kernel(choices[0]), choices[0]
     labelled, targets = _weighed(positive, negative)
+    # Only an item that has every sense can show that one of them alone is not enough.
+    is_whole = np.all([held(labelled[name]) for name in profile.senses], axis=0)
+    if prior and prior.leads[prior.senses].min() > PAIRED and is_whole.any():
+        choices += [np.full(len(parts), -lead) for lead in PAIR_LEADS]
     noise = np.diag(np.where(targets, RIDGE, NEGATIVE_NOISE))
     expected = prior.basis.activations(labelled) if prior else 0
 
@@ -111,10 +121,29 @@ def fused_senses(
         gram = tried.gram(coordinates(tried.space, labelled).astype(np.float64)) + noise
         misfit = left @ np.linalg.solve(gram, left) + LEAST_MISFIT
         likelihood = -(len(gram) * np.log(misfit) + np.linalg.slogdet(gram)[1]) / 2
-        return float(likelihood - LEAD_COST * taught.max())
+        return float(likelihood - LEAD_COST * np.abs(taught).max())
 
     best = max(choices, key=merit)
     return kernel(best), best
+
+
+def nearest_by_sense(
+    space: Space, items: Vectors, positive: Floats, labels: int, each: int
+) -> Ints:
+    """The items that are nearest to a lone positive in one of its senses, so many for each.
+
+    One video does not say whether its picture or its sound is wanted, and labels on these tell.
+    There are none unless `positive` holds the coordinates of just one item, with several senses.
+    """
+    if len(positive) != 1 or labels > TELLING_LABELS:
+        return np.arange(0)
+    senses = [columns for name, columns in feature_columns(space).items() if space[name].may_lack]
+    own = [columns for columns in senses if positive[0, columns].any()]
+    if len(own) < 2:
+        return np.arange(0)
+    z = coordinates(space, items)
+    nearest = [np.argsort(-cosines(z[:, x], positive[0, x]), kind="stable")[:each] for x in own]
+    return np.unique(nearest)
 
 
 def _likeliest(blocks: list[Floats], targets: Floats, prior: Floats, centring: float) -> Floats:

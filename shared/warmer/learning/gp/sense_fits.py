@@ -48,7 +48,7 @@ def sentence_leads(profile: Profile, text: Mapping[str, Floats]) -> Floats:
 
     The best has 0, unless even that falls short of its least fit.
     """
-    fits = np.minimum([_fit(part, text) for part in profile.by_sense()], FULL_FIT)
+    fits = np.minimum([fit_to(part, text) for part in profile.by_sense()], FULL_FIT)
     leads: Floats = np.maximum(STEEPNESS * (fits - max(fits.max(), 1)), NO_LEAD)
     return leads
 
@@ -56,7 +56,7 @@ def sentence_leads(profile: Profile, text: Mapping[str, Floats]) -> Floats:
 def best_fitting(profile: Profile, text: Mapping[str, Floats]) -> Profile:
     """The profile of the sense that the sentence fits best, as far as it is `described`."""
     parts = profile.by_sense()
-    part = max(parts, key=lambda part: _fit(part, text)) if len(parts) > 1 else profile
+    part = max(parts, key=lambda part: fit_to(part, text)) if len(parts) > 1 else profile
     cut = [
         name for name in text.keys() & part.sample & part.least_fits.keys() if not text[name].all()
     ]
@@ -64,8 +64,8 @@ def best_fitting(profile: Profile, text: Mapping[str, Floats]) -> Profile:
     return replace(part, sample={**part.sample, **sample}) if cut else part
 
 
-def _fit(part: Profile, text: Mapping[str, Floats]) -> float:
-    """A model whose least fit is not known is taken to fit."""
+def fit_to(part: Profile, text: Mapping[str, Floats]) -> float:
+    """One sense's best cosine in least fits. A model whose least fit is unknown is taken to fit."""
     fits = []
     for name in text.keys() & part.sample.keys() if count(part.sample) else ():
         best = float(cosines(described(part.sample[name], text[name]), text[name]).max())

@@ -9,6 +9,7 @@ import numpy as np
 
 from warmer.learning.arrays import Floats, Ints, Vectors, take
 from warmer.learning.distances import squared_distances, squared_norms
+from warmer.learning.gp.fusion import nearest_by_sense
 from warmer.learning.gp.kernel import RIDGE, Kernel, nearest_labels, posterior, reduce_variance
 from warmer.learning.space import coordinates
 
@@ -55,6 +56,15 @@ class Smoothing:
     items: int = ITEMS_PER_PSEUDO_LABEL * PSEUDO_LABELS
 
     def order(self, vectors: Vectors, scores: Floats) -> Ints:
+        order, space = self._smoothed(vectors, scores), self.kernel.space
+        if not any(transform.may_lack for transform in space.values()):
+            return order
+        best, positive = take(vectors, slice(SMOOTHED)), self.labelled[self.targets > 0.5]
+        is_telling = np.isin(order, nearest_by_sense(space, best, positive, len(self.labelled), 1))
+        is_later = ~is_telling & (np.cumsum(~is_telling) > PAGE - is_telling.sum())
+        return order[np.argsort(is_later, kind="stable")]
+
+    def _smoothed(self, vectors: Vectors, scores: Floats) -> Ints:
         n = int(np.count_nonzero(scores[:SMOOTHED] >= LEAST_SCORE))
         if n <= PAGE:  # they all fit on the first page, and are too few to vouch for each other
             return np.arange(len(scores))

@@ -30,6 +30,10 @@ HALF_WEIGHT_POSITIVES = 30
 SURE_FIT, SURE_SLOPE = 1.2, 10.0
 """Where `SensePrior`'s steep basis function reaches `HEIGHT`, and its slope, in least fits."""
 
+PAIR_WEIGHT, PAIR_STEEPNESS, PAIR_OFFSET = 2.0, 4.0, 1.0
+"""Of the basis function for items that fit in every sense. It is steep, or an item that fits very
+well in only one would reach it."""
+
 UNWANTED_WEIGHT = 0.5
 """How much a sentence for what is not wanted counts, against the one for what is."""
 
@@ -101,6 +105,7 @@ class SensePrior:
     so a second, steep basis function gives the rest of its weight to any item that surely fits.
 
     `basis` has those two for each feature, and `senses` says to which of the `leads` each belongs.
+    Its last function is the pair's: a product over the senses, which counts as the weakest does.
     """
 
     basis: ProjectionTerm
@@ -130,12 +135,17 @@ class SensePrior:
                     offset = slope * (unit @ transform.centre - edge)
                     rows.append((slope * along, offset, sense, bool(is_steep)))
         directions, offsets, senses, are_steep = map(np.array, zip(*rows, strict=True))
-        basis = ProjectionTerm(space, directions, offsets, 0.0, "exp_log", np.ones(len(rows)))
+        directions = np.vstack([directions, PAIR_STEEPNESS * directions[~are_steep].sum(axis=0)])
+        offsets = np.append(offsets, PAIR_STEEPNESS * offsets[~are_steep].sum() + PAIR_OFFSET)
+        basis = ProjectionTerm(space, directions, offsets, 0.0, "exp_log", np.ones(len(offsets)))
         return cls(basis, senses, are_steep, sense_fits.sentence_leads(profile, text))
 
     def term(self, height: float, taught: Floats | float) -> ProjectionTerm:
+        """What is `taught` against every sense lowers each alone, and leaves the pair."""
         logs = self.leads + taught, np.zeros_like(self.leads) + taught
         weight, most = (np.exp(each - each.max())[self.senses] for each in logs)
         weight *= np.exp(self.leads.max())
         weights = np.where(self.is_steep, np.maximum(most - weight, 0), weight)
-        return replace(self.basis, weights=height * weights)
+        weights *= np.exp(min(np.max(taught), 0))
+        pair = PAIR_WEIGHT * weight.min() if len(set(self.senses)) > 1 else 0
+        return replace(self.basis, weights=height * np.append(weights, pair))
