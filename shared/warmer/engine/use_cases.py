@@ -161,7 +161,7 @@ class Engine:
 
         large_fits = Turns(Capacity(max(1, threads // 2), spare=2))
         fitter = Fitter(catalog, feature_cache, results, large_fits)
-        views = Views(catalog, replica, QueryEncoder(self.encode, results), fitter, results)
+        views = Views(catalog, replica, QueryEncoder(self.encode, results, fitter), fitter, results)
         idle = settings.session_idle_seconds, settings.labelled_session_idle_seconds
         log = SessionLog(catalog, views, results, min(filter(None, idle)))
         processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)

@@ -9,8 +9,8 @@ variance from the items on which the hypotheses disagree.
 import numpy as np
 from scipy.special import ndtr
 
-from warmer.learning.arrays import Floats, Ints, stack, take
-from warmer.learning.gp.fusion import fused_kernel
+from warmer.learning.arrays import Floats, Ints, count, stack, take
+from warmer.learning.gp.fusion import fused_kernel, nearest_by_sense
 from warmer.learning.gp.kernel import reduce_variance
 from warmer.learning.rankers.examples import examples
 from warmer.learning.space import coordinates
@@ -32,6 +32,9 @@ MATCH_POWER, HALF_POWER_LABELS = 1.0, 40
 """A label's worth rises with a power of the chance of a match, since a match that is confirmed
 cannot be missed. The power grows from 0 with the labels, since the first must find the boundary."""
 
+ASKED_PER_SENSE = 2
+"""A batch starts with up to this many items that are nearest to a lone video in each sense."""
+
 
 def select(request: BatchRequest) -> Ints:
     profile, feedback = request.profile, request.feedback
@@ -49,7 +52,13 @@ def select(request: BatchRequest) -> Ints:
     share = ndtr(margin[candidates] / (spread * np.sqrt(np.maximum(covariance.diagonal(), 1e-6))))
     disagreement = (share * (1 - share) + 1e-9).astype(covariance.dtype)
     worth = (share + 1e-9) ** (MATCH_POWER * len(labelled) / (len(labelled) + HALF_POWER_LABELS))
-    return candidates[reduce_variance(covariance, disagreement, request.size, lambda v: v * worth)]
+    batch = candidates[reduce_variance(covariance, disagreement, request.size, lambda v: v * worth)]
+    if profile.senses:
+        each = min(ASKED_PER_SENSE, request.size // 4)
+        known = labelled[: count(positive)], len(labelled)
+        telling = nearest_by_sense(kernel.space, request.shortlist, *known, each)
+        return np.append(telling, batch[~np.isin(batch, telling)])[: request.size]
+    return batch
 
 
 def _placed_margins(request: BatchRequest) -> Floats:
