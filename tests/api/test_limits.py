@@ -32,8 +32,12 @@ def upload(count=1, name="f", **options):
     return "POST", "/collections/media/media", {"files": files, **options}
 
 
+def with_details(**details):
+    return upload(data={"details": json.dumps({"f": details})})
+
+
 def with_keywords(keywords):
-    return upload(data={"details": json.dumps({"f": {"sidecar": {"keywords": keywords}}})})
+    return with_details(sidecar={"keywords": keywords})
 
 
 def project(classes):
@@ -65,6 +69,7 @@ REQUESTS = {
     ),
     "FILES_PER_UPLOAD": upload,
     "STEP_SECONDS": lambda n: upload(data={"details": f'{{"f": {{"step": {n}}}}}'}),
+    "CUES": lambda n: with_details(subtitles=[{"start": 0, "end": 1, "text": "a"}] * n),
     "FORM_FIELD_BYTES": lambda n: upload(data={"details": "{}".ljust(n)}),
     "METADATA_BYTES": lambda n: one(metadata={"a": "x" * (n - 8)}),
     "NESTING": lambda n: one(metadata=nested(n)),
