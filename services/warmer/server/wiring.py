@@ -31,7 +31,6 @@ from warmer.engine.webhooks import sending
 from warmer.gateway import app as gateway_app
 from warmer.gateway.admission import Admission, is_loopback
 from warmer.gateway.dispatch import Limits, Service
-from warmer.gateway.proxy import Proxy
 from warmer.http.apps import inner_app
 from warmer.http.observing import serve_metrics
 from warmer.http.trust import Guarded
@@ -180,6 +179,8 @@ def _cluster_engine(
 
 @contextmanager
 def gateway(settings: Settings) -> Iterator[Process]:
+    from warmer.gateway.proxy import Proxy  # aiohttp would slow the start of every other process
+
     secret, seconds = required(settings, "cluster_secret"), settings.request_timeout_seconds
     proxies = [
         Proxy(name, required(settings, f"{name}_urls"), secret, seconds)

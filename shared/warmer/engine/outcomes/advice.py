@@ -76,7 +76,8 @@ def advise(view: View, decided: View) -> Progress:
         outlook = Outlook.of(view.judged_belief(), *left)
         cutoff = outlook.by_default(aim)
         if decided is not view or outlook.belief is not view.ranking.belief:
-            outlook = Outlook.of(view.ranking.belief, *_left(view, decided))
+            left = left if decided is view else _left(view, decided)
+            outlook = Outlook.of(view.ranking.belief, *left)
         reply.expected = Expected(**asdict(outlook.expected(cutoff)))
         if aim is not None:
             counts = recall_target.Counts(reply.positives + reply.negatives, reply.positives, room)

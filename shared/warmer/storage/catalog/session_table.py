@@ -46,7 +46,6 @@ _AMONG = TABLE.c.id.in_(sa.bindparam("sessions", expanding=True))
 # A project before its classes, and else by id, so that two transactions never wait for each other.
 _IN_ORDER = _IS_CLASS, TABLE.c.id
 _LOCK = sa.select(TABLE).where(_AMONG).order_by(*_IN_ORDER).with_for_update()
-_LOCK_ONE = sa.select(TABLE).where(_HAS_ID).with_for_update()
 _BY_A_USER = TABLE.c.owner.like(user_as_owner("%", "%"))
 _UPDATE = TABLE.update().where(_HAS_ID)
 
@@ -81,8 +80,6 @@ def version_of(connection: sa.Connection, log_id: str) -> int:
 
 def lock_all(tx: sa.Connection, session_ids: Sequence[str]) -> list[SessionRecord]:
     """Those of the sessions that exist. They stay as they are until the transaction ends."""
-    if len(set(session_ids)) == 1:  # as in every round, which then has no list to expand
-        return [SessionRecord(*row) for row in tx.execute(_LOCK_ONE, {"session": session_ids[0]})]
     return [SessionRecord(*row) for row in tx.execute(_LOCK, {"sessions": session_ids})]
 
 

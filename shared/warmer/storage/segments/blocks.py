@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, get_args
+from typing import Any, ClassVar, Literal, TypeVar, get_args
 
 import numpy as np
 import orjson
@@ -19,6 +19,8 @@ from warmer.storage.hashes import id_hashes
 from warmer.storage.segments.filters import Postings
 from warmer.storage.strings import Strings, offsets_of
 from warmer.storage.subsets import Subset
+
+T = TypeVar("T")
 
 ParentColumn = Literal["parent_key", "parent_hash"]
 """The key of an item's parent, and the hash of that parent's id. Both are -1 without a parent."""
@@ -76,7 +78,7 @@ class Block:
     vectors: Mapping[str, Floats]
     orders: dict[Column, Ints] = field(default_factory=dict)
     postings: Postings | None = None
-    _subsets: LRUCache[bytes, Subset] = field(default_factory=lambda: LRUCache(32))
+    _subsets: LRUCache[Hashable, Subset] = field(default_factory=lambda: LRUCache(32))
     _kept: LRUCache[Hashable, Floats] = field(default_factory=lambda: LRUCache(12))
     _parents: dict[ParentColumn, Parents] = field(default_factory=dict)
     _lock: threading.Lock = field(default_factory=threading.Lock)
@@ -98,26 +100,24 @@ class Block:
         positions = order[np.minimum(np.searchsorted(held, values, sorter=order), len(held) - 1)]
         return np.where(held[positions] == values, positions, -1)
 
+    def _remembered(self, cache: LRUCache[Hashable, T], key: Hashable, make: Callable[[], T]) -> T:
+        with self._lock:
+            value = cache.get(key)
+        if value is None:  # outside the lock, so that one caller's long work holds up no other
+            value = make()
+            with self._lock:
+                cache[key] = value
+        return value
+
     def kept(self, key: Hashable, compute: Callable[[], Floats]) -> Floats:
         """A few numbers for each item, which follow from its vectors. The latest are remembered."""
-        with self._lock:
-            numbers = self._kept.get(key)
-        if numbers is None:
-            numbers = compute()
-            with self._lock:
-                self._kept[key] = numbers
-        return numbers
+        return self._remembered(self._kept, key, compute)
 
     def subset(self, clause: Mapping[str, Any]) -> Subset:
         """The positions that pass a filter. The latest filters are remembered."""
-        name = orjson.dumps(clause)
-        with self._lock:
-            subset = self._subsets.get(name)
-        if subset is None:  # outside the lock, so that one caller's long filter holds up no other
-            subset = Subset.of(self.indexed().evaluate(clause))
-            with self._lock:
-                self._subsets[name] = subset
-        return subset
+        return self._remembered(
+            self._subsets, orjson.dumps(clause), lambda: Subset.of(self.indexed().evaluate(clause))
+        )
 
     def passing(self, clause: Mapping[str, Any]) -> Bools:
         return self.subset(clause).mask()
