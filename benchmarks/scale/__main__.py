@@ -91,7 +91,6 @@ def main(
         if "clicks" in sections:
             show("labels with limit 0", rounds.time_clicks(target))
         if "concurrency" in sections:
-            rounds.throughput(target, CROWD, seconds=10)  # which starts the ranking processes
             turns = [[rounds.throughput(target, n) for n in (1, CROWD)] for _ in range(TURNS)]
             for sessions, (rate, busy) in zip((1, CROWD), np.mean(turns, axis=0), strict=True):
                 print(f"{sessions} sessions: {rate:.0f} rounds/s, cores {busy:.0%} busy")

@@ -2,7 +2,7 @@ import threading
 
 import pytest
 
-from warmer.scheduling import second_thread
+from warmer.scheduling import interpreter, second_thread
 
 
 def test_outcomes_keep_their_order_and_errors_reach_the_caller():
@@ -21,8 +21,7 @@ def test_nobody_waits_for_a_thread_that_is_busy():
     assert (threads, occupied()) == ([threading.current_thread()] * 3, True)
 
 
-def test_a_process_can_do_without_the_other_thread(monkeypatch):
-    monkeypatch.setattr(second_thread, "_DISABLED", threading.Event())
+def test_a_request_does_its_own_work_while_others_are_under_way(monkeypatch):
+    monkeypatch.setattr(interpreter, "is_crowded", lambda: True)
     monkeypatch.delattr(second_thread, "_THREAD")
-    second_thread.disable()
     assert second_thread.each(lambda n: n * n, range(4)) == [0, 1, 4, 9]

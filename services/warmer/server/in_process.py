@@ -27,7 +27,6 @@ SWITCH_SECONDS = 0.0005
 SETTINGS = {
     "no_keys": False,
     "rate_limit": "1000000/second",
-    "ranking_processes": 0,
     # The program may read whatever its user may.
     "media_roots": "/",
     "model_roots": "/",

@@ -1,6 +1,5 @@
 """Which stores and services make up the embedded form, and each process of the cluster."""
 
-import gc
 import logging
 import shutil
 import sys
@@ -21,10 +20,8 @@ from tenacity import (
 from threadpoolctl import threadpool_limits
 
 from warmer.engine.access import keys
-from warmer.engine.access.signing import Signer
 from warmer.engine.periodic import guarded, repeat
 from warmer.engine.ranking.queries import Encode
-from warmer.engine.ranking.views import Views
 from warmer.engine.sessions.warming import warm_up
 from warmer.engine.use_cases import Engine
 from warmer.engine.webhooks import sending
@@ -37,12 +34,10 @@ from warmer.http.trust import Guarded
 from warmer.ingest import app as ingest_app
 from warmer.query import app as query_app
 from warmer.query.encoding import RemoteEncoder
-from warmer.schemas.encoding import Encoded, Encoding
 from warmer.schemas.problems import Invalid, Unavailable
 from warmer.server import owner_key, stores
 from warmer.server.owner_key import OwnerKey
 from warmer.server.settings import Settings, required
-from warmer.storage.blobs import Blobs, FolderBlobs
 from warmer.storage.catalog.database import Catalog
 from warmer.storage.feature_cache import RedisCache
 from warmer.storage.job_signals import CeleryTransport, check_redis
@@ -51,7 +46,6 @@ from warmer.worker import tasks
 log = logging.getLogger(__name__)
 STARTUP_SECONDS = 60
 WARMING_SECONDS = 15
-CHILD_CONNECTIONS = 3
 
 
 @dataclass(frozen=True)
@@ -75,33 +69,12 @@ def _share_cores() -> None:
     sys.setswitchinterval(0.0005)
 
 
-def _no_encoder(request: Encoding) -> Encoded:
-    raise Unavailable("a ranking process has no encoders")
-
-
-@contextmanager
-def _ranking_child(settings: Settings, is_embedded: bool) -> Iterator[tuple[Signer, Views]]:
-    _share_cores()
-    blobs: Blobs
-    if is_embedded:
-        catalog, blobs = Catalog.in_folder(settings.data), FolderBlobs(settings.data / "blobs")
-    else:
-        catalog = Catalog.on_postgresql(required(settings, "database_url"), CHILD_CONNECTIONS)
-        blobs = stores.shared_blobs(settings)
-    index = stores.candidate_index(settings)
-    with closing(Engine(settings, catalog, blobs, index, remote_encoder=_no_encoder)) as engine:
-        repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
-        gc.freeze()
-        yield engine.rounds.signer, engine.rounds.views
-
-
 def _prepare_to_rank(settings: Settings, engine: Engine) -> None:
     """The start waits a while for the warming, which then goes on in the background."""
     warming = threading.Thread(target=guarded, args=[partial(warm_up, engine.rounds)], daemon=True)
     warming.start()
     warming.join(WARMING_SECONDS)
     repeat(settings.upkeep_seconds, engine.replica.tidy, engine.stopping)
-    repeat(settings.upkeep_seconds, engine.rounds.processes.stop_idle, engine.stopping)
     if settings.webhook_hosts:
         repeat(sending.POLL_SECONDS, engine.match_watcher.run, engine.stopping)
 
@@ -125,9 +98,7 @@ def embedded_engine(settings: Settings) -> Iterator[Engine]:
     _share_cores()
     with stores.folder(settings.data) as (catalog, blobs):
         shutil.rmtree(settings.scratch, ignore_errors=True)
-        child = partial(_ranking_child, settings, is_embedded=True)
-        index = stores.candidate_index(settings)
-        engine = Engine(settings, catalog, blobs, index, child_opener=child)
+        engine = Engine(settings, catalog, blobs, stores.candidate_index(settings))
         with closing(engine), engine.running_jobs():
             yield engine
 
@@ -173,8 +144,7 @@ def _cluster_engine(
     _share_cores()
     catalog, transport = _cluster_catalog(settings), CeleryTransport(redis_url)
     blobs, index = stores.blobs_of_service(settings, catalog), stores.candidate_index(settings)
-    child = partial(_ranking_child, settings, is_embedded=False)
-    return closing(Engine(settings, catalog, blobs, index, cache, transport, remote_encoder, child))
+    return closing(Engine(settings, catalog, blobs, index, cache, transport, remote_encoder))
 
 
 @contextmanager

@@ -12,7 +12,6 @@ from pydantic import (
     AfterValidator,
     BeforeValidator,
     Field,
-    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
 )
@@ -83,7 +82,6 @@ class EngineSettings(BaseSettings):
     scratch: Folder = Path(tempfile.gettempdir()) / f"warmer-{os.geteuid()}"
     # Unlike os.cpu_count, joblib's heeds a container's CPU limit.
     threads: PositiveInt = Field(default_factory=lambda: min(joblib.cpu_count(), 8))
-    ranking_processes: NonNegativeInt | None = None
     exact_items: PositiveInt = 20_000
     segment_items: PositiveInt = 2_500_000
     tail_bytes: PositiveInt = 128 * MEBIBYTE
@@ -110,8 +108,3 @@ class EngineSettings(BaseSettings):
     labelled_session_idle_seconds: PositiveFloat | None = None
     upkeep_seconds: PositiveFloat = 60
     webhook_hosts: Annotated[list[Host], NoDecode, Commas] = []
-
-    @property
-    def most_ranking_processes(self) -> int:
-        by_default = self.threads if self.threads > 1 else 0
-        return by_default if self.ranking_processes is None else self.ranking_processes

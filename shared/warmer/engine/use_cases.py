@@ -60,7 +60,6 @@ from warmer.engine.projects.batches import ProjectBatches, ProjectBatchInput
 from warmer.engine.projects.exports import ProjectExportInput, ProjectExports
 from warmer.engine.projects.lifecycle import Projects
 from warmer.engine.projects.progress import ProjectAssessor
-from warmer.engine.ranking.processes import Opener, RankingProcesses
 from warmer.engine.ranking.queries import Encode, QueryEncoder
 from warmer.engine.ranking.recipes import Fitter
 from warmer.engine.ranking.views import Views
@@ -97,9 +96,9 @@ IMPORTS = Capacity(2, spare=2)
 class Engine:
     """For the routes to choose from. No use case is given this.
 
-    By default all stays in this process: the cache of vectors, the waking of workers, the encoding
-    of queries and the ranking. `cache_for` takes the installation's id. `stopping` is set once the
-    process has been asked to end.
+    By default all stays in this process: the cache of vectors, the waking of workers and the
+    encoding of queries. `cache_for` takes the installation's id. `stopping` is set once the process
+    has been asked to end.
     """
 
     def __init__(
@@ -111,7 +110,6 @@ class Engine:
         cache_for: Callable[[str], FeatureCache] = lambda _: MemoryCache(),
         transport: Transport | None = None,
         remote_encoder: Encode | None = None,
-        child_opener: Opener | None = None,
     ) -> None:
         self.settings, self.catalog = settings, catalog
         self.stopping, self.recent_accounts = threading.Event(), RecentAccounts()
@@ -164,9 +162,8 @@ class Engine:
         views = Views(catalog, replica, QueryEncoder(self.encode, results, fitter), fitter, results)
         idle = settings.session_idle_seconds, settings.labelled_session_idle_seconds
         log = SessionLog(catalog, views, results, min(filter(None, idle)))
-        processes = RankingProcesses(signer, child_opener, settings.most_ranking_processes)
         self.sessions = Sessions(catalog, signer, views, log)
-        self.rounds = Rounds(catalog, signer, views, log, processes)
+        self.rounds = Rounds(catalog, signer, views, log)
         self.session_list = SessionList(catalog, signer, log)
         self.labelled = LabelledItems(catalog)
         self.second_opinions = SecondOpinions(signer, log)
@@ -254,6 +251,6 @@ class Engine:
             self.runner.join(self.settings.shutdown_seconds)
 
     def close(self) -> None:
-        for children in (self._readers, self.rounds.processes, self._previews, self._media):
+        for children in (self._readers, self._previews, self._media):
             children.close()
         self.replica.close()

@@ -4,15 +4,18 @@ import asyncio
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import nullcontext
 from contextvars import copy_context
 from typing import Literal, TypeVar
 
 from warmer.scheduling.accounts import Account, working_for
+from warmer.scheduling.interpreter import in_turn
 from warmer.scheduling.turns import Capacity, RecentAccounts, Turns
 
 T = TypeVar("T")
 Lane = Literal["quick", "rounds", "slow", "writes", "bodies", "previews"]
 
+SHORT: tuple[Lane, ...] = "quick", "rounds"
 SPARE_THREADS = 3
 PAUSE_FACTOR = 4
 LONGEST_PAUSE_SECONDS = 10
@@ -49,7 +52,7 @@ class Lanes:
             start, cpu_start = time.monotonic(), time.thread_time()
             if outcome.set_running_or_notify_cancel():
                 try:
-                    with working_for(account):
+                    with working_for(account), in_turn() if lane in SHORT else nullcontext():
                         outcome.set_result(work())
                 except BaseException as error:
                     outcome.set_exception(error)

@@ -1,22 +1,17 @@
-"""Lets one request use a second thread, while no other request is using it."""
+"""Lets a request use a second thread, while no other request is under way."""
 
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from functools import cache, partial
-from threading import Event
 from typing import TypeVar
+
+from warmer.scheduling import interpreter
 
 S = TypeVar("S")
 T = TypeVar("T")
 
 _THREAD = ThreadPoolExecutor(1, "second")
-_DISABLED = Event()
-
-
-def disable() -> None:
-    """From now on, every caller in this process does its own work."""
-    _DISABLED.set()
 
 
 def _by_the_caller(work: Callable[[], T]) -> Callable[[], T]:
@@ -31,7 +26,7 @@ def begin(work: Callable[[], T]) -> Callable[[], T]:
     line. It pays only if one of the two mostly waits or does array arithmetic, since both of those
     release the interpreter lock.
     """
-    if _DISABLED.is_set():
+    if interpreter.is_crowded():
         return _by_the_caller(work)
     future, pending = _THREAD.submit(copy_context().run, work), [work]
 

@@ -13,6 +13,7 @@ from cachetools import TTLCache
 
 from warmer.scheduling import accounts
 from warmer.scheduling.accounts import Account
+from warmer.scheduling.interpreter import aside
 
 HALF_LIFE_SECONDS = 30.0
 RECENT_SECONDS = 10.0
@@ -130,7 +131,9 @@ class Turns:
         """Waits for a turn of the account that this thread is working for."""
         account, granted = accounts.current(), threading.Event()
         self.request(account, granted.set)
-        granted.wait()
+        if not granted.is_set():
+            with aside():
+                granted.wait()
         start = time.monotonic()
         try:
             yield

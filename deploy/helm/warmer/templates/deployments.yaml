@@ -20,7 +20,7 @@
 {{- $mountsBlobs := and $blobs.existingClaim (not $isGateway) }}
 {{- $mountsModels := and ($.Values.models).existingClaim (has $component.command (list "ingest-service" "worker")) }}
 {{- $count := include "warmer.threads" $component }}
-{{- $threads := dict "WARMER_THREADS" $count "OMP_NUM_THREADS" $count "WARMER_RANKING_PROCESSES" "0" }}
+{{- $threads := dict "WARMER_THREADS" $count "OMP_NUM_THREADS" $count }}
 ---
 apiVersion: apps/v1
 kind: Deployment

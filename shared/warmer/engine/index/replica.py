@@ -17,6 +17,7 @@ from warmer.engine.index.snapshots import HeldBlock, OpenSegments, Snapshot
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.periodic import guarded
 from warmer.engine.stamps import new_id
+from warmer.scheduling.interpreter import aside
 from warmer.schemas.problems import Unavailable
 from warmer.storage.catalog import collection_table, tombstone_table
 from warmer.storage.catalog.collection_table import Collection
@@ -113,7 +114,7 @@ class Replica:
             self._bring_up_to_date(entry, now)
 
     def _bring_up_to_date(self, entry: _Entry, collection: Collection) -> Snapshot:
-        with entry.lock:
+        with aside(), entry.lock:
             while True:
                 segments, old = self._newest_segments(entry, collection), entry.snapshot
                 same_segments = old and old.segments is segments

@@ -18,6 +18,7 @@ from warmer.engine.sessions.log import SessionLog
 from warmer.learning.arrays import Floats, Ints
 from warmer.learning.estimates.audit import provable_recall
 from warmer.learning.estimates.cutoffs import Outlook
+from warmer.scheduling.interpreter import in_turn
 from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import (
     AUDIT_CONFIDENCE,
@@ -67,6 +68,7 @@ class Finishing:
     signer: Signer
     log: SessionLog
 
+    @in_turn()
     def assess(self, caller: Caller, session_id: str) -> Progress:
         session = self.log.open(caller, session_id)
         return advise(session.view, with_verdicts(session))

@@ -1,8 +1,8 @@
 """A recipe names all that a model depends on, so any process can fit the same one from it."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import blake2b
@@ -32,6 +32,7 @@ from warmer.learning.gp.sense_fits import best_fitting
 from warmer.learning.models.model import Feedback, Model, RankerParameters
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.media.encoders.presets import LEAST_FITS
+from warmer.scheduling.interpreter import aside
 from warmer.scheduling.turns import Turns
 from warmer.schemas.problems import Conflict
 from warmer.storage.catalog import profile_table, space_table
@@ -182,7 +183,7 @@ class Fitter:
         def learn() -> tuple[Feedback, Model]:
             feedback = self.feedback(recipe, read)
             is_large = len(recipe.positive) + len(recipe.negative) > LARGE_FIT_LABELS
-            with self.large_fits.hold() if is_large else nullcontext():
+            with self._large_fit() if is_large else nullcontext():
                 model = rankers.fit(
                     recipe.ranker, profile, feedback, recipe.seed, recipe.parameters
                 )
@@ -196,6 +197,11 @@ class Fitter:
         feedback, model = self.results.get(key, rows_held * row_bytes, learn)
         evidence = partial(self.results.get, (key, "evidence"), EVIDENCE_BYTES, weigh)
         return Fitted(key, recipe.ranker, profile, feedback, model, evidence, recipe.wording)
+
+    @contextmanager
+    def _large_fit(self) -> Iterator[None]:
+        with aside(), self.large_fits.hold():
+            yield
 
     def _pictures(self, recipe: Recipe, read: Reader) -> Pictures | None:
         regions = max(feature.regions for feature in recipe.features)

@@ -25,6 +25,7 @@ from warmer.learning.estimates.answers import Answer, Exploration, Way
 from warmer.learning.strategies import shortlist
 from warmer.learning.strategies.request import BatchRequest, StrategyParameters
 from warmer.learning.strategies.shortlist import SHORTLIST_RANDOM
+from warmer.scheduling.interpreter import in_turn
 from warmer.schemas import limits
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
@@ -146,6 +147,7 @@ class Batches:
             find_session(tx, caller, session_id)
             reservation_table.release(tx, session_id, caller.principal, keys)
 
+    @in_turn()
     def run(self, attempt: Attempt, work: BatchInput) -> None:
         facts: dict[int, _Chosen] = {}
         fitted = self.fitter.fit(work.recipe) if work.recipe else None

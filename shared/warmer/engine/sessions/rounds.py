@@ -12,7 +12,6 @@ from warmer.engine.labels.opinions import Round
 from warmer.engine.labels.state import Keyed, State, requested_labels
 from warmer.engine.ranking.cursors import RankingCursor
 from warmer.engine.ranking.pages import page
-from warmer.engine.ranking.processes import RankingProcesses
 from warmer.engine.ranking.recipes import LARGE_FIT_LABELS, Fitted
 from warmer.engine.ranking.views import View, Views
 from warmer.engine.sessions.log import OpenSession, SessionLog, check_manages, signed
@@ -71,7 +70,6 @@ class Rounds:
     signer: Signer
     views: Views
     log: SessionLog
-    processes: RankingProcesses
 
     def label(self, caller: Caller, session_id: str, request: LabelRound) -> LabelledPage:
         session = self.log.open(caller, session_id)
@@ -85,9 +83,7 @@ class Rounds:
         def decide(state: State) -> Event | None:
             return _labelling(state, caller, wanted, request)
 
-        # Among many rounds, this one's model is probably fitted in another process.
-        is_fitted_here = request.limit and self.processes.is_idle
-        session, number = self.log.append(session, decide, _fit if is_fitted_here else None)
+        session, number = self.log.append(session, decide, _fit if request.limit else None)
         return LabelledPage(**dict(self._page(session, request)), round=number)
 
     def undo(self, caller: Caller, session_id: str, request: Undo) -> Page:
@@ -106,19 +102,7 @@ class Rounds:
     def _page(self, session: OpenSession, options: PageOptions) -> Page:
         if not options.limit:
             return Page(version=session.view.state.version, results=[], next_cursor=None)
-        return self._ranked(session.view, options, _purpose(session.record.id))
-
-    def _ranked(
-        self,
-        view: View,
-        options: PageOptions,
-        purpose: str,
-        cursor: RankingCursor | None = None,
-        exact: bool = False,
-    ) -> Page:
-        if cursor or exact:
-            return page(self.signer, view, options, purpose, cursor, exact)
-        return self.processes.first_page(view, options, purpose)
+        return page(self.signer, session.view, options, _purpose(session.record.id))
 
     def ranking(
         self, caller: Caller, session_id: str, options: PageOptions, token: str | None, exact: bool
@@ -126,7 +110,7 @@ class Rounds:
         purpose = _purpose(session_id)
         cursor = None if token is None else RankingCursor.read(self.signer, purpose, token)
         view = self.log.open(caller, session_id, cursor.moment if cursor else None).view
-        return self._ranked(view, options, purpose, cursor, exact)
+        return page(self.signer, view, options, purpose, cursor, exact)
 
     def search(self, caller: Caller, name: str, request: Search) -> Page:
         collection = read_collection(self.catalog, caller, name)
@@ -135,4 +119,4 @@ class Rounds:
         purpose, token = f"search {collection.id} {digest}", request.cursor
         cursor = None if token is None else RankingCursor.read(self.signer, purpose, token)
         view = self.views.of_request(caller, collection, request, cursor.moment if cursor else None)
-        return self._ranked(view, request, purpose, cursor, request.exact)
+        return page(self.signer, view, request, purpose, cursor, request.exact)

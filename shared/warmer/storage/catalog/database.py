@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any
@@ -18,6 +18,7 @@ from psycopg.conninfo import conninfo_to_dict
 from psycopg.errors import ReadOnlySqlTransaction
 from psycopg.pq import Format
 
+from warmer.scheduling.interpreter import aside
 from warmer.scheduling.turns import Capacity, Turns
 from warmer.schemas.problems import Conflict, Invalid, Unavailable
 from warmer.storage.catalog import postgres_schema
@@ -180,7 +181,7 @@ class Catalog:
     def read(self) -> Iterator[sa.Connection]:
         """Each statement sees all that was committed before it."""
         try:
-            with self.engine.connect() as connection:
+            with nullcontext() if self.is_sqlite else aside(), self.engine.connect() as connection:
                 yield connection
         except DATABASE_ERRORS as error:
             if outage := as_outage(error):
@@ -206,7 +207,7 @@ class Catalog:
         """A transaction that is on disk once the block ends."""
         callbacks: list[Callable[[], None]] = []
         timed = f"BEGIN; SET LOCAL idle_in_transaction_session_timeout = '{SILENCE_SECONDS}s'"
-        with self._turn_to_write():
+        with ExitStack() as until_unlocked, self._turn_to_write():
             if self._reserve and self._reserve.is_log_due():
                 with self.read() as connection:
                     size = "SELECT page_count * page_size FROM pragma_page_count, pragma_page_size"
@@ -216,6 +217,7 @@ class Catalog:
             with self._transaction("BEGIN IMMEDIATE" if self.is_sqlite else timed) as tx:
                 tx.info.update(after_commit=callbacks, reserve_in_use=in_use)
                 yield tx
+                until_unlocked.enter_context(aside())  # the commit waits for the disk
         for callback in callbacks:
             callback()
 
