@@ -14,26 +14,26 @@ TURN_SECONDS = 0.025
 
 
 class _Turn:
-    """`takers` counts the threads that have a turn, wait for one, or have stepped aside."""
+    """`takers` are the threads that have a turn, wait for one, or have stepped aside."""
 
     def __init__(self) -> None:
-        self.takers = 0
-        self.changed = threading.Condition()
+        self.takers: set[int] = set()
+        self._changed = threading.Condition()
         self._holder: int | None = None
         self._ends = 0.0
 
     def take(self) -> None:
-        with self.changed:
+        with self._changed:
             while self._holder and (left := self._ends - time.monotonic()) > 0:
-                self.changed.wait(left)
+                self._changed.wait(left)
             self._holder, self._ends = threading.get_ident(), time.monotonic() + TURN_SECONDS
 
     def give_up(self) -> bool:
         """Whether this thread had it."""
-        with self.changed:
+        with self._changed:
             if had := self._holder == threading.get_ident():
                 self._holder = None
-                self.changed.notify()
+                self._changed.notify()
             return had
 
 
@@ -42,15 +42,13 @@ _TURN = _Turn()
 
 @contextmanager
 def in_turn() -> Iterator[None]:
-    with _TURN.changed:
-        _TURN.takers += 1
+    _TURN.takers.add(threading.get_ident())
     try:
         _TURN.take()
         yield
     finally:
-        with _TURN.changed:
-            _TURN.takers -= 1
-            _TURN.give_up()
+        _TURN.takers.discard(threading.get_ident())
+        _TURN.give_up()
 
 
 @contextmanager
@@ -65,4 +63,5 @@ def aside() -> Iterator[None]:
 
 
 def is_crowded() -> bool:
-    return _TURN.takers > 1
+    """Whether another thread has short work under way."""
+    return len(_TURN.takers) > (threading.get_ident() in _TURN.takers)

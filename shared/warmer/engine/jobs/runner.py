@@ -23,6 +23,7 @@ from warmer.engine.periodic import guarded, repeat
 from warmer.media.errors import MediaError, PoolClosedError
 from warmer.scheduling import accounts
 from warmer.scheduling.accounts import Account
+from warmer.scheduling.interpreter import in_turn
 from warmer.scheduling.turns import Capacity, RecentAccounts, Usage
 from warmer.schemas.problems import Problem, Unavailable
 from warmer.storage.catalog import job_table
@@ -111,7 +112,7 @@ class Runner:
     def _drain(self, queue: str) -> None:
         usage, choosing = self._usage[queue], self._choosing[queue]
         while not self._stopping.is_set():
-            with choosing:
+            with choosing, in_turn():
                 taken = self._take(queue, usage)
             if taken is None:
                 return
