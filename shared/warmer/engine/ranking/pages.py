@@ -1,5 +1,6 @@
 """A page of a ranking, as a reply shows it."""
 
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -50,7 +51,9 @@ def page(
     if not allowed:
         return Page(version=view.state.version, results=[], next_cursor=None, warnings=warnings)
     ranking = view.ranking
-    calibration = second_thread.begin(lambda: ranking.calibration)  # while the index is searched
+    calibration = partial(getattr, ranking, "calibration")
+    if not snapshot.is_small:  # while the index is searched
+        calibration = second_thread.begin(calibration)
     positions, folded, onward = next_page(
         ranking, allowed, cursor or view.moment, options.limit, exact
     )
