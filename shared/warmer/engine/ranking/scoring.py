@@ -10,12 +10,16 @@ from warmer.engine.result_cache import ResultCache
 from warmer.learning.arrays import Floats, Ints, Vectors, count, take
 from warmer.learning.models.model import Model
 from warmer.learning.space import FeatureTransform, Sized
+from warmer.scheduling import second_thread
 from warmer.storage.features import widened
 from warmer.storage.segments.blocks import Block
 
 CHUNK = 1024
 ROUNDING = 1e-5  # float32 scores that are closer than this may really be equal
 NUMBERS_AT_ONCE, MOST_AT_ONCE = 2**19, 8192
+ALONE = 3
+"""So many chunks are scored before a second thread joins in. The first also fills the sizes."""
+
 DENSE = 0.7
 """If this share of a run of items is wanted, scoring them all is quicker than picking."""
 
@@ -87,6 +91,26 @@ def _of_block(block: Block, which: Ints | slice, exact: bool, is_sized: bool) ->
     return Sized(vectors, lambda name, transform: _kept_sizes(block, name, transform)[:, which])
 
 
+def _score_block(
+    model: Model, block: Block, missing: Ints, exact: bool, keeps_sizes: bool, known: Floats
+) -> None:
+    """Writes the scores of rising positions into `known`, and perhaps of some between them."""
+    step = CHUNK if exact else min(max(NUMBERS_AT_ONCE // max(model.width, 1), CHUNK), MOST_AT_ONCE)
+    is_scan = not (exact or block.is_remote) and len(missing) > len(block) / 2
+
+    def score(start: int) -> None:
+        some = missing[start : start + step]
+        run = slice(int(some[0]), int(some[-1]) + 1)
+        is_dense = len(some) >= DENSE * (run.stop - run.start)
+        which = run if is_dense and not block.is_remote else some
+        known[which] = quick_scores(model, _of_block(block, which, exact, keeps_sizes or is_scan))
+
+    starts = range(0, len(missing), step)
+    for start in starts[:ALONE]:
+        score(start)
+    second_thread.each(score, starts[ALONE:])
+
+
 def remembered_scores(
     results: ResultCache,
     key: Hashable,
@@ -100,7 +124,6 @@ def remembered_scores(
     Each item is scored once for the model of `key`.
     """
     scores = np.empty(len(positions), np.float32)
-    step = CHUNK if exact else min(max(NUMBERS_AT_ONCE // max(model.width, 1), CHUNK), MOST_AT_ONCE)
     for held, span in snapshot.spans:
         first, last = np.searchsorted(positions, [span.start, span.stop])
         if len(local := positions[first:last] - span.start):
@@ -108,16 +131,7 @@ def remembered_scores(
             unknown = partial(np.full, size, np.nan, np.float32)
             known = results.get((key, held.name, exact), 4 * size, unknown)
             missing = local[np.isnan(known[local])]
-            is_local = not held.block.is_remote
-            is_sized = _keeps_sizes(snapshot) or (
-                is_local and not exact and len(missing) > size / 2
-            )
-            for start in range(0, len(missing), step):
-                some = missing[start : start + step]
-                run = slice(int(some[0]), int(some[-1]) + 1)
-                is_dense = len(some) >= DENSE * (run.stop - run.start)
-                which = run if is_dense and is_local else some
-                known[which] = quick_scores(model, _of_block(held.block, which, exact, is_sized))
+            _score_block(model, held.block, missing, exact, _keeps_sizes(snapshot), known)
             scores[first:last] = known[local]
     return scores
 

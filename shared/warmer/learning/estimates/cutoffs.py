@@ -64,8 +64,10 @@ class Outlook:
         cls, belief: Belief, confirmed: int, scores: Floats, weights: Floats | None = None
     ) -> Self:
         """If the scores are a sample, `weights` says how many unlabelled items each stands for."""
-        distinct, group = np.unique(scores.astype(np.float32), return_inverse=True)
-        distinct, items = distinct[::-1], np.bincount(group, weights)[::-1]
+        distinct, items = np.unique(scores := scores.astype(np.float32), return_counts=True)
+        if weights is not None:
+            items = np.bincount(distinct.searchsorted(scores), weights)
+        distinct, items = distinct[::-1], items[::-1]
         matches = items * belief.calibration.probabilities(distinct)
         returned, found = (np.cumsum(np.append(float(confirmed), x)) for x in (items, matches))
         return cls(belief, distinct, returned, found)
