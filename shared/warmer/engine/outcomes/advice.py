@@ -7,7 +7,7 @@ import numpy as np
 
 from warmer.engine.labels.state import State
 from warmer.engine.outcomes.verdicts import firm_view
-from warmer.engine.ranking import by_file, candidates
+from warmer.engine.ranking import by_file
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats
 from warmer.learning.estimates import progress, recall_target
@@ -57,14 +57,7 @@ def _left(view: View, decided: View) -> tuple[int, Floats, Floats | None]:
         positions = left.positions()
         scores = view.ranking.scores(positions, exact=False)
         return confirmed, by_file.best_of_each(view, positions, scores)[1], None
-    head = by_file.head(view, left, reorder=False)
-    left = by_file.without(view, left, head.positions)
-    rng = np.random.default_rng(view.examples.recipe.seed)
-    drawn = by_file.sample(view, left, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.ranking, drawn)
-    each = by_file.number(view, left) / max(len(tail), 1)
-    weights = np.repeat([1, each], [len(head.scores), len(tail)])
-    return confirmed, np.append(head.scores, tail), weights
+    return confirmed, *by_file.head_and_tail(view, left, TAIL_SAMPLE)[1:]
 
 
 def advise(view: View, decided: View) -> Progress:

@@ -22,16 +22,12 @@ TAIL_SAMPLE = 500
 
 def _by_index(view: View, left: Selection) -> tuple[Ints, bool]:
     """The matches in the head, and whether they fill it. A sample stands for the other items."""
-    head = by_file.head(view, left, reorder=False)
-    rest = by_file.without(view, left, head.positions)
-    rng, others = np.random.default_rng(view.examples.recipe.seed), by_file.number(view, rest)
-    drawn = by_file.sample(view, rest, TAIL_SAMPLE, rng)
-    tail = candidates.scan(view.ranking, drawn)
-    weights = np.repeat([1, others / max(len(tail), 1)], [len(head.scores), len(tail)])
-    scores, confirmed = np.append(head.scores, tail), len(by_file.confirmed(firm_view(view)))
+    head, scores, weights = by_file.head_and_tail(view, left, TAIL_SAMPLE)
+    confirmed = len(by_file.confirmed(firm_view(view)))
     outlook = Outlook.of(view.judged_belief(), confirmed, scores, weights)
-    matching = head.scores >= np.float32(outlook.by_default(view.state.settings.target_recall))
-    return head.positions[matching], bool(others and matching.all())
+    cutoff = outlook.by_default(view.state.settings.target_recall)
+    matching = scores[: len(head)] >= np.float32(cutoff)
+    return head[matching], bool(len(scores) > len(head) and matching.all())
 
 
 @dataclass(frozen=True)

@@ -125,3 +125,13 @@ def sample(view: View, allowed: Selection, size: int, rng: np.random.Generator) 
     positions = positions[np.isin(owners, drawn)]
     best, _ = best_of_each(view, positions, view.ranking.scores(positions))
     return rng.permutation(best)
+
+
+def head_and_tail(view: View, allowed: Selection, size: int) -> tuple[Ints, Floats, Floats]:
+    """The head's positions, its scores and then `size` random others', and what each stands for."""
+    best = head(view, allowed, reorder=False)
+    rest = without(view, allowed, best.positions)
+    rng = np.random.default_rng(view.examples.recipe.seed)
+    tail = candidates.scan(view.ranking, sample(view, rest, size, rng))
+    weights = np.repeat([1, number(view, rest) / max(len(tail), 1)], [len(best.scores), len(tail)])
+    return best.positions, np.append(best.scores, tail), weights

@@ -41,6 +41,10 @@ class Head:
     positions: Ints
     scores: Floats
 
+    def merits_before(self, others: Floats) -> Floats:
+        """Its scores and others' after them. A reordered item competes with that of its place."""
+        return np.append(np.sort(self.scores)[::-1], others)
+
 
 def sample(snapshot: Snapshot, allowed: Selection, size: int, rng: np.random.Generator) -> Ints:
     """Random allowed positions, which stand for the same items on every replica."""
@@ -189,10 +193,9 @@ def _with_words(
         positions = np.union1d(words.best(positions, HEAD), _candidates(ranking, lifted, False))
     positions = positions[np.argsort(ranking.snapshot.column("key", positions))]
     own = stable_scores(ranking.fitted.model, ranking.snapshot.vectors(positions))
-    scores = np.append(plain.scores, ranking.with_words(own, positions))
-    positions = np.append(plain.positions, positions)
-    # A reordered item competes with the score of its new place.
-    merits = np.append(np.sort(plain.scores)[::-1], scores[len(plain.scores) :])
+    own = ranking.with_words(own, positions)
+    positions, scores = np.append(plain.positions, positions), np.append(plain.scores, own)
+    merits = plain.merits_before(own)
     order = np.argsort(-merits, kind="stable")
     if ranking.compares_files:
         order = order[first_of_each(ranking.snapshot.files(positions[order]))]

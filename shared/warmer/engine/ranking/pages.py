@@ -1,6 +1,5 @@
 """A page of a ranking, as a reply shows it."""
 
-from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -51,16 +50,16 @@ def page(
     if not allowed:
         return Page(version=view.state.version, results=[], next_cursor=None, warnings=warnings)
     ranking = view.ranking
-    calibration = partial(getattr, ranking, "calibration")
-    if not snapshot.is_small:  # while the index is searched
-        calibration = second_thread.begin(calibration)
+    # While the index is searched. In a small collection, two threads would only hinder each other.
+    calibrating = None if snapshot.is_small else second_thread.begin(lambda: ranking.calibration)
     positions, folded, onward = next_page(
         ranking, allowed, cursor or view.moment, options.limit, exact
     )
     # Scored as the cut-off and exports score them, whatever has decided their order.
     found, vectors = snapshot.documents(positions), snapshot.vectors(positions)
     scores = ranking.with_words(scoring.stable_scores(ranking.fitted.model, vectors), positions)
-    probabilities = calibration().probabilities(scores).tolist()
+    calibration = calibrating() if calibrating else ranking.calibration
+    probabilities = calibration.probabilities(scores).tolist()
     links = Links(signer, view.caller, snapshot.collection.id)
     hits = links.hits(found, scores.tolist(), probabilities)
     if ranking.words and not ranking.fitted.evidence().is_taught:

@@ -99,8 +99,7 @@ class Steering:
         found = [plain, *self._lifted(allowed, exact, plain)]
         positions = np.concatenate([each.positions for each in found])
         own = np.concatenate([each.scores for each in found])
-        # A reordered item competes with the score of its new place.
-        merits = np.concatenate([np.sort(plain.scores)[::-1], own[len(plain.scores) :]])
+        merits = plain.merits_before(own[len(plain.scores) :])
         first = np.sort(np.unique(positions, return_index=True)[1])
         steered = self.scores(merits[first], positions[first])
         best = first[np.argsort(-steered, kind="stable")[:HEAD]]
