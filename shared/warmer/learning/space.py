@@ -126,7 +126,8 @@ class FeatureTransform:
 
     def _products(self, base: Floats, scales: Floats, rows: Floats) -> Floats:
         """rows @ u.T. `base` is x if the transform `_is_direct`, and else u."""
-        products: Floats = rows @ base.T
+        # OpenBLAS's AVX-512 kernels take a third less time with the long matrix on the left.
+        products: Floats = np.ascontiguousarray((base @ rows.T).T)
         if self._is_direct:
             products *= scales
             products -= (rows @ self.centre.astype(base.dtype) / self.radius)[:, None]
