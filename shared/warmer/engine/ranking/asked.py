@@ -47,6 +47,7 @@ class Asked:
     results: ResultCache
     session_id: str | None
     labelled: Labelled
+    latest: int | None
 
     def answers(self, audited_before: float = np.inf) -> list[Answer]:
         """Oldest first. Only audits that were drawn before this version of the session count."""
@@ -65,17 +66,15 @@ class Asked:
     def _askings(self) -> list[Asking]:
         if (session_id := self.session_id) is None:
             return []
-        with self.catalog.read() as connection:
-            if not (number := asking_table.latest(connection, session_id)):
-                return []
-            key, size_bytes = (
-                ("askings", session_id),
-                min(number, asking_table.KEPT) * _ASKING_BYTES,
-            )
-            known, askings = self.results.peek(key, (0, list[Asking]()))
-            if known != number:
+        if (number := self.latest) is None:
+            with self.catalog.read() as connection:
+                number = asking_table.latest(connection, session_id)
+        key = "askings", session_id
+        known, askings = self.results.peek(key, (0, list[Asking]()))
+        if known < number:
+            with self.catalog.read() as connection:
                 askings = asking_table.read(connection, session_id)
-                self.results.put(key, size_bytes, (number, askings))
+            self.results.put(key, min(number, asking_table.KEPT) * _ASKING_BYTES, (number, askings))
         state = self.labelled.state
         since = max(state.set_at.get(name, 0) for name in _REDEFINING)
         return [each for each in askings if since <= each.version <= state.version]

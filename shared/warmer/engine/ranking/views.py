@@ -48,16 +48,6 @@ class Views:
     fitter: Fitter
     results: ResultCache
 
-    def of(
-        self,
-        caller: Caller,
-        collection: Collection,
-        state: State,
-        session_id: str | None,
-        since: Moment | None = None,
-    ) -> "View":
-        return View(self, caller, self.replica.snapshot(collection), state, session_id, since)
-
     def of_request(
         self,
         caller: Caller,
@@ -120,6 +110,7 @@ class View:
     session_id: str | None = None
     since: Moment | None = None
     only_whole: bool | None = None  # `ignores_regions`, if the model is not fitted to these labels
+    latest_asking: int | None = None  # if it came with the session
 
     @property
     def visible(self) -> Visible:
@@ -173,7 +164,8 @@ class View:
 
     @cached_property
     def asked(self) -> Asked:
-        return Asked(self.source.catalog, self.source.results, self.session_id, self.labelled)
+        stores = self.source.catalog, self.source.results
+        return Asked(*stores, self.session_id, self.labelled, self.latest_asking)
 
     @cached_property
     def ranking(self) -> Ranking:

@@ -168,7 +168,8 @@ class Sessions:
 
     def delete(self, caller: Caller, session_id: str) -> None:
         with self.catalog.write() as tx:
-            check_manages(caller, find_session(tx, caller, session_id)[0].owner, "delete a session")
+            owner = find_session(tx, caller, session_id).record.owner
+            check_manages(caller, owner, "delete a session")
             session_table.delete(tx, [session_id])
 
     def labelled_items(self, caller: Caller, session_id: str, limit: int) -> schemas.LabelledItems:

@@ -31,7 +31,7 @@ from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection, after_commit
 from warmer.storage.catalog.event_table import Author, Event, Label, Settings, Statement
 from warmer.storage.catalog.project_table import ClassRecord, ProjectRecord
-from warmer.storage.catalog.session_table import SessionRecord
+from warmer.storage.catalog.session_table import Found, SessionRecord
 
 _NEWEST = 2**62
 BYTES_PER_ID = 100
@@ -118,13 +118,10 @@ def lock_logs(tx: Connection, session: SessionRecord) -> tuple[SessionRecord, Se
     return found[0], found[-1]
 
 
-def find_session(
-    connection: Connection, caller: Caller, session_id: str
-) -> tuple[SessionRecord, Collection]:
-    if found := session_table.find(connection, session_id):
-        record, collection = found
-        if may_open(caller, collection, record.owner, record.shared):
-            return found
+def find_session(connection: Connection, caller: Caller, session_id: str) -> Found:
+    found = session_table.find(connection, session_id)
+    if found and may_open(caller, found.collection, found.record.owner, found.record.shared):
+        return found
     raise _missing(session_id)
 
 
@@ -225,15 +222,17 @@ class SessionLog:
         """The session as it is now, or as it was at a cursor's moment."""
         last, project = since.version if since else _NEWEST, None
         with self.catalog.read() as connection:
-            # The log first: every item that it names is then within the collection's revision.
-            state = self._own_state(connection, session_id, last)
-            record, collection = find_session(connection, caller, session_id)
+            # Every item that the log names must be within the collection's revision. So a log is
+            # read no further than the version that came with that revision, or else before it.
+            record, collection, asked = find_session(connection, caller, session_id)
             if record.project_id:
                 project, state = self._class_state(connection, record, last)
-                record, collection = find_session(connection, caller, session_id)
-        return OpenSession(
-            record, self.views.of(caller, collection, state, session_id, since), project
-        )
+                record, collection, asked = find_session(connection, caller, session_id)
+            else:
+                state = self._own_state(connection, session_id, min(last, record.version))
+        snapshot = self.views.replica.snapshot(collection)
+        view = View(self.views, caller, snapshot, state, session_id, since, latest_asking=asked)
+        return OpenSession(record, view, project)
 
     def open(self, caller: Caller, session_id: str, since: Moment | None = None) -> OpenSession:
         """As `read`, and it puts off the session's expiry."""
@@ -245,7 +244,9 @@ class SessionLog:
 
     def _own_state(self, connection: Connection, session_id: str, last: int = _NEWEST) -> State:
         known: State = self.results.peek(("state", session_id), EMPTY)
-        start = known if known.version <= last else EMPTY
+        if known.version == last:
+            return known
+        start = known if known.version < last else EMPTY
         state = start.after(event_table.read(connection, session_id, start.version + 1, last))
         if state.version > known.version:  # events never change, so they need not be read again
             self._remember(session_id, state)

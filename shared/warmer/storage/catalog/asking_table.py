@@ -19,7 +19,6 @@ TABLE = sa.Table(
     required("items", sa.JSON()),
 )
 _OF_SESSION = TABLE.c.session_id == sa.bindparam("session")
-_LATEST = sa.select(sa.func.max(TABLE.c.number)).where(_OF_SESSION)
 _READ = (
     sa.select(TABLE.c.version, TABLE.c.labels, TABLE.c["items"])
     .where(_OF_SESSION)
@@ -39,9 +38,17 @@ class Asking(NamedTuple):
     items: list[tuple[int, str, float]]
 
 
-def latest(connection: sa.Connection, session_id: str) -> int:
+def latest_of(session_id: sa.ColumnElement[str]) -> sa.Select[int]:
     """A number that changes with each new asking, and is 0 before the first."""
-    return connection.scalar(_LATEST, {"session": session_id}) or 0
+    number = sa.func.coalesce(sa.func.max(TABLE.c.number), 0)
+    return sa.select(number).where(TABLE.c.session_id == session_id)
+
+
+_LATEST = latest_of(sa.bindparam("session"))
+
+
+def latest(connection: sa.Connection, session_id: str) -> int:
+    return connection.scalars(_LATEST, {"session": session_id}).one()
 
 
 def add(tx: sa.Connection, session_id: str, asking: Asking) -> None:

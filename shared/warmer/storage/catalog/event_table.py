@@ -51,6 +51,7 @@ _READ_SINCE = (
     .where(TABLE.c.version > sa.bindparam("known"))
     .order_by(TABLE.c.session_id, TABLE.c.version)
 )
+_BYTES = sa.select(sa.func.sum(TABLE.c.bytes)).where(TABLE.c.account == sa.bindparam("account"))
 _APPEND = TABLE.insert()
 
 LabelKind = Literal["positive", "negative", "skip"]
@@ -228,8 +229,7 @@ def _guest(session: SessionRecord, author: Author | None) -> str | None:
 
 
 def bytes_of(connection: sa.Connection, account: str) -> int:
-    held = sa.select(sa.func.sum(TABLE.c.bytes)).where(TABLE.c.account == account)
-    return int(connection.scalar(held) or 0)
+    return int(connection.scalar(_BYTES, {"account": account}) or 0)
 
 
 def read(

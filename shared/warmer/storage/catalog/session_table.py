@@ -11,7 +11,7 @@ from typing import NamedTuple
 import sqlalchemy as sa
 
 from warmer.schemas.keys import is_user, user_as_owner
-from warmer.storage.catalog import collection_table, mention_table
+from warmer.storage.catalog import asking_table, collection_table, mention_table
 from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.statements import Whole, chunks, index_where_set, metadata, required
 
@@ -38,7 +38,7 @@ _HAS_ID = TABLE.c.id == sa.bindparam("session")
 _IS_SESSION = TABLE.c.project_id.is_distinct_from(TABLE.c.id)
 _IS_CLASS = sa.func.coalesce(TABLE.c.project_id, TABLE.c.id) != TABLE.c.id
 _FIND = (
-    sa.select(_COLLECTIONS, TABLE)
+    sa.select(_COLLECTIONS, TABLE, asking_table.latest_of(TABLE.c.id).scalar_subquery())
     .join_from(TABLE, _COLLECTIONS, _COLLECTIONS.c.id == TABLE.c.collection_id)
     .where(_HAS_ID, _IS_SESSION)
 )
@@ -63,14 +63,21 @@ class SessionRecord(NamedTuple):
     project_id: str | None = None  # set for a project's log, and for its classes
 
 
+class Found(NamedTuple):
+    record: SessionRecord
+    collection: Collection
+    latest_asking: int
+
+
 def insert(tx: sa.Connection, session: SessionRecord) -> None:
     tx.execute(TABLE.insert(), session._asdict())
 
 
-def find(connection: sa.Connection, session_id: str) -> tuple[SessionRecord, Collection] | None:
+def find(connection: sa.Connection, session_id: str) -> Found | None:
     if (row := connection.execute(_FIND, {"session": session_id}).first()) is None:
         return None
-    return SessionRecord(*row[len(_COLLECTIONS.c) :]), collection_table.from_row(row)
+    *own, latest_asking = row[len(_COLLECTIONS.c) :]
+    return Found(SessionRecord(*own), collection_table.from_row(row), latest_asking)
 
 
 def version_of(connection: sa.Connection, log_id: str) -> int:
