@@ -71,9 +71,10 @@ def time_and_recall(target: Target, checked: int, **options: Any) -> tuple[float
 
 def time_in_turns(*targets: Target) -> list[float]:
     """The median round of each, when they take turns."""
-    with targets[0].server.connect() as http:
-        turns = islice(zip(*(rounds(target, http) for target in targets), strict=True), 100)
-        return [median(each.milliseconds for each in own) for own in zip(*turns, strict=True)]
+    with ExitStack() as stack:
+        own = [rounds(target, stack.enter_context(target.server.connect())) for target in targets]
+        turns = islice(zip(*own, strict=True), 100)
+        return [median(each.milliseconds for each in done) for done in zip(*turns, strict=True)]
 
 
 def times_during(target: Target, command: list[str], environment: Mapping[str, str]) -> list[float]:

@@ -23,10 +23,11 @@ class _Turn:
         self._ends = 0.0
 
     def take(self) -> None:
+        own = threading.get_ident()
         with self._changed:
-            while self._holder and (left := self._ends - time.monotonic()) > 0:
+            while self._holder not in (None, own) and (left := self._ends - time.monotonic()) > 0:
                 self._changed.wait(left)
-            self._holder, self._ends = threading.get_ident(), time.monotonic() + TURN_SECONDS
+            self._holder, self._ends = own, time.monotonic() + TURN_SECONDS
 
     def give_up(self) -> bool:
         """Whether this thread had it."""
