@@ -9,11 +9,10 @@ from warmer.learning.distances import DISTANCES
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
 from warmer.learning.evaluation.simulation import draw_users, learning_curve
-from warmer.learning.gp import regression
+from warmer.learning.gp import trend
 from warmer.learning.gp.fusion import fused_kernel
 from warmer.learning.gp.kernel import NOISE, RIDGE, posterior, reduce_variance
-from warmer.learning.gp.learned_space import learned_space
-from warmer.learning.gp.trend import Trend
+from warmer.learning.gp.learned_space import learned_space, undamped
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.rankers import fit
 from warmer.learning.space import coordinates
@@ -45,12 +44,14 @@ def precision(dataset, model, wanted=0):
 
 
 def test_scores_are_the_posterior_mean_of_the_kernel_and_the_trend(monkeypatch):
-    monkeypatch.setattr(regression, "STEPS", 0)
+    monkeypatch.setattr(trend, "_variance", lambda *_: 0.5)
     positive, negative = RIGHT[:4], WRONG[:9]
     kernel = fused_kernel(HARD.profile, take(HARD.vectors, positive), take(HARD.vectors, negative))
-    gram = kernel.gram(coordinates(kernel.space, HARD.vectors).astype(np.float64))
-    gram += Trend.beside(kernel, HARD.profile, HARD.vectors).gram()
-    rows, ridges = np.concatenate([positive, negative]), RIDGE * np.repeat([1, 9 / (4 + 3)], [4, 9])
+    z = coordinates(kernel.space, HARD.vectors).astype(np.float64) * (1 + 0.8 * 4 / 24) ** 0.5
+    u = undamped(HARD.profile, "x").apply(HARD.vectors["x"])
+    gram = kernel.gram(z) + 0.5 * (u @ u.T + 0.25)
+    rows = np.concatenate([positive, negative])
+    ridges = RIDGE * (1 + (9 - 4) / 200) * np.repeat([1, 9 / (4 + 3)], [4, 9])
     weights = np.linalg.solve(gram[np.ix_(rows, rows)] + np.diag(ridges), CLASSES[rows] == 0)
     scores = learn(HARD, positive, negative).score(HARD.vectors)
     np.testing.assert_allclose(scores, gram[:, rows] @ weights, atol=1e-4)
@@ -67,8 +68,31 @@ def test_a_concept_that_the_space_damps_is_learned_through_the_trend(monkeypatch
         ]
 
     with_trend = correlation()
-    monkeypatch.setattr(Trend, "beside", lambda *_: None)
+    monkeypatch.setattr(trend.Trend, "beside", lambda *_: None)
     assert with_trend > max(correlation() + 0.05, 0.8)
+
+
+def test_the_labels_decide_how_steep_the_trend_is():
+    classes, rng = np.arange(1000) % 100, np.random.default_rng(0)
+    x = rng.normal(size=(100, 64))[classes] + 0.7 * rng.normal(size=(1000, 64))
+    x[:, 0] += (defect := 2 * rng.normal(size=len(x)))
+    dataset = collect(x=x.astype(np.float32))
+
+    def variance(matches):
+        model = learn(dataset, np.flatnonzero(matches)[:50], np.flatnonzero(~matches)[:70])
+        return model.terms[0].space["x"].gain ** 2
+
+    assert variance(defect > 0) > 2.5 * variance(classes % 10 == 0)
+
+
+def test_near_misses_leave_unrelated_items_far_below_the_boundary():
+    classes, rng = np.arange(2000) % 200, np.random.default_rng(0)
+    kinds = rng.normal(size=(50, 128))[np.arange(200) % 50] + 0.5 * rng.normal(size=(200, 128))
+    dataset = collect(x=(kinds[classes] + rng.normal(size=(2000, 128))).astype(np.float32))
+    near = np.flatnonzero(np.isin(classes, [50, 100, 150]))[:10]
+    model = learn(dataset, np.flatnonzero(classes == 0), near)
+    unrelated = model.score(dataset.vectors)[classes % 50 > 0]
+    assert unrelated.max() < model.boundary and unrelated.std() < 0.055
 
 
 def test_variance_is_reduced_as_by_a_search_by_brute_force():

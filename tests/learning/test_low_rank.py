@@ -11,7 +11,6 @@ from warmer.learning.estimates.probabilities import believe
 from warmer.learning.evaluation.metrics import average_precision
 from warmer.learning.gp import low_rank
 from warmer.learning.gp.kernel import Kernel
-from warmer.learning.gp.regression import Regression
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.profile import Profile
 
@@ -109,10 +108,3 @@ def test_labels_that_the_smooth_part_cannot_explain_get_the_ample_budget(monkeyp
     profile, _, vectors, _ = search(48, 1.5)
     at_random = Feedback(take(vectors, slice(600)), take(vectors, slice(600, 1200)))
     assert len(fit(profile, at_random).reordering.labelled) == 900
-
-
-def test_the_share_of_slips_is_that_of_all_labels_and_not_of_the_hardest():
-    regression, answers = Regression.of(np.eye(100)), np.zeros(100)
-    against = np.full(100, 0.6)  # what the low-rank part predicts at these negatives
-    assert regression.corrected(answers, against).min() > 0.1
-    assert regression.corrected(answers, against, unsuspected=5000).max() == 0

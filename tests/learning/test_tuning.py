@@ -1,4 +1,4 @@
-"""What the `auto` ranker learns from a whole collection, from finished searches and of slips."""
+"""What the `auto` ranker learns from a whole collection and from finished searches."""
 
 from dataclasses import replace
 
@@ -6,9 +6,8 @@ import numpy as np
 import onnxruntime
 import pytest
 
-from tests.learning.test_auto import CLASSES, CLEAR, HARD, RIGHT, WRONG, collect, learn, precision
+from tests.learning.test_auto import CLASSES, HARD, RIGHT, WRONG, collect, learn, precision
 from warmer.learning.arrays import take
-from warmer.learning.gp import regression
 from warmer.learning.gp.kernel import RIDGE
 from warmer.learning.gp.learned_space import between_neighbours
 from warmer.learning.gp.regression import Regression
@@ -103,25 +102,3 @@ def test_left_out_predictions_are_those_of_a_fit_without_the_label(labels):
             known, (targets - prior)[rest]
         )
         assert predicted[label] == pytest.approx(expected, abs=1e-4)
-
-
-def test_the_fit_resists_slips(monkeypatch):
-    slips = [*WRONG[:2]], [*RIGHT[18:20]]
-    sound = [*RIGHT[:18]], [*WRONG[2:60]]
-    truth = learn(CLEAR, *sound).score(CLEAR.vectors)
-
-    def error():
-        model = learn(CLEAR, sound[0] + slips[0], sound[1] + slips[1])
-        return np.abs(model.score(CLEAR.vectors) - truth)[slips[0] + slips[1]].mean()
-
-    resisting = error()
-    monkeypatch.setattr(regression, "STEPS", 0)
-    assert resisting < 0.8 * error()
-
-
-@pytest.mark.parametrize("negatives", [0, 1, 10])
-def test_a_lone_example_is_not_taken_for_a_slip(negatives):
-    z = np.random.default_rng(0).normal(0, 0.2, (1 + negatives, 20))
-    answers = (np.arange(len(z)) == 0).astype(float)
-    fitted = Regression.of(np.exp(-np.square(z[:, None] - z).sum(axis=2)))
-    np.testing.assert_array_equal(fitted.corrected(answers, 0 * answers), answers)

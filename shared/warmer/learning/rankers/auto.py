@@ -14,7 +14,7 @@ from warmer.learning.distances import squared_norms
 from warmer.learning.gp.fusion import fused_kernel, fused_senses
 from warmer.learning.gp.kernel import RIDGE, Kernel
 from warmer.learning.gp.low_rank import MOST_IN_FULL, BoundedRegression, LowRankPart
-from warmer.learning.gp.smoothing import Smoothing
+from warmer.learning.gp.smoothing import ITEMS_PER_PSEUDO_LABEL, PSEUDO_LABELS, Smoothing
 from warmer.learning.gp.text_prior import text_prior
 from warmer.learning.gp.trend import Trend
 from warmer.learning.gp.tuning import with_known_kinds
@@ -30,6 +30,14 @@ BOUNDARY = 0.4
 MOST_IMBALANCE, FEW = 20.0, 3
 """Where negatives outnumber the positives and a few more, each counts less, by up to this factor.
 Most lie beside a rare concept's matches, and at full weight they would bury the unseen ones."""
+
+DOUBLING_SURPLUS = 200
+"""With this many more negatives than positives, the ridge is doubled. The matches that are left by
+then lie among the negatives, and a close fit to those would bury them."""
+
+SHARPENING, HALF_SHARPENED = 0.8, 20
+"""Squared distances grow by up to this share, and by half of it with this many positives. Many
+positives outline a concept by themselves, and wide bumps would add up far from all of them."""
 
 TEXT_FAVOURITES = 8
 """The probe for a text is taken at this many of the sample's items that fit the text best."""
@@ -59,6 +67,10 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     # With no negative, scores fall with distance. A low-rank part cannot ensure that.
     if is_one_sided := 0 < p <= MOST_IN_FULL and not count(negative):
         kernel = _further_normalised(kernel)
+    counts, wide = example_weights(feedback, positive), kernel
+    # Very many labels outline a concept better without the steps that this switches on.
+    if is_adapted := 0 < p < len(counts) <= MOST_IN_FULL:
+        kernel = _sharpened(kernel, float(counts[:p].sum()))
     z = coordinates(kernel.space, labelled)
     expected: Floats = np.zeros(len(z))
     terms = []
@@ -68,22 +80,20 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         # A query alone may lack the text's features.
         if prior.space.keys() <= labelled.keys():
             expected = prior.activations(labelled) @ prior.weights
-    counts = example_weights(feedback, positive)
-    ridges = RIDGE / counts
-    trend = None
-    if 0 < p < len(z) <= MOST_IN_FULL:  # very many labels outline a concept better without these
-        trend = Trend.beside(kernel, profile, labelled)
-        imbalance = counts[p:].sum() / (counts[:p].sum() + FEW)
-        ridges[p:] *= np.clip(imbalance, 1, MOST_IMBALANCE)
+    ridges, trend = RIDGE / counts, None
+    if is_adapted:
+        left = (np.arange(len(z)) < p) - expected
+        trend = Trend.beside(kernel, profile, labelled, z, left, counts)
+        ridges *= _balance(counts, p)
     bounded = BoundedRegression.of(kernel, z, p, expected, ridges, trend.gram() if trend else 0.0)
     regression, exact, low_rank = bounded.regression, bounded.exact, bounded.low_rank
     expected, centres = bounded.expected[exact], z[exact]
-    targets = regression.corrected((exact < p).astype(np.float64), expected, len(z) - len(exact))
+    targets = (exact < p).astype(np.float64)
     solve = regression.nonnegative_weights if is_one_sided else regression.weights
     weights = solve(targets - expected)
     # A weak label passes on to its neighbours mostly what the fit says of it.
     passed_on = targets - np.maximum(1 - counts[exact], 0) * ridges[exact] * weights
-    smoothing = Smoothing(kernel, centres, passed_on, profile.items)
+    smoothing = Smoothing(kernel, centres, passed_on, _items_to_assume(profile.items, counts, p))
     bias = 0.0
     if trend:
         slope, bias = trend.fitted(weights)
@@ -110,7 +120,7 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
 
     # A cached model keeps what its probes will read, so it gets the sample only if they need it.
     sample = None if kernel.centring > SPHERICAL else profile.sample
-    probes = partial(_probes, kernel, _readable(terms, positive), positive, counts[:p], sample)
+    probes = partial(_probes, wide, _readable(terms, positive), positive, counts[:p], sample)
     for_text = []
     if feedback.text and len(favourites):
         for_text.append(slope_probe(terms, take(profile.sample, favourites[:TEXT_FAVOURITES])))
@@ -148,6 +158,26 @@ def _probes(
     strong = take(positive, counts >= FADED * counts.max())
     groups = clusters(coordinates(kernel.space, strong), kernel)
     return [slope_probe(terms, take(strong, rows)) for rows in groups]
+
+
+def _sharpened(kernel: Kernel, positives: float) -> Kernel:
+    factor = (1 + SHARPENING * positives / (positives + HALF_SHARPENED)) ** 0.5
+    space = {name: replace(t, gain=t.gain * factor) for name, t in kernel.space.items()}
+    return replace(kernel, space=space)
+
+
+def _balance(counts: Floats, positives: int) -> Floats:
+    """What each label's ridge is multiplied by."""
+    right, wrong = counts[:positives].sum(), counts[positives:].sum()
+    factors = np.full(len(counts), 1 + max(wrong - right, 0) / DOUBLING_SURPLUS)
+    factors[positives:] *= np.clip(wrong / (right + FEW), 1, MOST_IMBALANCE)
+    return factors
+
+
+def _items_to_assume(items: int, counts: Floats, positives: int) -> int:
+    """Where under a third of the labels match, few of the best do, as in a small collection."""
+    share = 2 * (counts[:positives].sum() + 1) / max(counts[positives:].sum(), 1)
+    return min(items, int(share * ITEMS_PER_PSEUDO_LABEL * PSEUDO_LABELS))
 
 
 def _further_normalised(kernel: Kernel) -> Kernel:
