@@ -160,6 +160,19 @@ def test_each_far_apart_cluster_gets_one_probe(wanted):
     assert sorted(found) == list(wanted)
 
 
+@pytest.mark.parametrize(("distance", "least"), [("cosine", 0.97), ("euclidean", 0.85)])
+def test_the_probe_for_one_example_holds_the_models_best_items(distance, least):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(100, 128))[np.arange(6000) % 100] + 1.5 * rng.normal(size=(6000, 128))
+    x = (x * (np.arange(128) + 8.0) ** -0.6 * rng.lognormal(0, 0.15, (6000, 1))).astype(np.float32)
+    items, embedded, held = Dataset.of({"x": x}, {"x": distance}), DISTANCES[distance].embed(x), []
+    for example in range(10):
+        (probe,) = (model := learn(items, [example])).probes()
+        values = embedded @ probe.direction["x"] - probe.curvature["x"] * (embedded**2).sum(axis=1)
+        held += [np.isin(np.argsort(-model.score(items.vectors))[:30], np.argsort(-values)[:60])]
+    assert np.mean(held) >= least
+
+
 def test_a_query_finds_its_own_copy_first():
     for item in range(10):
         model = learn(HARD, [], query={"x": HARD.vectors["x"][item]})

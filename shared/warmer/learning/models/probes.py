@@ -69,10 +69,9 @@ def linear_probe(space: Space, direction: Floats, curvature: float, near: Floats
         # z is v times a factor that depends on |v|, which is taken to be 1 here.
         flat = (1 - transform.normalisation) * curvature * transform.gain**2
         inward = max(transform.normalisation * float(g @ v) / 2 + flat, 0.0)
-        # Among items of one length the slope alone finds the best. Otherwise a peak is needed.
-        rounded = inward * (1 - transform.normalisation**4)
-        slope = transform.damp(g - 2 * inward * v) + 2 * rounded * transform.undamp(v)
-        curvatures[name] = rounded / transform.radius**2
+        # The index knows |u|^2 exactly. So only what damping takes off it is made linear.
+        slope = transform.damp(g - 2 * inward * v) + 2 * inward * transform.undamp(v)
+        curvatures[name] = inward / transform.radius**2
         directions[name] = slope / transform.radius + 2 * curvatures[name] * transform.centre
     return Probe(directions, curvatures)
 
@@ -82,8 +81,11 @@ def nearest_probe(space: Space, point: Floats) -> Probe:
     return linear_probe(space, 2 * point, 1.0, point)
 
 
-def slope_probe(terms: Sequence[ProjectionTerm], members: Vectors) -> Probe:
-    """The probe that rises as the terms do among `members`. Their links are linear or `exp...`."""
+def slope_probe(terms: Sequence[ProjectionTerm], members: Vectors, central: int = 0) -> Probe:
+    """The probe that rises as the terms do among `members`. Their links are linear or `exp...`.
+
+    It is fitted at their mean with so many more items at the centre.
+    """
     probes = []
     for term in terms:
         z = coordinates(term.space, members)
@@ -92,6 +94,7 @@ def slope_probe(terms: Sequence[ProjectionTerm], members: Vectors) -> Probe:
         slopes = 1 if term.link == "linear" else np.exp(np.minimum(h, 0)) / (1 + np.maximum(h, 0))
         pulls = term.weights * slopes
         direction = pulls.astype(z.dtype) @ term.directions
+        near *= len(z) / (len(z) + central)
         probes.append(linear_probe(term.space, direction, term.curvature * pulls.sum(), near))
     names = sorted({name for probe in probes for name in probe.direction})
     return Probe(

@@ -51,6 +51,10 @@ HELD_OUT = 256
 SPHERICAL = 0.7
 """Above this `centring`, a space has so many dimensions that scores peak amid the positives."""
 
+CENTRAL = 2
+"""In such a space the best items share only part of a few positives' coordinates. So a probe is
+fitted as if this many more lay at the centre."""
+
 FURTHER, MOST_NORMALISATION = 5.0, 0.999
 """With no negative, vectors are normalised further: almost fully where `centring` is high."""
 
@@ -157,7 +161,7 @@ def _probes(
         return leader_probes(terms, kernel, stack([some, sample]))
     strong = take(positive, counts >= FADED * counts.max())
     groups = clusters(coordinates(kernel.space, strong), kernel)
-    return [slope_probe(terms, take(strong, rows)) for rows in groups]
+    return [slope_probe(terms, take(strong, rows), CENTRAL) for rows in groups]
 
 
 def _sharpened(kernel: Kernel, positives: float) -> Kernel:
