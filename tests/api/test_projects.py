@@ -96,6 +96,21 @@ def test_a_few_batches_teach_every_class_and_the_table_has_every_item(api, proje
     assert min(positives.values()) > 1
 
 
+def test_the_table_has_the_probabilities_that_each_class_shows(api, small):
+    project = start(api, small, exclusive=False)
+    api.post(f"{project}/labels", answers=truth(names(range(3, 30))))
+    shown = {
+        (hit["id"], name): hit["probability"]
+        for name, session in api.get(project)["sessions"].items()
+        for hit in api.get(f"/sessions/{session}/ranking", limit=100)["results"]
+        if hit["probability"] >= 0.5 and int(hit["id"]) >= 30
+    }
+    rows = (row for row in exported(api, project) if row["class"] and int(row["id"]) >= 30)
+    table = {(row["id"], row["class"]): row["probability"] for row in rows}
+    assert table == pytest.approx(shown, abs=1e-5)
+    assert len(shown) == 42
+
+
 def test_classes_that_cannot_be_told_apart_are_reported(api, small):
     project = start(api, small, {"even": {}, "odd": {}, "one": {}})
     assert len(batch(api, project)) == 10

@@ -11,6 +11,7 @@ from warmer.learning.distances import DISTANCES
 from warmer.learning.models import saving
 from warmer.learning.models.model import Feedback, RankerParameters
 from warmer.learning.models.onnx_export import to_onnx
+from warmer.learning.models.shared_bases import SharedBases
 from warmer.learning.profile import Profile
 from warmer.learning.rankers import RANKERS, fit
 
@@ -68,6 +69,15 @@ def sessions(profile):
 
 def precision(scores):
     return WANTED[np.argsort(-scores)[: WANTED.sum()]].mean()
+
+
+@layouts
+def test_models_score_together_as_each_does_alone(ranker, layout):
+    profile = collection(layout)
+    models = [learn(ranker, profile, **each) for each in [*sessions(profile), {"negative": [1]}]]
+    wide = {name: x.astype(np.float64) for name, x in profile.sample.items()}
+    alone = np.transpose([model.score(wide) for model in models])
+    np.testing.assert_allclose(SharedBases.of(models).scores(wide), alone, rtol=1e-5, atol=1e-5)
 
 
 @layouts

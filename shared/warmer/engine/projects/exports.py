@@ -1,6 +1,6 @@
 """A project's export: one table with each item's class and its probability."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import compress
 from pathlib import Path
@@ -20,11 +20,13 @@ from warmer.engine.outcomes.verdicts import project_verdicts
 from warmer.engine.projects.joint_recipes import from_digits, to_digits
 from warmer.engine.projects.opening import OpenProject, Sheet, whole_id
 from warmer.engine.ranking.recipes import Fitted, Fitter, Recipe
+from warmer.engine.ranking.scoring import CHUNK, LARGEST
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.second_opinions import authorship
-from warmer.learning.arrays import Bools, Floats, Ints
+from warmer.learning.arrays import Bools, Floats, Ints, take
 from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.classes import excluding
+from warmer.learning.models.shared_bases import SharedBases
 from warmer.schemas.jobs import Job
 from warmer.schemas.keys import Caller
 from warmer.schemas.projects import NewProjectExport
@@ -101,29 +103,46 @@ def _gone(project: OpenProject) -> int:
     return sum(bool(each.by(caller.principal) if caller.filter else each.each) for each in said)
 
 
-def _of_regions(
-    block: Block, positions: Ints, fits: Mapping[int, Fitted]
-) -> Iterator[tuple[str, Floats]]:
-    """The id of each region's picture or frame, and the region's score in each of these classes."""
-    scores = [each.scores_in(block, positions) for each in fits.values()]
-    return zip(map(whole_id, block.documents.take(positions)), np.transpose(scores), strict=True)
+class _Classes:
+    """The classes' models. Each item is scored for all of them in one pass."""
+
+    def __init__(self, fits: Sequence[Fitted]) -> None:
+        self._fits, self._bases = fits, SharedBases.of([each.model for each in fits])
+
+    def scores_in(self, block: Block, positions: Ints) -> Floats:
+        """(n, classes), as `Fitted.scores_in` gives each column."""
+        pieces = np.array_split(positions, 1 + len(positions) // CHUNK)
+        chunks = (take(block.vectors, some).items() for some in pieces)
+        wide = ({name: x.astype(np.float64) for name, x in chunk} for chunk in chunks)
+        with np.errstate(all="ignore"):
+            scores = np.vstack(list(map(self._bases.scores, wide)), dtype=np.float32)
+        np.nan_to_num(scores, copy=False, nan=-LARGEST)
+        for own, fitted in zip(scores.T, self._fits, strict=True):
+            if fitted.wording:
+                own[:] = fitted.lifted(own, fitted.wording.lifts_in(block)[positions])
+        return scores
 
 
 def _verdicts(
     names: Sequence[str], known: Floats, chances: Floats, exclusive: bool
-) -> Iterator[Row]:
-    """One item's classes. If it has none, the probability is that of having none."""
+) -> Iterator[tuple[int, Row]]:
+    """Each item's index with each of its classes, or else with its probability of having none."""
+    is_sure = known == 1
     if exclusive:
-        none, best = 1 - chances.sum(), int(chances.argmax())
-        classes = np.flatnonzero(known == 1).tolist() or [best] * bool(chances[best] > none)
+        none = 1 - chances.sum(axis=1)
+        is_best = np.arange(len(names)) == chances.argmax(axis=1)[:, None]
+        likely = is_best & (chances > none[:, None])
+        has = np.where(is_sure.any(axis=1, keepdims=True), is_sure, likely)
     else:
-        none, classes = (1 - chances).prod(), np.flatnonzero(chances >= 0.5).tolist()
-    for c in classes:
-        chance, confirmed = (1.0, True) if known[c] == 1 else (float(chances[c]), False)
-        yield {"class": names[c], "probability": chance, "confirmed": confirmed}
-    if not classes:  # to formats that hold only annotations, this is as a skipped item
-        confirmed = bool((known == 0).all())
-        yield {"class": None, "probability": float(none), "confirmed": confirmed, "label": "skip"}
+        none, has = (1 - chances).prod(axis=1), chances >= 0.5
+    facts = np.argwhere(has), np.where(is_sure, 1, chances)[has], is_sure[has]
+    for (item, c), chance, confirmed in zip(*(each.tolist() for each in facts), strict=True):
+        yield item, {"class": names[c], "probability": chance, "confirmed": confirmed}
+    others = np.flatnonzero(~has.any(axis=1))
+    rest = others, none[others], (known[others] == 0).all(axis=1)
+    for item, chance, confirmed in zip(*(each.tolist() for each in rest), strict=True):
+        # To formats that hold only annotations, this is as a skipped item.
+        yield item, {"class": None, "probability": chance, "confirmed": confirmed, "label": "skip"}
 
 
 @dataclass(frozen=True)
@@ -185,22 +204,29 @@ class ProjectExports:
             attempt.succeed(tx, result)
 
     def _best_regions(
-        self, attempt: Attempt, work: ProjectExportInput, fits: Mapping[int, Fitted]
+        self, attempt: Attempt, work: ProjectExportInput, classes: _Classes
     ) -> dict[str, Floats]:
-        """By the id of each picture or frame, the score of its best region in each class."""
+        """By the id of each picture or frame, the score of its best region in each class.
+
+        That is minus infinity in the classes that do not go by regions.
+        """
         best: dict[str, Floats] = {}
+        by_region = [each.by_best_region for each in work.recipes]
         seen = work.generation, work.key_filter, work.features
-        for block, visible in visible_blocks(self.catalog, attempt, *seen) if fits else ():
+        for block, visible in (
+            visible_blocks(self.catalog, attempt, *seen) if any(by_region) else ()
+        ):
             regions = np.flatnonzero(visible & ~passing(block, WHOLE))
-            for name, scores in _of_regions(block, regions, fits):
-                best[name] = np.maximum(best.get(name, scores), scores)
+            scores = np.where(by_region, classes.scores_in(block, regions), -np.inf)
+            for name, own in zip(map(whole_id, block.documents.take(regions)), scores, strict=True):
+                best[name] = np.maximum(best.get(name, own), own)
         return best
 
     def _rows(self, attempt: Attempt, work: ProjectExportInput) -> Iterator[Row]:
         request, fits = work.request, [self.fitter.fit(recipe) for recipe in work.recipes]
         curves = [x.belief(work.answers.get(c, ())).calibration for c, x in enumerate(fits)]
-        by_region = {c: fits[c] for c, each in enumerate(work.recipes) if each.by_best_region}
-        best = self._best_regions(attempt, work, by_region)
+        classes = _Classes(fits)
+        best = self._best_regions(attempt, work, classes)
         places = {key: place for place, key in enumerate(work.keys)}
         # The last row stands for every item without a label.
         labels = np.vstack([from_digits(work.matches), np.full(len(work.names), np.nan)])
@@ -216,17 +242,14 @@ class ProjectExports:
             positions = np.flatnonzero(visible & wanted)
             known, rows = known[positions], rows_at(block, positions, written)
             chances = np.nan_to_num(known)
-            for column, fitted in enumerate(fits):
-                gaps = np.flatnonzero(np.isnan(known[:, column]))
-                scores = fitted.scores_in(block, positions[gaps])
-                if column in by_region:
-                    at = list(by_region).index(column)
-                    found = (best.get(rows[gap]["id"]) for gap in gaps)
-                    scores = np.maximum(scores, [-np.inf if x is None else x[at] for x in found])
-                chances[gaps, column] = curves[column].probabilities(scores)
+            if fits:
+                scores = classes.scores_in(block, positions)
+                for row, own in zip(rows, scores, strict=True) if best else ():
+                    np.maximum(own, best.get(row["id"], own), out=own)
+                guessed = [x.probabilities(own) for x, own in zip(curves, scores.T, strict=True)]
+                chances = np.where(np.isnan(known), np.transpose(guessed), known)
             chances = excluding(chances) if work.exclusive else chances
-            for row, *facts in zip(rows, known, chances, strict=True):
-                for verdict in _verdicts(work.names, facts[0], facts[1], work.exclusive):
-                    if verdict["probability"] >= request.min_probability:
-                        author = work.authors.get(row["key"], {}) if verdict["confirmed"] else {}
-                        yield row | verdict | author
+            for at, verdict in _verdicts(work.names, known, chances, work.exclusive):
+                if verdict["probability"] >= request.min_probability:
+                    author = work.authors.get(rows[at]["key"], {}) if verdict["confirmed"] else {}
+                    yield rows[at] | verdict | author
