@@ -5,24 +5,21 @@ The job reads the logs only when it runs, so its input holds nothing of a user w
 
 import math
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
+import orjson
 
 from warmer.engine.access.lookup import living_collection, read_collection
 from warmer.engine.access.signing import Signer
-from warmer.engine.collections.naming import as_array
 from warmer.engine.exports.formats.rows import Row
-from warmer.engine.exports.sessions import rows_at, visible_blocks
 from warmer.engine.exports.writing import ExportWriter
 from warmer.engine.jobs.attempts import Attempt
 from warmer.engine.jobs.inputs import JobInput
 from warmer.engine.jobs.queue import JobQueue
 from warmer.engine.labels.state import EMPTY
-from warmer.engine.ranking.grouping import block_groups, first_of_each
 from warmer.engine.sessions.log import StoredProject, unread_project
 from warmer.engine.stamps import timestamp
 from warmer.schemas.jobs import Job
@@ -30,7 +27,8 @@ from warmer.schemas.keys import Caller
 from warmer.schemas.outcomes import ExportOptions, NewLogExport
 from warmer.storage.blob_keys import exports_prefix
 from warmer.storage.blobs import Blobs
-from warmer.storage.catalog import event_table, project_table, session_table
+from warmer.storage.catalog import event_table, item_table, project_table, session_table
+from warmer.storage.catalog.collection_table import Collection
 from warmer.storage.catalog.database import Catalog, Connection
 from warmer.storage.catalog.event_table import Event, Label
 from warmer.storage.catalog.session_table import SessionRecord
@@ -142,6 +140,19 @@ def _logs(connection: Connection, collection_id: int) -> Iterator[_Log]:
             yield _of_project(connection, project)
 
 
+def _items(connection: Connection, collection: Collection, keys: set[int]) -> dict[int, Row]:
+    """By key, the present id and metadata. A file that is no item has its first part's."""
+    found: dict[int, Row] = {}
+    for item in item_table.with_keys(connection, collection, keys, and_parts=True):
+        fields = {"metadata": {}} | orjson.loads(item.document)
+        own = {"id": fields["id"], "metadata": fields["metadata"]}
+        if item.key in keys:
+            found[item.key] = own
+        if item.parent_key in keys:
+            found.setdefault(item.parent_key, own | {"id": fields["parent"]})
+    return found
+
+
 @dataclass(frozen=True)
 class LogExports:
     catalog: Catalog
@@ -160,10 +171,10 @@ class LogExports:
         with self.catalog.frozen() as connection:
             collection = living_collection(connection, job.collection_id)
             logs = sorted(_logs(connection, collection.id), key=lambda log: log.created_at)
+            rows = [row for log in logs for row in log.rows]
+            items = _items(connection, collection, {row["key"] for row in rows})
         for log in logs:
             left_out.update(log.left_out)
-        rows = [row for log in logs for row in log.rows]
-        items = self._items(attempt, collection.generation, [row["key"] for row in rows])
         for row in rows:
             row |= items.get(row["key"], {"metadata": {}}) | {"gone": row["key"] not in items}
         writer = ExportWriter(self.catalog, self.blobs, self.signer, self.scratch, job, None, True)
@@ -171,17 +182,3 @@ class LogExports:
         result = writer.write(stem, work.format, ExportOptions(), COLUMNS, rows, [], left_out)
         with self.catalog.write() as tx:
             attempt.succeed(tx, result)
-
-    def _items(self, attempt: Attempt, generation: int, keys: Sequence[int]) -> dict[int, Row]:
-        """By key, the present id and metadata. A file that is no item has its first part's."""
-        wanted, found = np.unique(as_array(keys)), dict[int, Row]()
-        for block, _ in visible_blocks(self.catalog, attempt, generation, None, []):
-            files = block_groups(block, "parent")
-            parts = np.flatnonzero(np.isin(files, wanted) & (files != block.columns["key"]))
-            for row in rows_at(block, parts[first_of_each(files[parts])], []):
-                found.setdefault(
-                    row["file_key"], {"id": row["parent"], "metadata": row["metadata"]}
-                )
-            for row in rows_at(block, np.flatnonzero(np.isin(block.columns["key"], wanted)), []):
-                found[row["key"]] = {"id": row["id"], "metadata": row["metadata"]}
-        return found

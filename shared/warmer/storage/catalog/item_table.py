@@ -15,6 +15,7 @@ from warmer.storage.catalog.statements import (
     chunks,
     insert_many,
     metadata,
+    one_of,
     required,
     select_among,
 )
@@ -140,14 +141,19 @@ def keys_of_parents(connection: sa.Connection, addresses: Sequence[str]) -> dict
 
 
 def with_keys(
-    connection: sa.Connection, collection: Collection, keys: Set[int]
-) -> list[ItemRecord]:
-    """It reads the key of every item: an index of keys would slow each bulk load."""
-    every = sa.select(_ITEM.row, _ITEM.key).where(
-        _ITEM.row.between(collection.first_row, collection.next_row)
+    connection: sa.Connection, collection: Collection, keys: Set[int], and_parts: bool = False
+) -> Iterator[ItemRecord]:
+    """In the order of their rows. The database looks at every item of the collection.
+
+    An index of keys would slow each bulk load.
+    """
+    columns = _ITEM["key", "parent_key"] if and_parts else [_ITEM.key]
+    statement = sa.select(_ITEM.row).where(
+        _ITEM.row.between(collection.first_row, collection.next_row),
+        sa.or_(*(one_of(connection, column, keys) for column in columns)),
     )
-    found = connection.execute(every)
-    return by_rows(connection, [row for row, key in found if key in keys])
+    for rows in chunks(sorted(connection.scalars(statement))):
+        yield from sorted(by_rows(connection, rows))
 
 
 def by_rows(connection: sa.Connection, rows: Sequence[int]) -> list[ItemRecord]:
@@ -257,17 +263,18 @@ def stream(
         for feature in features
     ]
     statement = sa.select(_ITEM.revision, *_STREAMED, *data).execution_options(binary=True)
+    rows: Sequence[sa.Row[*tuple[Any, ...]]]
     if among is not None:
         for chunk in chunks(among, size):
-            found = connection.execute(statement.where(_ITEM.row.in_(chunk)))
+            found = connection.execute(statement.where(_ITEM.row.in_(chunk))).all()
             if rows := [row for row in found if low < row.revision <= high]:
                 yield _as_columns(rows)
         return
     statement = statement.where(_ITEM.collection_id == collection_id, _ITEM.revision <= high)
     statement, after = statement.order_by(_ITEM.revision, _ITEM.row).limit(size), (low + 1, -1)
-    while rows := list(
-        connection.execute(statement.where(sa.tuple_(_ITEM.revision, _ITEM.row) > after))
-    ):
+    while rows := connection.execute(
+        statement.where(sa.tuple_(_ITEM.revision, _ITEM.row) > after)
+    ).all():
         yield _as_columns(rows)
         if len(rows) < size:
             return

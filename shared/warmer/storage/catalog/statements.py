@@ -1,9 +1,10 @@
 """What the tables' modules share: column types, and writing many rows on either database."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
 from typing import Any, TypeVar
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy.dialects import postgresql, sqlite
 
@@ -70,6 +71,16 @@ def insert_many(tx: sa.Connection, table: sa.Table, rows: Sequence[Sequence[Any]
         copy.set_types([str(column.type.compile(tx.dialect)).lower() for column in table.columns])
         for row in rows:
             copy.write_row(row)
+
+
+def one_of(
+    connection: sa.Connection, column: sa.Column[Any], numbers: Iterable[int]
+) -> sa.ColumnElement[bool]:
+    """Like IN, for any count of numbers: they are one parameter."""
+    if connection.dialect.name == "sqlite":
+        listed = sa.func.json_each(orjson.dumps(list(numbers)).decode()).table_valued("value")
+        return column.in_(sa.select(listed.c.value))
+    return column.in_(sa.select(sa.func.unnest(sa.literal(list(numbers), sa.ARRAY(Whole)))))
 
 
 def select_among(
