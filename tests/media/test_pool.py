@@ -7,6 +7,7 @@ from contextlib import closing
 import numpy as np
 import psutil
 import pytest
+from PIL import Image
 
 from tests.media.samples import beeps, quarters, write_sound, write_video
 from warmer.media.child_process import ChildLostError, ChildProcess
@@ -65,6 +66,26 @@ def test_the_same_bytes_give_the_same_vectors_in_any_process_and_order(pool, tmp
         for paths, preset in ((seen, "classic"), (heard, "sounds")):
             backwards = vectors(other, paths[::-1], preset)
             np.testing.assert_equal(vectors(pool, paths, preset), backwards[::-1])
+
+
+def test_small_files_share_calls_and_one_that_crashes_its_call_fails_alone(
+    see, tmp_path, monkeypatch
+):
+    paths, calls, run = [tmp_path / f"{at}.png" for at in range(20)], [], MediaPool._run
+    for at, path in enumerate(paths):
+        Image.new("RGB", (8 + at, 8)).save(path)
+
+    def crashing(self, effort, function, files, needs):
+        calls.append(len(files))
+        if paths[17] in dict(files):
+            return run(self, effort, os._exit, 1)
+        return run(self, effort, function, files, needs)
+
+    monkeypatch.setattr(MediaPool, "_run", crashing)
+    results = see(*paths)
+    assert results.pop(17).reason == "Decoding the file crashed or ran out of memory."
+    assert [each.metadata["width"] - 8 for each in results] == [*range(17), 18, 19]
+    assert calls == [16, 4, 1, 1, 1, 1]
 
 
 @pytest.mark.parametrize(

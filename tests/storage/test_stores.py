@@ -21,7 +21,7 @@ from warmer.storage.catalog import (
     vector_table,
 )
 from warmer.storage.catalog.database import Catalog, after_commit
-from warmer.storage.catalog.statements import insert_many, metadata
+from warmer.storage.catalog.statements import insert_many, metadata, one_of
 from warmer.storage.catalog.tables import TABLES
 from warmer.storage.feature_cache import MemoryCache, RedisCache, read_vectors
 from warmer.storage.features import Feature, widened
@@ -127,12 +127,9 @@ def test_blobs_are_stored_read_listed_and_deleted(request, tmp_path, kind):
     )
     (tmp_path / "file").write_bytes(b"path")
     top = uuid.uuid4().hex
-    for key, content in {
-        "1/a/x": b"0123456789",
-        "1/b/x": io.BytesIO(b""),
-        "10/x": tmp_path / "file",
-    }.items():
-        blobs.put(f"{top}/{key}", content)
+    blobs.put(f"{top}/1/a/x", b"0123456789")
+    blobs.put_all({f"{top}/1/b/x": io.BytesIO(b""), f"{top}/10/x": tmp_path / "file"})
+    blobs.put_all({})
     assert b"".join(blobs.read(f"{top}/1/a/x", 2, 5)) == b"234"
     assert blobs.size(f"{top}/1/b/x") == 0
     assert blobs.fetch(f"{top}/10/x", tmp_path).read_bytes() == b"path"
@@ -140,6 +137,14 @@ def test_blobs_are_stored_read_listed_and_deleted(request, tmp_path, kind):
     assert [key for key, _ in blobs.list(top)] == [f"{top}/10/x"]
     with pytest.raises(FileNotFoundError):
         blobs.fetch(f"{top}/1/a/x", tmp_path)
+
+
+def test_one_statement_asks_for_more_numbers_than_a_database_takes_parameters(catalog):
+    rows, column = [3, 4, 2**62, 2**62 + 1], vector_table.TABLE.c.row
+    with catalog.write() as tx:
+        vector_table.insert(tx, [(row, 1, b"") for row in rows])
+        for wanted, found in ([*range(0, 140_000, 2), 2**62 + 1], [4, 2**62 + 1]), ([], []):
+            assert sorted(tx.scalars(sa.select(column).where(one_of(tx, column, wanted)))) == found
 
 
 def test_a_process_keeps_within_its_connections(postgres):

@@ -78,6 +78,10 @@ def decode(path: Path, needs: Needs, sampling: Sampling) -> DecodedFile | Failur
     return read_file(path, partial(_decode, needs, sampling))
 
 
+def decode_all(files: Iterable[tuple[Path, Sampling]], needs: Needs) -> list[DecodedFile | Failure]:
+    return [decode(path, needs, sampling) for path, sampling in files]
+
+
 def decode_stretch(path: Path, needs: Needs, stretch: Stretch) -> DecodedFile | Failure:
     """The result has the stretch's parts and gaps, and nothing of the file as a whole."""
     return read_file(path, partial(_decode_stretch, needs, stretch))

@@ -8,6 +8,7 @@ from contextlib import closing, contextmanager, suppress
 from contextvars import copy_context
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -17,7 +18,7 @@ from numpy.typing import NDArray
 from warmer.media import speech
 from warmer.media.child_process import ChildLostError, ChildPool, ChildProcess
 from warmer.media.decoders.decoder import Stretch
-from warmer.media.decoding import DecodedFile, Needs, decode, decode_stretch
+from warmer.media.decoding import DecodedFile, Needs, decode_all, decode_stretch
 from warmer.media.encoders.neural.host import ModelHost
 from warmer.media.encoders.own.model import ask as ask_own
 from warmer.media.encoders.service import Service, Services, ServiceSettings
@@ -47,11 +48,14 @@ from warmer.scheduling.turns import Capacity
 
 A = TypeVar("A")
 B = TypeVar("B")
+Files = Sequence[tuple[Path, Sampling]]
 
 MODELS_IN_MEMORY = 4
 MOST_PARTS = 240
 WAITING_BATCHES = 4  # of sounds, that wait for enough pictures to fill a batch
 USUAL_BYTES = 2**27  # opening a larger file may take longer, in proportion
+# A call to a child costs as much as decoding a small picture, so small files share one.
+FILES_PER_CALL, BYTES_PER_CALL = 16, 2**18
 
 
 class MediaPool:
@@ -108,7 +112,7 @@ class MediaPool:
 
     def stream_files(
         self,
-        files: Sequence[tuple[Path, Sampling]],
+        files: Files,
         encoders: Mapping[str, EncoderSpec],
         box: Box | None = None,
         halvings: int = 0,
@@ -174,10 +178,11 @@ class MediaPool:
             host.child.close()
 
     def _decoded(
-        self, files: Sequence[tuple[Path, Sampling]], needs: Needs, threads: Executor, ahead: int
+        self, files: Files, needs: Needs, threads: Executor, ahead: int
     ) -> Iterator[DecodedFile | Failure]:
-        opened = _map_ahead(partial(self._open, needs), files, threads, ahead)
-        for (path, _), file in zip(files, opened, strict=True):
+        most = 1 if ahead == 1 else min(FILES_PER_CALL, len(files) // self._processes)
+        opened = _map_ahead(partial(self._open, needs), _in_runs(files, most), threads, ahead)
+        for (path, _), file in zip(files, chain.from_iterable(opened), strict=True):
             if isinstance(file, Failure) or not file.stretches:
                 yield file
             else:
@@ -190,9 +195,14 @@ class MediaPool:
                         piece = read(replace(file.stretches[-1], may_be_blank=True))
                     yield piece
 
-    def _open(self, needs: Needs, file: tuple[Path, Sampling]) -> DecodedFile | Failure:
-        path, sampling = file
-        return self._run(effort_of(path), decode, path.absolute(), needs, sampling)
+    def _open(self, needs: Needs, files: Files) -> list[DecodedFile | Failure]:
+        """If a call for several files is lost, each is tried alone."""
+        decoded = self._run(effort_of(files[0][0]), decode_all, files, needs)
+        if not isinstance(decoded, Failure):
+            return decoded
+        if len(files) == 1:
+            return [decoded]
+        return [each for file in files for each in self._open(needs, [file])]
 
     def _read(self, needs: Needs, path: Path, file: DecodedFile, stretch: Stretch) -> DecodedFile:
         """A stretch that fails becomes a gap, and the others go on."""
@@ -243,11 +253,28 @@ class MediaPool:
         return kept
 
 
+def _size_of(path: Path) -> int:
+    with suppress(OSError):  # the child says why
+        return path.stat().st_size
+    return 0
+
+
 def effort_of(path: Path) -> float:
     """How many times the usual time limit it may take to read a file through."""
-    with suppress(OSError):  # the child says why
-        return max(1, path.stat().st_size / USUAL_BYTES)
-    return 1
+    return max(1, _size_of(path) / USUAL_BYTES)
+
+
+def _in_runs(files: Files, most: int) -> Iterator[Files]:
+    """Each has one file, or up to `most` that have `BYTES_PER_CALL` in all."""
+    run, size = list[tuple[Path, Sampling]](), 0
+    for path, sampling in files:
+        size += (own := _size_of(path))
+        if run and (len(run) >= most or size > BYTES_PER_CALL):
+            yield run
+            run, size = [], own
+        run.append((path.absolute(), sampling))
+    if run:
+        yield run
 
 
 def pieces_of_next(stream: Iterator[EncodedFile | Failure]) -> Iterator[EncodedFile | Failure]:

@@ -5,8 +5,8 @@ import fcntl
 import os
 import shutil
 import uuid
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO, Protocol
@@ -32,6 +32,9 @@ class Blobs(Protocol):
 
     def put(self, key: str, content: Content) -> None:
         """Store durably and atomically. A Path is consumed: it may be moved."""
+
+    def put_all(self, contents: Mapping[str, Content]) -> None:
+        """`put` for each key, in less time. After a fault, any of them may have been stored."""
 
     def fetch(self, key: str, scratch: Path) -> Path:
         """A local file with the blob's bytes; if it takes a copy, that goes under `scratch`."""
@@ -108,17 +111,24 @@ class FolderBlobs:
             raise Unavailable(f"the blob folder cannot be read: {error.strerror}") from error
 
     def put(self, key: str, content: Content) -> None:
+        self.put_all({key: content})
+
+    def put_all(self, contents: Mapping[str, Content]) -> None:
+        """All are written before any is synced, and each folder is synced once."""
         self._guard()
-        target = self.root / key
-        changed = [target.parent, *(p.parent for p in target.parents if not p.exists())]
+        targets = [self.root / key for key in contents]
+        changed = {target.parent for target in targets}
+        changed |= {p.parent for each in changed for p in (each, *each.parents) if not p.exists()}
         try:
-            with replacing(target) as partial:
-                if isinstance(content, Path):
-                    shutil.move(content, partial)
-                else:
-                    with partial.open("wb") as file:
-                        source = BytesIO(content) if isinstance(content, bytes) else content
-                        shutil.copyfileobj(source, file)
+            with ExitStack() as stack:
+                for target, content in zip(targets, contents.values(), strict=True):
+                    partial = stack.enter_context(replacing(target))
+                    if isinstance(content, Path):
+                        shutil.move(content, partial)
+                    else:
+                        with partial.open("wb") as file:
+                            source = BytesIO(content) if isinstance(content, bytes) else content
+                            shutil.copyfileobj(source, file)
             for folder in changed:
                 _sync(folder)
         except OSError as error:

@@ -1,9 +1,12 @@
 """Blobs in a bucket of Amazon S3, or of a service with the same interface."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -17,6 +20,7 @@ from warmer.schemas.problems import Unavailable
 from warmer.storage.blobs import CHUNK_BYTES, Content, Guard, replacing
 
 T = TypeVar("T")
+BLOBS_AT_ONCE = 4
 PARTS_AT_ONCE = 4
 # These two are multiples of the timeout.
 THROTTLING_TIMEOUTS = 3
@@ -125,10 +129,15 @@ class S3Blobs:
             self._while_throttled(obstore.head, self._brief, key)
 
     def put(self, key: str, content: Content) -> None:
+        self.put_all({key: content})
+
+    def put_all(self, contents: Mapping[str, Content]) -> None:
         self._guard()
-        self._check_that_it_answers(key)
-        with _outages():
-            obstore.put(self._patient, key, content, max_concurrency=PARTS_AT_ONCE)
+        for key in islice(contents, 1):
+            self._check_that_it_answers(key)
+        put = partial(obstore.put, self._patient, max_concurrency=PARTS_AT_ONCE)
+        with _outages(), ThreadPoolExecutor(BLOBS_AT_ONCE) as threads:
+            list(threads.map(put, contents, contents.values()))
 
     def fetch(self, key: str, scratch: Path) -> Path:
         target = scratch / key

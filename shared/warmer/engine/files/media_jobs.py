@@ -244,8 +244,8 @@ class MediaJobs:
                         return
                     source, has_speech = new, True
                 source = coverage.with_coverage(source._replace(step=sampling.step), piece, gaps)
-                entries = self._prepare(attempt, collection, source, piece)
-                yield Outcome(file, source, entries, share=share, continues=continues, adds=adds)
+                made = self._prepare(attempt, collection, source, piece)
+                yield Outcome(file, source, *made, share=share, continues=continues, adds=adds)
                 continues = file.id
 
     def _with_speech(
@@ -290,14 +290,14 @@ class MediaJobs:
 
     def _prepare(
         self, attempt: Attempt, collection: Collection, source: SourceRecord, encoded: EncodedFile
-    ) -> list[Entry]:
-        """Store the parts' thumbnails, and make their items."""
-        entries, thumbnail = [], ""
+    ) -> tuple[list[Entry], dict[str, bytes]]:
+        """The parts' items and thumbnails."""
+        entries, thumbnails, thumbnail = [], {}, ""
         for part in encoded.parts:
             if not part.region:  # regions follow their picture, and share its thumbnail
                 name = sha256(part.thumbnail).hexdigest()[:32]
                 thumbnail = f"{media_prefix(collection.id)}/{attempt.job.id}/{name}"
-                self.blobs.put(thumbnail, part.thumbnail)
+                thumbnails[thumbnail] = part.thumbnail
             item_id = part_id(source.id, part)
             parent = None if item_id == source.id else source.id
             document = documents.dump(
@@ -315,7 +315,7 @@ class MediaJobs:
             vectors = {each.id: each.to_bytes(part.vectors[each.name]) for each in features}
             # A region's neighbours are its picture's other regions, which would spoil the space.
             entries.append(Entry(item_id, parent, document, vectors, is_sampled=not part.region))
-        return entries
+        return entries, thumbnails
 
     def _commit(
         self,
@@ -326,6 +326,8 @@ class MediaJobs:
         result: MediaResult,
     ) -> None:
         """Write the files that the job still has a claim on, and count them in `result`."""
+        if thumbnails := {key: x for each in outcomes for key, x in each.thumbnails.items()}:
+            self.blobs.put_all(thumbnails)
         with self.catalog.write() as tx:
             now = lock_collection(tx, collection.id)
             if (now.all_features, now.location) != (collection.all_features, collection.location):

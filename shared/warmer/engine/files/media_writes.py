@@ -31,6 +31,7 @@ class Outcome:
     file: QueuedFile
     source: SourceRecord | None = None
     entries: list[Entry] = field(default_factory=list)
+    thumbnails: dict[str, bytes] = field(default_factory=dict)  # by the keys that the entries name
     reason: str = ""
     share: float = 1  # of the file that is done with this
     continues: str | None = None  # the id of the stored file that this is, unless it is a new thing

@@ -88,15 +88,17 @@ class Uploads:
         check_encoded(collection)
         check_file_ids([upload.id for upload in uploads])
         self.catalog.check_room()
+        contents = {}
         for upload in uploads:
             content: Any = upload.content
             digest = file_digest(content, "sha256").hexdigest()
             blob = f"{media_prefix(collection.id)}/{job_id}/{digest}"
             content.seek(0)
-            self.blobs.put(blob, content)
+            contents[blob] = content
             files.append(
                 QueuedFile(id=upload.id, blob=blob, sha256=digest, **upload.details.model_dump())
             )
+        self.blobs.put_all(contents)
         return self._queue(caller, collection, job_id, files)
 
     def accept_in_place(self, caller: Caller, name: str, request: LocalFiles) -> Job:
