@@ -36,14 +36,17 @@ def power_as_recorded(
     starts = np.round(np.arange(count) * hop_seconds * rate).astype(int)
     before = round((frame_seconds - FRAME_SECONDS) / 2 * rate)
     after = max(0, starts[-1] + length - before - sound.length)
-    taper = (np.hanning(length) * FRAME / length).astype(np.float32)
+    taper = (np.hanning(length) * FRAME).astype(np.float32)
     power = np.zeros((count, length // 2 + 1), np.float32)
     for samples in sound.channels:
         centred = samples - samples.mean()
         padded = (
             np.pad(centred, (before, after), "reflect") if before else np.pad(centred, (0, after))
         )
-        power += np.abs(np.fft.rfft(sliding_window_view(padded, length)[starts] * taper)) ** 2
+        frames = sliding_window_view(padded, length)[starts]
+        frames *= taper
+        # Without a `norm`, NumPy would work in float64 and take several times as long.
+        power += np.abs(np.fft.rfft(frames, norm="forward")) ** 2
     return power
 
 

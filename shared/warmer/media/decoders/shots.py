@@ -7,6 +7,7 @@ from typing import Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from warmer.backports import cached_property
 from warmer.media.decoders.decoder import Stretch
 from warmer.media.records import Gap, Span
 
@@ -30,6 +31,13 @@ class _Check(Generic[F]):
     frame: F
     miniature: NDArray[np.int16]
     is_fading: bool = False
+
+    @cached_property
+    def cells(self) -> NDArray[np.float64]:
+        """Mean colours (3, 16, 16). Channels come first, as NumPy is slow along a short axis."""
+        side = MINIATURE_SIDE // 16
+        rows = self.miniature.reshape(16, side, 16, side, 3).sum(axis=1, dtype=np.int16)
+        return np.ascontiguousarray(sum(rows.transpose(2, 3, 0, 1)) / side**2, np.float64)
 
     @property
     def is_blank(self) -> bool:
@@ -124,14 +132,9 @@ def _standing_for(span: list[_Check[F]]) -> list[_Check[F]]:
     return [middle]
 
 
-def _cells(check: _Check[F]) -> NDArray[np.float64]:
-    side = MINIATURE_SIDE // 16
-    return np.asarray(check.miniature.reshape(16, side, 16, side, 3).mean(axis=(1, 3)))
-
-
 def _note_fade(before: _Check[F], after: _Check[F]) -> None:
     """Marks the fainter of the two, which is on its way from or to a blank frame."""
-    first, second = (each - each.mean(axis=(0, 1)) for each in map(_cells, (before, after)))
+    first, second = (x.cells - x.cells.mean(axis=(1, 2), keepdims=True) for x in (before, after))
     contrasts, brighter = (first.std(), second.std()), (after.miniature - before.miniature).mean()
     if (
         after.time - before.time <= FADE_SECONDS
@@ -143,7 +146,7 @@ def _note_fade(before: _Check[F], after: _Check[F]) -> None:
 
 
 def _is_cut(before: _Check[F], after: _Check[F]) -> bool:
-    return bool(np.abs(_cells(after) - _cells(before)).mean() > CUT_LEVELS)
+    return bool(np.abs(after.cells - before.cells).mean() > CUT_LEVELS)
 
 
 def _largest_change(one: _Check[F], other: _Check[F]) -> int:

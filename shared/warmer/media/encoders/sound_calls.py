@@ -104,8 +104,12 @@ def _calls(bands: Floats, values: Floats) -> tuple[Floats, float]:
 
 def _around(levels: Floats) -> Floats:
     """The median over an octave to either side of each band."""
+    from scipy.ndimage import median_filter  # as slow to import as `resample_poly`
+
     padded = np.pad(levels, [(0, 0)] * (levels.ndim - 1) + [(_PER_OCTAVE, _PER_OCTAVE)], "edge")
-    return np.sort(sliding_window_view(padded, 2 * _PER_OCTAVE + 1, axis=-1))[..., _PER_OCTAVE]
+    # SciPy's fast filter is for one dimension. The padding keeps the frames apart.
+    medians: Floats = median_filter(padded.ravel(), 2 * _PER_OCTAVE + 1).reshape(padded.shape)
+    return medians[..., _PER_OCTAVE:-_PER_OCTAVE]
 
 
 def _pitch(calls: Floats) -> Floats:

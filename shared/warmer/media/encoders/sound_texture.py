@@ -50,7 +50,7 @@ def statistics(power: NDArray[np.float32]) -> NDArray[np.float32]:
 
     fine = np.log10(power[:, 2 : FRAME * _TOP_HZ // SAMPLE_RATE] + floor / 10)
     # Ripple across neighbouring frequencies is a pitch if it lasts, and noise if it does not.
-    ripple = fine[:, 2:-2] - sliding_window_view(fine, 5, axis=1).mean(axis=2)
+    ripple = fine[:, 2:-2] - sum(np.moveaxis(sliding_window_view(fine, 5, axis=1), 2, 0)) / 5
     lasting = (ripple[3:] * ripple[:-3]).mean(axis=1) / ((ripple**2).mean(axis=1)[3:] + 0.01)
     tonality = np.average(lasting, weights=weights[3:])
     level = np.log10(bands.sum(axis=1) + floor)
