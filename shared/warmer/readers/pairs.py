@@ -104,7 +104,7 @@ def _is_one_shot(raw: Path, developed: Path, compare: Compare | None) -> bool:
     return compare is None or compare(raw, developed) is not False
 
 
-def _stem(name: str) -> str:
+def lower_stem(name: str) -> str:
     return name.rpartition(".")[0].lower()
 
 
@@ -118,12 +118,12 @@ def _stills(files: Mapping[str, Path], key: Callable[[str], str]) -> dict[str, l
 
 def raw_twins(files: Mapping[str, Path], compare: Compare | None) -> dict[str, str]:
     """The JPEG or HEIC for each raw file that has one. A camera gives the two one name."""
-    namesakes = _stills(files, _stem)
+    namesakes = _stills(files, lower_stem)
     return {
         name: developed
         for name, path in files.items()
         if path.suffix.lower() in RAW_SUFFIXES
-        for developed in namesakes[_stem(name)]
+        for developed in namesakes[lower_stem(name)]
         if _is_one_shot(path, files[developed], compare)
     }
 
@@ -152,5 +152,7 @@ def live_films(files: Mapping[str, Path]) -> dict[str, str]:
             known[live_photo_identifier(_tags(files[still]).main.get(Base.MakerNote))].append(still)
         for film, identifier in identifiers.items():
             if own := known[identifier]:  # an edited copy has it too
-                twins[film] = next((each for each in own if _stem(each) == _stem(film)), own[0])
+                twins[film] = next(
+                    (each for each in own if lower_stem(each) == lower_stem(film)), own[0]
+                )
     return twins

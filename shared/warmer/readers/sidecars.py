@@ -14,7 +14,7 @@ from warmer.media.decoders.descriptions import Facts, description
 from warmer.media.decoders.places import in_local_zone, position
 from warmer.media.decoders.table import RAW_SUFFIXES
 from warmer.media.decoders.xmp import read_xmp
-from warmer.readers.pairs import Compare
+from warmer.readers.pairs import Compare, lower_stem
 
 MAX_BYTES = 16 << 20
 TAKEOUT_NAME_CHARACTERS = 46  # Takeout cuts a longer name there, and then adds ".json"
@@ -54,7 +54,7 @@ class Sidecars:
     ) -> None:
         self._root, self._compare = root, compare
         self._media = {_key(name): name for name in media}
-        self._raw_stems = {_stem(name) for name in self._media if _is_raw(name)}
+        self._raw_stems = {lower_stem(name) for name in self._media if _is_raw(name)}
         self._xmp: dict[str, str] = {}
         self._takeout: dict[tuple[str, str], str] = {}
         self.failed: dict[str, str] = {}
@@ -84,7 +84,7 @@ class Sidecars:
     def _names_for(self, names: Sequence[str]) -> Iterator[str]:
         keys = [_key(name) for name in names]
         # Lightroom's a.xmp is the raw file's, and not that of another photo which is called a.
-        stems = [_stem(key) for key in keys if _is_raw(key) or _stem(key) not in self._raw_stems]
+        stems = [lower_stem(k) for k in keys if _is_raw(k) or lower_stem(k) not in self._raw_stems]
         xmp = (self._xmp.get(key) for key in [keys[0], *stems, *keys[1:]])
         takeout = chain(map(self._takeout_of, keys), map(self._takeout_of_original, names))
         for candidates in (xmp, takeout):
@@ -102,10 +102,6 @@ class Sidecars:
         if not (original and self._compare and (sidecar := self._takeout_of(_key(original)))):
             return None
         return sidecar if self._compare(self._root / name, self._root / original) else None
-
-
-def _stem(name: str) -> str:
-    return name.rpartition(".")[0]
 
 
 def _is_raw(key: str) -> bool:

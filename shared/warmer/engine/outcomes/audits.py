@@ -3,13 +3,14 @@
 import time
 from contextlib import suppress
 from dataclasses import asdict, dataclass
+from functools import partial
 
 import numpy as np
 
 from warmer.engine import documents
 from warmer.engine.access.links import Links
 from warmer.engine.access.receipts import earlier, once
-from warmer.engine.access.signing import Signer, read_cursor, write_cursor
+from warmer.engine.access.signing import Signer, read_page
 from warmer.engine.collections.naming import as_array
 from warmer.engine.labels.state import requested_labels
 from warmer.engine.outcomes.finishing import cutoff_of, score_unlabelled
@@ -161,17 +162,11 @@ class Audits:
     ) -> AuditList:
         """Newest first."""
         purpose, key_id = f"audits {session_id}", caller.key_id if caller.filter else None
-        created_at, last_id = read_cursor(self.signer, purpose, cursor, (1e300, ""))
         with self.catalog.read() as connection:
             find_session(connection, caller, session_id)
-            found = audit_table.page(
-                connection, session_id, key_id, (created_at, last_id), limit + 1
-            )
-        onward = None
-        if len(found) > limit:
-            last = found[limit - 1]
-            onward = write_cursor(self.signer, purpose, [last.plan.created_at, last.id])
-        return AuditList(audits=list(map(_summary, found[:limit])), next_cursor=onward)
+            read = partial(audit_table.page, connection, session_id, key_id)
+            found, onward = read_page(self.signer, purpose, cursor, limit, read)
+        return AuditList(audits=list(map(_summary, found)), next_cursor=onward)
 
     def answer(self, caller: Caller, audit_id: str, request: Labels) -> Audit:
         """The answers correct the estimates, but not the model, which must stay the one judged."""

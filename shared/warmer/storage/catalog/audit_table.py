@@ -77,6 +77,10 @@ class AuditRecord(NamedTuple):
     plan: AuditPlan
     answers: dict[int, Answer]  # by key
 
+    @property
+    def created_at(self) -> float:
+        return self.plan.created_at
+
 
 def _answers(stored: dict[str, Any]) -> dict[int, Answer]:
     return {int(key): Answer(*x) if isinstance(x, list) else Answer(x) for key, x in stored.items()}
