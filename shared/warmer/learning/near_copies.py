@@ -11,6 +11,7 @@ import numpy as np
 
 from warmer.learning.arrays import Bools, Floats, Ints, Vectors, count, take
 from warmer.learning.distances import squared_distances
+from warmer.learning.neighbours import nearest
 from warmer.learning.profile import SAMPLE_SIZE, Profile
 from warmer.learning.space import centred_space, coordinates
 
@@ -28,7 +29,6 @@ NEIGHBOURS, FEWER_NEIGHBOURS = 20, 8
 
 _ROUNDING = 1e-5
 _SCREENED = 4
-_CELLS_AT_ONCE = 2**23
 
 
 def possible_copies(
@@ -73,16 +73,10 @@ def _sure_limit(profile: Profile) -> float:
     sample = coordinates(profile.derive(centred_space), profile.sample)
     _, apart = _neighbours(sample[:256], sample, FEWER_NEIGHBOURS)
     is_distinct = apart > np.maximum(POSSIBLE * apart.max(axis=1, keepdims=True), 10 * _ROUNDING)
-    nearest = np.where(is_distinct, apart, np.inf).min(axis=1)[is_distinct.any(axis=1)]
-    return SURE * float(np.median(nearest)) if len(nearest) else _ROUNDING
+    gaps = np.where(is_distinct, apart, np.inf).min(axis=1)[is_distinct.any(axis=1)]
+    return SURE * float(np.median(gaps)) if len(gaps) else _ROUNDING
 
 
 def _neighbours(some: Floats, points: Floats, most: int) -> tuple[Ints, Floats]:
     """For some of the points, the indexes of itself and its nearest others, and their distances."""
-    last = min(most, max(3, len(points) // 3), len(points) - 1)
-    nearest, squares = [], []
-    for chunk in np.array_split(some, 1 + len(some) * len(points) // _CELLS_AT_ONCE):
-        to_all = squared_distances(chunk, points)
-        nearest.append(np.argpartition(to_all, last, axis=1)[:, : last + 1].copy())
-        squares.append(np.take_along_axis(to_all, nearest[-1], axis=1))
-    return np.concatenate(nearest), np.concatenate(squares)
+    return nearest(some, points, min(1 + min(most, max(3, len(points) // 3)), len(points)))
