@@ -5,6 +5,7 @@ import mmap
 import shutil
 import threading
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -35,6 +36,7 @@ from warmer.storage.segments.remote import open_remote
 from warmer.storage.subsets import Subset
 
 log = logging.getLogger(__name__)
+OPENED_AT_ONCE = 4
 
 
 @dataclass(frozen=True)
@@ -53,9 +55,13 @@ class SegmentOpener:
             with self.catalog.frozen() as connection:
                 collection = living_collection(connection, collection_id)
                 records = segment_table.live(connection, collection_id)
-            for record in records:
+            # A disk or a store gives far more bytes a second to several readers than to one.
+            with ThreadPoolExecutor(OPENED_AT_ONCE) as threads:
+                new = [record for record in records if record.id not in opened]
+                holding = [threads.submit(self._hold, collection, record) for record in new]
+            for record, segment in zip(new, holding, strict=True):
                 try:
-                    opened[record.id] = opened.get(record.id) or self._hold(collection, record)
+                    opened[record.id] = segment.result()
                 except DamagedSegment as error:
                     log.warning("segment %s will be rebuilt: %s", record.id, error)
                     with self.catalog.write() as tx:
