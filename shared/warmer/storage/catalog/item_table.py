@@ -148,11 +148,10 @@ def with_keys(
     An index of keys would slow each bulk load.
     """
     columns = _ITEM["key", "parent_key"] if and_parts else [_ITEM.key]
-    statement = sa.select(_ITEM.row).where(
-        _ITEM.row.between(collection.first_row, collection.next_row),
-        sa.or_(*(one_of(connection, column, keys) for column in columns)),
-    )
-    for rows in chunks(sorted(connection.scalars(statement))):
+    every = sa.select(_ITEM.row).where(_ITEM.row.between(collection.first_row, collection.next_row))
+    # Under an OR, PostgreSQL would compare each item with each of very many keys.
+    found = (connection.scalars(every.where(one_of(connection, each, keys))) for each in columns)
+    for rows in chunks(sorted(set(chain.from_iterable(found)))):
         yield from sorted(by_rows(connection, rows))
 
 
