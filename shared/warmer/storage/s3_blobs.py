@@ -2,10 +2,8 @@
 
 import re
 from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from datetime import timedelta
-from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -20,7 +18,6 @@ from warmer.schemas.problems import Unavailable
 from warmer.storage.blobs import CHUNK_BYTES, Content, Guard, replacing
 
 T = TypeVar("T")
-BLOBS_AT_ONCE = 4
 PARTS_AT_ONCE = 4
 # These two are multiples of the timeout.
 THROTTLING_TIMEOUTS = 3
@@ -135,9 +132,9 @@ class S3Blobs:
         self._guard()
         for key in islice(contents, 1):
             self._check_that_it_answers(key)
-        put = partial(obstore.put, self._patient, max_concurrency=PARTS_AT_ONCE)
-        with _outages(), ThreadPoolExecutor(BLOBS_AT_ONCE) as threads:
-            list(threads.map(put, contents, contents.values()))
+        with _outages():
+            for key, content in contents.items():
+                obstore.put(self._patient, key, content, max_concurrency=PARTS_AT_ONCE)
 
     def fetch(self, key: str, scratch: Path) -> Path:
         target = scratch / key
