@@ -31,10 +31,10 @@ def decoded():
 def engine(tmp_path, monkeypatch, decoded):
     """Decodes in this process, in stretches of four steps."""
 
-    def run(self, effort, function, path, needs, wanted):
+    def run(self, effort, function, *given):
         if function is decoding.decode_stretch:
-            decoded.append(wanted.start)
-        return function(path, needs, wanted)
+            decoded.append(given[-1].start)
+        return function(*given)
 
     monkeypatch.setattr(stretches, "STEPS_PER_STRETCH", 4)
     monkeypatch.setattr(decoding, "_configure_process", lambda: None)
@@ -152,10 +152,10 @@ def test_a_stretch_that_crashes_is_named_and_filled_in_the_next_time(
 ):
     run = pool.MediaPool._run
 
-    def failing(self, effort, function, path, needs, wanted):
-        if getattr(wanted, "start", None) == start:
+    def failing(self, effort, function, *given):
+        if getattr(given[-1], "start", None) == start:
             return Failure("It crashed.")
-        return run(self, effort, function, path, needs, wanted)
+        return run(self, effort, function, *given)
 
     with monkeypatch.context() as patch:
         patch.setattr(pool.MediaPool, "_run", failing)
