@@ -1,9 +1,10 @@
 """Blobs in a bucket of Amazon S3, or of a service with the same interface."""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from datetime import timedelta
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
@@ -125,10 +126,15 @@ class S3Blobs:
             self._while_throttled(obstore.head, self._brief, key)
 
     def put(self, key: str, content: Content) -> None:
+        self.put_all({key: content})
+
+    def put_all(self, contents: Mapping[str, Content]) -> None:
         self._guard()
-        self._check_that_it_answers(key)
+        for key in islice(contents, 1):
+            self._check_that_it_answers(key)
         with _outages():
-            obstore.put(self._patient, key, content, max_concurrency=PARTS_AT_ONCE)
+            for key, content in contents.items():
+                obstore.put(self._patient, key, content, max_concurrency=PARTS_AT_ONCE)
 
     def fetch(self, key: str, scratch: Path) -> Path:
         target = scratch / key
