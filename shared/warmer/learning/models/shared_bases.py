@@ -1,7 +1,8 @@
 """Scoring with several models at once, such as those of a project's classes.
 
-Models that were taught by the same items have many of the same basis functions, with other weights.
-Each such function is worked out only once.
+Models that were taught by the same items, with the same kernel, have many of the same basis
+functions. Each such function is worked out only once. Past `MOST_IN_FULL` labels, where it saves
+most, the default ranker's kernel no longer depends on the number of positives.
 """
 
 from collections import defaultdict
