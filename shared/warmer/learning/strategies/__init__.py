@@ -65,7 +65,8 @@ def _originals(request: BatchRequest) -> Bools:
     profile, feedback, shortlist = request.profile, request.feedback, request.shortlist
     labelled = stack([feedback.positive, feedback.negative])
     originals = np.logical_not(near_copies(profile, shortlist, labelled).any(axis=1))
-    copies_earlier = np.tril(near_copies(profile, shortlist, shortlist), -1)
-    for item in np.flatnonzero(copies_earlier.any(axis=1)):
-        originals[item] &= not (copies_earlier[item] & originals).any()
+    copies = near_copies(profile, shortlist, shortlist)
+    np.fill_diagonal(copies, False)
+    for item in np.flatnonzero(copies.any(axis=1)):
+        originals[item] &= not (copies[item, :item] & originals[:item]).any()
     return originals
