@@ -56,6 +56,7 @@ def test_many_items_are_counted_and_exported_as_few_are(engine, monkeypatch):
 
     monkeypatch.setattr(scoring, "ALL_EXACT", 2000)
     monkeypatch.setattr(scoring, "SMALL_BLOCK", 100)
+    monkeypatch.setattr(scoring, "MOST_AT_ONCE", 400)  # so that the second thread takes some
     engine.restart()
     many = engine.finishing.count_matches(ADMIN, session, WithCutoff(), 0, 100)
     assert (many.predicted, many.cutoff) == (few.predicted, pytest.approx(few.cutoff, abs=1e-5))

@@ -38,6 +38,18 @@ def test_one_works_at_a_time_and_an_error_ends_its_turn(others):
     assert most == [1] * 12
 
 
+def test_a_thread_that_asks_again_comes_after_those_that_wait(others):
+    order = []
+    with in_turn():
+        waiter = others.submit(in_turn()(order.append), "waiter")
+        while not interpreter._TURN._waiting:
+            threading.Event().wait(0.001)
+    with in_turn():
+        order.append("again")
+    waiter.result(LONG)
+    assert order == ["waiter", "again"]
+
+
 def test_long_work_holds_nobody_up(others, monkeypatch):
     monkeypatch.setattr(interpreter, "TURN_SECONDS", 0.01)
     with in_turn():

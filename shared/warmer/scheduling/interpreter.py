@@ -6,6 +6,7 @@ hand it to and fro hundreds of times, and together take twice as long as they wo
 
 import threading
 import time
+from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -14,28 +15,36 @@ TURN_SECONDS = 0.025
 
 
 class _Turn:
-    """`takers` are the threads that have a turn, wait for one, or have stepped aside."""
+    """First come, first served. `takers` have the turn, wait for it, or have stepped aside."""
 
     def __init__(self) -> None:
         self.takers: set[int] = set()
-        self._changed = threading.Condition()
+        self._waiting: deque[tuple[int, threading.Event]] = deque()
         self._holder: int | None = None
         self._ends = 0.0
+        self._lock = threading.Lock()
 
     def take(self) -> None:
-        own = threading.get_ident()
-        with self._changed:
-            while self._holder not in (None, own) and (left := self._ends - time.monotonic()) > 0:
-                self._changed.wait(left)
-            self._holder, self._ends = own, time.monotonic() + TURN_SECONDS
+        self._waiting.append((threading.get_ident(), granted := threading.Event()))
+        while not granted.wait(self._pass_on()):
+            pass
 
     def give_up(self) -> bool:
         """Whether this thread had it."""
-        with self._changed:
-            if had := self._holder == threading.get_ident():
-                self._holder = None
-                self._changed.notify()
-            return had
+        with self._lock:
+            if self._holder != threading.get_ident():
+                return False
+            self._holder, self._ends = None, 0.0
+        self._pass_on()
+        return True
+
+    def _pass_on(self) -> float:
+        """To the next thread, if the turn is over. Gives the seconds until the turn ends."""
+        with self._lock:
+            if self._ends <= (now := time.monotonic()) and self._waiting:
+                (self._holder, granted), self._ends = self._waiting.popleft(), now + TURN_SECONDS
+                granted.set()
+            return self._ends - now
 
 
 _TURN = _Turn()
@@ -43,6 +52,7 @@ _TURN = _Turn()
 
 @contextmanager
 def in_turn() -> Iterator[None]:
+    """Not to be nested."""
     _TURN.takers.add(threading.get_ident())
     try:
         _TURN.take()

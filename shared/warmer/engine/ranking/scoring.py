@@ -108,7 +108,8 @@ def _score_block(
     starts = range(0, len(missing), step)
     for start in starts[:ALONE]:
         score(start)
-    second_thread.each(score, starts[ALONE:])
+    for at in range(ALONE, len(starts), 2):  # in pairs, so that a new request soon gets its core
+        second_thread.each(score, starts[at : at + 2])
 
 
 def remembered_scores(
