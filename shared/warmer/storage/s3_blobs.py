@@ -14,6 +14,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
+from warmer.scheduling.interpreter import aside
 from warmer.schemas.problems import Unavailable
 from warmer.storage.blobs import CHUNK_BYTES, Content, Guard, replacing
 
@@ -112,7 +113,7 @@ class S3Blobs:
 
     def _call(self, function: Callable[..., T], key: str, **options: Any) -> T:
         """One request. FileNotFoundError means that the bucket is there and the key is not."""
-        with _outages():
+        with aside(), _outages():
             try:
                 return self._while_throttled(function, self._brief, key, **options)
             except FileNotFoundError:

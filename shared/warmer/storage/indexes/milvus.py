@@ -14,6 +14,7 @@ from cachetools import LRUCache
 from pymilvus import DataType, MilvusClient, MilvusException
 
 from warmer.learning.arrays import Floats, Ints
+from warmer.scheduling.interpreter import aside
 from warmer.schemas.problems import Unavailable
 from warmer.storage.indexes.interface import Fetch
 from warmer.storage.subsets import Subset
@@ -167,7 +168,7 @@ class MilvusSearcher:
 
     def _call(self, request: Callable[..., Any]) -> Any:
         """`request` takes the client."""
-        with self.index.client() as client:
+        with aside(), self.index.client() as client:
             try:
                 return request(client)
             except MilvusException as error:
