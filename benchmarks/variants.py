@@ -110,12 +110,12 @@ def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
         relevant |= rng.random(len(x)) < rng.uniform(0.03, 0.8) * relevant.mean()
     habits = SHOWING_SEVERAL if concept is _unrelated else HABITS
     return SimulatedUser(
-        relevant, _examples(relevant, rng.choice(4, p=habits), rng), seed, wrong_rate
+        relevant, _examples(x, relevant, rng.choice(4, p=habits), rng), seed, wrong_rate
     )
 
 
-def _examples(relevant: Bools, habit: int, rng: Rng) -> Answers:
-    right, wrong = (rng.permutation(np.flatnonzero(x)) for x in (relevant, ~relevant))
+def _examples(x: Floats, relevant: Bools, habit: int, rng: Rng) -> Answers:
+    right, wrong = (rng.permutation(np.flatnonzero(side)) for side in (relevant, ~relevant))
     if habit == 3:
         share = min(_log_uniform(30, 1500, rng) / len(relevant), 0.6)
         positives, negatives = (rng.binomial(len(side), share) for side in (right, wrong))
@@ -123,6 +123,9 @@ def _examples(relevant: Bools, habit: int, rng: Rng) -> Answers:
         positives = (1, rng.integers(2, 5), round(_log_uniform(3, 60, rng)))[habit]
         negatives = rng.choice([0, 1, 5, 30], p=[0.25] * 4 if habit == 2 else [0.8, 0.15, 0.05, 0])
         positives, negatives = min(positives, len(right) // 2), min(negatives, len(wrong) // 2)
+        if habit == 2 and rng.random() < 0.6:  # near misses, as from a search elsewhere
+            towards = x[right[: max(positives, 1)]].mean(axis=0) - x.mean(axis=0)
+            wrong = rng.permutation(wrong[np.argsort(-x[wrong] @ towards)[: 3 * negatives]])
     return Answers(right[: max(positives, 1)], wrong[:negatives])
 
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 import scipy.stats
-from scipy.special import logit
+from scipy.special import expit, logit
 
-from warmer.learning.estimates import recall_target
+from warmer.learning.estimates import cutoffs, recall_target
 from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.cutoffs import LEAST_PRECISION, LEAST_PROBABILITY, Outlook
 from warmer.learning.estimates.probabilities import Belief, Calibration
@@ -56,7 +56,8 @@ def test_with_nothing_left_the_cutoff_is_where_a_match_is_as_likely_as_not():
     assert outlook(5, []).expected(0).recall == 1
 
 
-def test_ranges_are_those_of_the_binomial_when_the_curve_is_sure():
+def test_ranges_are_those_of_the_binomial_when_the_curve_is_sure(monkeypatch):
+    monkeypatch.setattr(cutoffs, "MISFIT", 0)
     ranges = outlook(10, [0.8] * 50 + [0.02] * 1000).expected(0).range
     right = scipy.stats.binom(50, 0.8)
     assert ranges.precision == pytest.approx((10 + right.ppf([0.05, 0.95])) / 60, abs=0.02)
@@ -64,11 +65,18 @@ def test_ranges_are_those_of_the_binomial_when_the_curve_is_sure():
     assert ranges.matches == pytest.approx(10 + total.cumsum().searchsorted([0.05, 0.95]), abs=1)
 
 
-def test_ranges_are_those_of_the_sum_when_the_items_have_unlike_chances():
+def test_ranges_are_those_of_the_sum_when_the_items_have_unlike_chances(monkeypatch):
+    monkeypatch.setattr(cutoffs, "MISFIT", 0)
     chances = np.repeat([0.99, 0.9, 0.5, 0.05, 0.001], [60, 30, 20, 100, 2000])
     exact = np.random.default_rng(0).binomial(1, chances, (4000, len(chances))).sum(axis=1)
     bounds = outlook(0, chances).expected(0).range.matches
     assert bounds == pytest.approx(np.quantile(exact, [0.05, 0.95]), abs=1.5)
+
+
+def test_a_range_allows_for_a_curve_that_does_not_fit():
+    bounds = outlook(0, [0.1], [10**6]).expected(0).range.matches
+    errors = scipy.stats.norm(0, cutoffs.MISFIT).ppf([0.05, 0.95])
+    assert bounds == pytest.approx(10**6 * expit(logit(0.1) + errors), rel=0.03)
 
 
 def test_doubt_about_the_curve_widens_the_ranges():

@@ -23,6 +23,10 @@ LEAST_PRECISION = 0.85
 LEAST_PROBABILITY = 0.15
 """No less likely item is a match by default. So where nothing fits, the result is empty."""
 
+MISFIT = 0.3
+"""No curve of three numbers fits a search exactly, however many answers it has. So on each side of
+a cut-off, the log-odds are taken to be off by an error with this deviation."""
+
 _RANGE = 0.05, 0.95
 _RUNS = 64
 
@@ -174,6 +178,8 @@ def _matches(items: Floats, chances: Floats, rng: np.random.Generator) -> Ints:
 
     It is one binomial with about the same mean and variance as the sum of the runs' binomials.
     """
+    odds = chances * rng.lognormal(0, MISFIT, (len(chances), 1))
+    chances = odds / (odds + (1 - chances))
     mean, squares = chances @ items, np.square(chances) @ items
     trials = np.minimum(np.ceil(mean**2 / np.maximum(squares, 1e-300)), items.sum())
     drawn: Ints = rng.binomial(trials.astype(int), np.minimum(mean / np.maximum(trials, 1), 1))
