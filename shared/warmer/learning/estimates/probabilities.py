@@ -38,7 +38,7 @@ UNFIT_PROBABILITY = 0.1
 CURVES, FREEDOM = 512, 5
 """How many curves stand for the prior. Its tails are Student's t, so answers can overrule it."""
 
-DOUBT = 1.3
+DOUBT = 1.15
 """The prior is this much wider than it was fitted, since real data differ from what it has met."""
 
 FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 20, 1.3

@@ -68,9 +68,10 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     if is_one_sided := 0 < p <= MOST_IN_FULL and not count(negative):
         kernel = _further_normalised(kernel)
     counts, wide = example_weights(feedback, positive), kernel
+    right, wrong = float(counts[:p].sum()), float(counts[p:].sum())
     # Very many labels outline a concept better without the steps that this switches on.
     if is_adapted := 0 < p < len(counts) <= MOST_IN_FULL:
-        kernel = _sharpened(kernel, float(counts[:p].sum()))
+        kernel = _sharpened(kernel, right)
     z = coordinates(kernel.space, labelled)
     expected: Floats = np.zeros(len(z))
     terms = []
@@ -80,11 +81,14 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
         # A query alone may lack the text's features.
         if prior.space.keys() <= labelled.keys():
             expected = prior.activations(labelled) @ prior.weights
-    ridges, trend = RIDGE / counts, None
+    trend, strengths = None, counts
     if is_adapted:
         left = (np.arange(len(z)) < p) - expected
         trend = Trend.beside(kernel, profile, labelled, z, left, counts)
-        ridges *= _balance(counts, p)
+        strengths = counts / (1 + max(wrong - right, 0) / DOUBLING_SURPLUS)
+    ridges = RIDGE / strengths
+    if is_adapted:
+        ridges[p:] *= np.clip(wrong / (right + FEW), 1, MOST_IMBALANCE)
     bounded = BoundedRegression.of(kernel, z, p, expected, ridges, trend.gram() if trend else 0.0)
     regression, exact, low_rank = bounded.regression, bounded.exact, bounded.low_rank
     expected, centres = bounded.expected[exact], z[exact]
@@ -92,8 +96,8 @@ def fit(profile: Profile, feedback: Feedback, parameters: RankerParameters) -> B
     solve = regression.nonnegative_weights if is_one_sided else regression.weights
     weights = solve(targets - expected)
     # A weak label passes on to its neighbours mostly what the fit says of it.
-    passed_on = targets - np.maximum(1 - counts[exact], 0) * ridges[exact] * weights
-    smoothing = Smoothing(kernel, centres, passed_on, _items_to_assume(profile.items, counts, p))
+    passed_on = targets - np.maximum(1 - strengths[exact], 0) * ridges[exact] * weights
+    smoothing = Smoothing(kernel, centres, passed_on, _items_to_assume(profile.items, right, wrong))
     bias = 0.0
     if trend:
         slope, bias = trend.fitted(weights)
@@ -166,17 +170,9 @@ def _sharpened(kernel: Kernel, positives: float) -> Kernel:
     return replace(kernel, space=space)
 
 
-def _balance(counts: Floats, positives: int) -> Floats:
-    """What each label's ridge is multiplied by."""
-    right, wrong = counts[:positives].sum(), counts[positives:].sum()
-    factors = np.full(len(counts), 1 + max(wrong - right, 0) / DOUBLING_SURPLUS)
-    factors[positives:] *= np.clip(wrong / (right + FEW), 1, MOST_IMBALANCE)
-    return factors
-
-
-def _items_to_assume(items: int, counts: Floats, positives: int) -> int:
+def _items_to_assume(items: int, right: float, wrong: float) -> int:
     """Where under a third of the labels match, few of the best do, as in a small collection."""
-    share = 2 * (counts[:positives].sum() + 1) / max(counts[positives:].sum(), 1)
+    share = 2 * (right + 1) / max(wrong, 1)
     return min(items, int(share * ITEMS_PER_PSEUDO_LABEL * PSEUDO_LABELS))
 
 
