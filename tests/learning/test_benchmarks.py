@@ -26,6 +26,7 @@ def data(tmp_path_factory):
     classes = np.arange(300) % 6
     vectors = rng.normal(size=(6, 12))[classes] + rng.normal(size=(300, 12))
     np.savez(folder / "items.npz", vectors=vectors, classes=classes)
+    np.savez(folder / "review.npz", a=vectors[:, :6], b=vectors[:, 6:], classes=-np.sign(classes))
     # Twelve classes, since "10" sorts before "2" when they are read as names.
     texts = rng.normal(size=(12, 12))
     classes = np.arange(300) % 13 - 1
@@ -58,6 +59,7 @@ def data(tmp_path_factory):
         ("outcomes estimates items.npz:broad --searches 1", "broad"),
         ("outcomes first texts.npz:absent --searches 2", "absent"),
         ("peers.suite items.npz:rare --users 2", "rare"),
+        ("peers.screening review.npz --seeds 1", "review"),
         ("audit_coverage items.npz --searches 2 --repeats 1 --sizes 20", "a sample of 20"),
         ("senses photos sounds senses.npz", "a pair"),
         ("input_costs --labels 20 40 --items 0", "qds"),
