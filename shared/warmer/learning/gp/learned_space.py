@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from warmer.learning import neighbours
 from warmer.learning.arrays import Floats, Ints, held, take
 from warmer.learning.distances import squared_distances, squared_norms
 from warmer.learning.profile import SAMPLE_SIZE, Profile
@@ -37,8 +38,6 @@ NEAR = 1.2
 LEAST_WEIGHT = 0.1
 CLEAR_STRUCTURE = 0.2
 """A feature has full weight if its neighbours are this share nearer than after shuffling."""
-
-_CHUNK = 256
 
 
 def learned_space(profile: Profile) -> dict[str, FeatureTransform]:
@@ -129,13 +128,8 @@ def _effective_dimensions(z: Floats) -> float:
 
 def _neighbours(z: Floats, count: int) -> tuple[Ints, Floats]:
     """The nearest other rows of each of the first `MOST_COMPARED`, and their squared distances."""
-    nearest, distances = [], []
-    for start in range(0, min(len(z), MOST_COMPARED), _CHUNK):
-        squares = squared_distances(z[start : start + _CHUNK], z)
-        np.fill_diagonal(squares[:, start:], np.inf)
-        nearest.append(np.argpartition(squares, count, axis=1)[:, :count].copy())
-        distances.append(np.take_along_axis(squares, nearest[-1], axis=1))
-    return np.vstack(nearest), np.vstack(distances)
+    indexes, squares = neighbours.nearest(z[:MOST_COMPARED], z, count + 1)
+    return indexes[:, 1:], squares[:, 1:]
 
 
 def _variation(z: Floats, nearest: Ints) -> Variation | None:
