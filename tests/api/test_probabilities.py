@@ -160,7 +160,7 @@ def test_a_target_that_the_features_cannot_meet_is_called_out_of_reach(api):
     collection = api.collection(np.random.default_rng(0).normal(size=(3000, 16)))
     session = api.session(collection, target_recall=0.95, positive=["0"], negative=["1"])
     asked = api.result(api.post(f"{session}/batches", size=100, strategy="random"))["items"]
-    answer(api, session, asked, set(ids(asked[:8])))
+    answer(api, session, asked, set(ids(asked[:3])))
     progress = api.get(f"{session}/progress")
     assert (progress["advice"], progress["target"]["out_of_reach"]) == ("out_of_reach", True)
     assert 1000 < progress["target"]["labels_needed"] <= 2898

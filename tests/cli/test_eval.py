@@ -162,7 +162,7 @@ def test_registering_the_command_loads_no_heavy_library():
 
 def test_a_half_life_lets_a_shopper_leave_the_first_wish(run, tmp_path):
     np.savez("items.npz", vectors=clusters(600, kinds=4, spread=1.0), classes=np.arange(600) % 4)
-    outcome = run("items.npz --shopper --searches 4 --rounds 3 --half-life 5")
+    outcome = run("items.npz --shopper --searches 16 --rounds 3 --half-life 5")
 
     assert "gain over neither" in outcome.output
     second = {"neither": 0.0, "weights": 0.0, "half-life": 0.0, "both": 0.0}

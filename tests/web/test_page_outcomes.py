@@ -354,7 +354,7 @@ def test_a_target_that_is_out_of_reach_is_called_so(site, visit):
     job = site.call("POST", f"{session}/batches", json={"size": 100, "strategy": "random"})
     asked = site.call("GET", f"/jobs/{job['id']}", params={"wait": 60})["result"]["items"]
     ids = [each["id"] for each in asked]
-    site.call("POST", f"{session}/labels", json={"positive": ids[:8], "negative": ids[8:]})
+    site.call("POST", f"{session}/labels", json={"positive": ids[:3], "negative": ids[3:]})
     page = visit(url)
     expect(page.locator(".advice h2")).to_have_text("The target looks out of reach")
 
