@@ -33,7 +33,7 @@ def exported(engine, job):
 
 
 def test_rough_scores_decide_nothing_near_a_cutoff(monkeypatch):
-    monkeypatch.setattr(scoring, "ALL_EXACT", 2000)
+    monkeypatch.setattr(scoring, "SCORED_IN_FULL", 2000)
     rng, asked = np.random.default_rng(0), []
     truth = rng.uniform(0, 1, 50_000).astype(np.float32)
     rough = truth + rng.uniform(-1e-3, 1e-3, len(truth)).astype(np.float32)
@@ -54,7 +54,7 @@ def test_many_items_are_counted_and_exported_as_few_are(engine, monkeypatch):
     matches = {hit.id for hit in engine.page(session).results if hit.score >= few.cutoff}
     assert 100 < len(matches) == few.predicted < 700
 
-    monkeypatch.setattr(scoring, "ALL_EXACT", 2000)
+    monkeypatch.setattr(scoring, "SCORED_IN_FULL", 2000)
     monkeypatch.setattr(scoring, "SMALL_BLOCK", 100)
     monkeypatch.setattr(scoring, "MOST_AT_ONCE", 400)  # so that the second thread takes some
     engine.restart()

@@ -8,16 +8,15 @@ import numpy as np
 from warmer.engine.labels.state import State
 from warmer.engine.outcomes.verdicts import firm_view
 from warmer.engine.ranking import by_file
+from warmer.engine.ranking.scoring import SCORED_IN_FULL
 from warmer.engine.ranking.views import View
 from warmer.learning.arrays import Floats
 from warmer.learning.estimates import progress, recall_target
 from warmer.learning.estimates.cutoffs import Outlook
 from warmer.schemas.outcomes import Expected, Progress, Target
 
-SCORED_IN_FULL = 20_000
-"""The advice is read after every round. So of more items it scores only the head and a sample."""
-
 TAIL_SAMPLE = 4000
+"""The advice is read after every round. So of many items it scores only the head and a sample."""
 
 
 def _round_ends(state: State) -> list[int]:

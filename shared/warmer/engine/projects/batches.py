@@ -14,7 +14,7 @@ from warmer.engine.projects.joint_recipes import JointRecipe, fit_here
 from warmer.engine.projects.opening import OpenProject, find_project
 from warmer.engine.ranking import candidates
 from warmer.engine.ranking.recipes import Fitter
-from warmer.engine.ranking.scoring import CHUNK
+from warmer.engine.ranking.scoring import CHUNK, SCORED_IN_FULL
 from warmer.engine.sessions import reservations, second_opinions
 from warmer.engine.sessions.log import SessionLog
 from warmer.engine.sessions.reservations import SPARE_BATCHES, Claim
@@ -27,9 +27,8 @@ from warmer.schemas.projects import NewProjectBatch
 from warmer.storage.catalog import item_table, reservation_table
 from warmer.storage.catalog.database import Catalog, Connection
 
-SCORED_IN_FULL = 20_000
 SEARCHED_CLASSES, SAMPLE = 3, 6000
-"""Of more items, the candidates are the best for a few of the classes, and a random sample."""
+"""Of many items, the candidates are the best for a few of the classes, and a random sample."""
 
 LIKELY, MOST_LIKELY = 0.05, 5
 """An item names its likeliest class, and a few more that have at least this probability."""

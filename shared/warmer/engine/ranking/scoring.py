@@ -26,8 +26,8 @@ DENSE = 0.7
 SMALL_BLOCK = 2**15
 """A larger block keeps its items' sizes only for a scan, since a round reads few of them."""
 
-ALL_EXACT = 20_000
-"""Of more items than this, only the `CHUNK` nearest a cut-off are compared with it in float64."""
+SCORED_IN_FULL = 20_000
+"""Up to this many items, scoring all of them in float64 is cheap enough for any request."""
 
 LARGEST = float(np.finfo(np.float32).max)
 
@@ -141,8 +141,9 @@ def against(score: Callable[[Ints, bool], Floats], positions: Ints, cutoff: floa
     """The scores of rising positions, as exact as it takes to say which of them reach a cut-off.
 
     `score` gives those of some positions, either exactly or in float32, which takes half as long.
+    Of many items, only the `CHUNK` nearest the cut-off are scored exactly.
     """
-    if len(positions) <= ALL_EXACT:
+    if len(positions) <= SCORED_IN_FULL:
         return score(positions, True)
     scores = score(positions, False)
     if cutoff is not None:
