@@ -11,8 +11,8 @@ from itertools import islice
 
 import numpy as np
 
-from benchmarks import kinds
-from benchmarks.protocol import BATCH, DEPTH
+from benchmarks import estimate_errors, kinds
+from benchmarks.protocol import BATCH, DEPTH, ESTIMATED_AT
 from benchmarks.tables import print_heading, print_row
 from warmer.backports import cached_property
 from warmer.learning.estimates import recall_target
@@ -24,10 +24,10 @@ from warmer.learning.evaluation.simulation import SearchState, SimulatedUser, si
 from warmer.learning.rankers import RANKERS
 from warmer.schemas import limits
 
-CUT_AT, BANDS_AT, ESTIMATED_AT = (0, 10, 20, 50), 20, (20, 50, 100, 200)  # labels
+CUT_AT, BANDS_AT = (0, 10, 20, 50), 20  # labels
 FEWEST_IN_BAND = 30
 MOST_LABELS = 1000
-SLACK, OVERSTATED = 0.05, 0.2
+SLACK = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,14 +72,9 @@ def estimates(dataset: Dataset, users: list[SimulatedUser], method: Method) -> l
         for stage in islice(stages(dataset, user, method), ESTIMATED_AT[-1] // BATCH + 1):
             if stage.labels in ESTIMATED_AT:
                 expected = stage.outlook.expected(cutoff := stage.outlook.for_f1())
-                truths, ranges = (*stage.exported(cutoff), user.relevant.sum()), expected.range
-                bounds = zip(truths, (ranges.precision, ranges.recall, ranges.matches), strict=True)
-                held = [low <= truth <= high for truth, (low, high) in bounds]
-                errors = abs(np.log(expected.matches / truths[2])), expected.recall - truths[1]
-                rows.append((*errors, np.ptp(ranges.recall), *held))
-    off, excess, width, *held = np.transpose(rows)
-    shares = (f"{np.mean(each):.0%}" for each in (excess > OVERSTATED, *held))
-    return [f"{np.exp(np.median(off)):.2f}", *shares, f"{np.median(width):.2f}"]
+                truth = *stage.exported(cutoff), user.relevant.sum()
+                rows.append(estimate_errors.errors(expected, *truth))
+    return estimate_errors.cells(rows)
 
 
 def first_answer(dataset: Dataset, users: list[SimulatedUser], method: Method) -> list[str]:
@@ -146,10 +141,7 @@ _TARGET_COLUMNS = (
 TABLES: dict[str, tuple[Callable[..., list[str]], tuple[str, ...]]] = {
     "cutoff": (cutoffs, (*(f"{n} labels" for n in CUT_AT), "Worst band", "Error of the recall")),
     "target": (target, _TARGET_COLUMNS),
-    "estimates": (
-        estimates,
-        ("Off by", "Overstated", "Precision held", "Recall held", "Matches held", "Width"),
-    ),
+    "estimates": (estimates, estimate_errors.COLUMNS),
     "first": (first_answer, ("True matches", "Expected", "Exported", "Empty exports")),
 }
 

@@ -19,6 +19,8 @@ from warmer.learning.evaluation.simulation import (
 
 SEARCHES, ROUNDS, BATCH, DEPTH = 100, 5, 10, 1000
 LABELS = range(0, ROUNDS * BATCH + 1, BATCH)
+ESTIMATED_AT = 20, 50, 100, 200
+"""Counts and their ranges are compared with the truth after so many labels."""
 
 
 def curves(searches: Iterable[tuple[SimulatedUser, Searcher[Ranking]]]) -> Floats:

@@ -57,6 +57,9 @@ def data(tmp_path_factory):
         ("outcomes cutoff texts.npz --searches 2", "texts"),
         ("outcomes target items.npz:two --searches 2", "two"),
         ("outcomes estimates items.npz:broad --searches 1", "broad"),
+        ("counts parts items.npz --searches 1", "items"),
+        ("counts project items.npz --searches 1", "items"),
+        ("projects items.npz --projects 2", "items"),
         ("outcomes first texts.npz:absent --searches 2", "absent"),
         ("peers.suite items.npz:rare --users 2", "rare"),
         ("peers.screening review.npz --seeds 1", "review"),
@@ -76,6 +79,7 @@ def test_a_benchmark_prints_figures(data, monkeypatch, capsys, line, row):
     monkeypatch.setenv("WARMER_THREADS", "1")
     monkeypatch.setattr("sys.argv", line.split())
     monkeypatch.setattr("benchmarks.papers.batch_time.LARGEST", StrategyParameters())
+    monkeypatch.setattr("benchmarks.counts.ESTIMATED_AT", (20,))
     monkeypatch.setattr("benchmarks.papers.passive.WIDTHS", (0.5, 1))
     importlib.import_module(f"benchmarks.{line.split()[0]}").main()
     printed = capsys.readouterr().out
