@@ -1,9 +1,10 @@
 """Either form of Warmer on this machine, and the process of it that answers rankings."""
 
+import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,9 +39,13 @@ class Server:
             verify=False,
         )
 
-    def restart(self) -> float:
-        """Seconds from the start of the process until it is ready."""
+    def restart(self, cold: Iterable[Path] = ()) -> float:
+        """Seconds from the process's start until it is ready. `cold` files leave the page cache."""
         self.replica.stop()
+        for path in cold:
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
         start = time.perf_counter()
         self.replica.start()
         self.replica.wait_until_ready()

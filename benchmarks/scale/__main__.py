@@ -36,6 +36,7 @@ def main(
     section: Annotated[list[str] | None, typer.Option(help=", ".join([*SECTIONS, "long"]))] = None,
     checked: Annotated[int, typer.Option(help="Rounds to compare with exact scoring.")] = 8,
     beside: Annotated[int, typer.Option(help="The size of an earlier run in this folder.")] = 0,
+    cold: Annotated[bool, typer.Option(help="Start with the files out of memory.")] = False,
 ) -> None:
     distances, sections = distance or ["cosine"], section or SECTIONS
     (folder := folder.resolve()).mkdir(parents=True, exist_ok=True)
@@ -59,7 +60,7 @@ def main(
         if name not in known:
             command = loading.ingest_command(name, data(items), distances, f"--dtype={dtype}")
             print(f"load and index: {loading.load(command, environment):.0f} s")
-        ready = server.restart()
+        ready = server.restart(filter(Path.is_file, installation.rglob("*") if cold else ()))
         with server.connect() as http:
             drawn = next(searches(target.classes, 1, seed=2**31))
             start = time.perf_counter()
