@@ -4,8 +4,6 @@ python -m benchmarks.projects DATA...
 """
 
 import argparse
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
@@ -13,7 +11,7 @@ import numpy as np
 
 from benchmarks import datasets
 from benchmarks.tables import print_heading, print_row, with_error
-from warmer.learning.arrays import Bools, Floats, Ints, Vectors, take
+from warmer.learning.arrays import Ints, take
 from warmer.learning.estimates.classes import JointModel
 from warmer.learning.evaluation.dataset import Dataset
 from warmer.learning.evaluation.local_searcher import LocalSearcher, Method
@@ -44,38 +42,19 @@ def apart(dataset: Dataset, truth: Ints, examples: Ints) -> float:
     return float(np.mean(figures))
 
 
-@dataclass(frozen=True, eq=False)
-class ProjectState:
-    """The rows that have an answer, the model of all classes, and its scores of every row."""
-
-    answered: Ints
-    model: JointModel
-    scores: Floats
-
-    def answers(self, relevant: Bools) -> Answers:
-        return Answers(*(self.answered[each[self.answered]] for each in (relevant, ~relevant)))
-
-
-def project_states(
-    dataset: Dataset, members: Bools, answered: Ints, texts: Sequence[Vectors] = ()
-) -> Iterator[ProjectState]:
-    """Before any batch and then after each. `members` is (items, classes)."""
-    while True:
-        matches = members[answered].astype(np.float32)
-        model = JointModel.fit(dataset.profile, take(dataset.vectors, answered), matches, texts)
+def together(dataset: Dataset, truth: Ints, examples: Ints) -> float:
+    answered, figures = examples, []
+    for _ in range(BATCHES):
+        matches = (truth[answered, None] == truth[examples]).astype(np.float32)
+        model = JointModel.fit(dataset.profile, take(dataset.vectors, answered), matches)
+        left = np.setdiff1d(np.arange(len(truth)), answered)
         scores = model.scores(dataset.vectors)
-        yield ProjectState(answered, model, scores)
-        left = np.setdiff1d(np.arange(len(members)), answered)
         rows = left[classes.shortlist(scores[left])]
         batch = rows[classes.select(model, take(dataset.vectors, rows), scores[rows], BATCH)]
         answered = np.append(answered, batch)
-
-
-def together(dataset: Dataset, truth: Ints, examples: Ints) -> float:
-    members, figures = truth[:, None] == truth[examples], []
-    *_, last = islice(project_states(dataset, members, examples), BATCHES + 1)
-    for relevant in members.T:
-        own, answers = searcher(dataset), last.answers(relevant)
+    for row in examples:
+        relevant, own = truth == truth[row], searcher(dataset)
+        answers = Answers(answered[relevant[answered]], answered[~relevant[answered]])
         own.start(answers, {})
         figures.append(SearchState(relevant, answers, own.ranking()).average_precision)
     return float(np.mean(figures))

@@ -83,6 +83,9 @@ CONCEPTS: dict[Callable[[Floats, Ints, Rng], Bools], tuple[float, float]] = {
 }
 """How often each is wanted, and how often it then has further matches that the vectors miss."""
 
+MISSED_BY_TEXT = 0.3
+"""The same for a sentence, which often names a thing that is small or hidden in some items."""
+
 HABITS, SHOWING_SEVERAL = (0.6, 0.23, 0.11, 0.06), (0.2, 0.6, 0.14, 0.06)
 """How often users start from one match, a few, a set gathered by eye, or a labelled random sample.
 Those who want unrelated things mostly show more than one."""
@@ -101,17 +104,21 @@ def user(data: LabelledData, texts: Vectors | None, rng: Rng) -> SimulatedUser:
         mean = x.mean(axis=0)
         text = texts[feature][name] + rng.choice([0, rng.uniform(0, 0.3)]) * mean / (mean @ mean)
         nothing = Answers(np.arange(0), np.arange(0))
-        return SimulatedUser(
-            data.classes == name, nothing, seed, 0, {feature: text.astype(x.dtype)}
-        )
+        relevant = _with_missed(data.classes == name, MISSED_BY_TEXT, rng)
+        return SimulatedUser(relevant, nothing, seed, 0, {feature: text.astype(x.dtype)})
     concept = rng.choice(list(CONCEPTS), p=[share for share, _ in CONCEPTS.values()])
-    relevant = concept(x, data.classes, rng)
-    if rng.random() < CONCEPTS[concept][1]:
-        relevant |= rng.random(len(x)) < rng.uniform(0.03, 0.8) * relevant.mean()
+    relevant = _with_missed(concept(x, data.classes, rng), CONCEPTS[concept][1], rng)
     habits = SHOWING_SEVERAL if concept is _unrelated else HABITS
     return SimulatedUser(
         relevant, _examples(x, relevant, rng.choice(4, p=habits), rng), seed, wrong_rate
     )
+
+
+def _with_missed(relevant: Bools, chance: float, rng: Rng) -> Bools:
+    """With this chance there are further matches, of which the vectors show nothing."""
+    if rng.random() >= chance:
+        return relevant
+    return relevant | (rng.random(len(relevant)) < rng.uniform(0.03, 0.8) * relevant.mean())
 
 
 def _examples(x: Floats, relevant: Bools, habit: int, rng: Rng) -> Answers:
