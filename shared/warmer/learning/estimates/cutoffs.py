@@ -23,7 +23,7 @@ LEAST_PRECISION = 0.85
 LEAST_PROBABILITY = 0.15
 """No less likely item is a match by default. So where nothing fits, the result is empty."""
 
-MISFIT = 0.3
+MISFIT = 0.5
 """No curve of three numbers fits a search exactly, however many answers it has. So on each side of
 a cut-off, the log-odds are taken to be off by an error with this deviation."""
 
