@@ -109,8 +109,7 @@ def test_the_cost_of_a_target_is_the_wrong_items_that_it_would_let_in():
     [
         ([0.001] * 1000, 0, 60, 200, 4800, "met", "is met"),
         ([0.005] * 1000, 3, 60, 200, 4800, "", "not assured"),
-        ([0.001] * 1000, 0, 10, 200, 4800, "", "other kinds"),
-        ([0.001] * 1000, 0, 60, 20, 4980, "", "too early"),
+        ([0.001] * 1000, 0, 49, 200, 4800, "", "other kinds"),
         (np.linspace(0.5, 0.3, 100), 0, 60, 200, 4800, "", "not assured"),
         (np.linspace(0.5, 0.3, 100), 0, 60, 4999, 1, "lost", "room for 1"),
         (np.linspace(0.02, 0.01, 5000), 0, 60, 200, 4800, "lost", "out of reach"),
@@ -125,3 +124,13 @@ def test_a_target_is_judged_with_a_reason(left, doubt, explored, labels, room, a
     assert (target.met, target.out_of_reach) == (advice == "met", advice == "lost")
     assert (target.labels_needed == 0) == target.met
     assert words in recall_target.explain(target, room)
+
+
+@pytest.mark.parametrize(
+    ("recall", "chance", "met"),
+    [(0.5, 0.89, False), (0.9, 0.91, True), (0.95, 0.94, False), (0.999, 0.992, True)],
+)
+def test_a_higher_target_takes_more_certainty(monkeypatch, recall, chance, met):
+    monkeypatch.setattr(Outlook, "chance_of", lambda *_: chance)
+    answers, counts = [Answer("drawn", 0, 0, False)] * 60, recall_target.Counts(200, 60, 4800)
+    assert recall_target.judge(recall, outlook(60, [0.001] * 1000), 0, answers, counts).met == met

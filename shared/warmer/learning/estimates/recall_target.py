@@ -13,14 +13,11 @@ import numpy as np
 from warmer.learning.estimates.answers import Answer
 from warmer.learning.estimates.cutoffs import LEAST_PRECISION, Outlook, roughly
 
-RISK, LEAST_RISK = 0.5, 0.01
-"""A target is met if a precise result has it but for this chance, per share of the matches that it
-lets go: whoever asks for more also wants to be surer."""
+LEAST_SURE, SUREST = 0.9, 0.99
+"""A target is met if a precise result has it with a chance as high as the target itself, within
+these bounds: whoever asks for more also wants to be surer."""
 
-FEWEST_LABELS = 40
-"""With fewer, the probabilities rest more on other collections than on this search."""
-
-OWED_PER_MATCH, LEAST_OWED, MOST_OWED = 0.8, 20, 150
+OWED_PER_MATCH, LEAST_OWED, MOST_OWED = 0.8, 50, 150
 """How many items must be asked away from the matches, since other kinds of match may lie there."""
 
 JUDGED_AFTER = 100
@@ -59,7 +56,7 @@ def owed_exploration(positives: int) -> int:
 
 
 def _sure(target: float) -> float:
-    return 1 - max(RISK * (1 - target), LEAST_RISK)
+    return min(max(target, LEAST_SURE), SUREST)
 
 
 def judge(
@@ -72,7 +69,7 @@ def judge(
     owed = owed_exploration(counts.positives)
     explored = min(sum(each.way != "chosen" for each in answers), owed)
     to_rank = 0 if chance >= _sure(target) else max(round(float(np.quantile(costs, CAUTIOUS))), 1)
-    needed = min(max(to_rank + owed - explored, FEWEST_LABELS - counts.labels), unlabelled)
+    needed = min(to_rank + owed - explored, unlabelled)
     affordable = min(max(DEAR_PER_MATCH * outlook.found[-1], DEAR_LABELS), counts.room)
     is_dear = counts.labels >= JUDGED_AFTER and np.quantile(costs, HOPEFUL) > affordable
     is_lost = bool(needed and (is_dear or counts.room <= 0))
@@ -93,9 +90,7 @@ def explain(target: Target, room: int) -> str:
         )
     if target.chance < _sure(target.recall):
         return f"{aim} is not assured yet: its chance is {target.chance:.0%}. Label more batches."
-    if target.explored < 1:
-        return (
-            f"{aim} seems met for the kinds of match seen so far, but other kinds may lie where "
-            f"nothing is labelled. Batches will look there, with {cost}."
-        )
-    return f"It is too early to trust the estimates. Give {cost}."
+    return (
+        f"{aim} seems met for the kinds of match seen so far, but other kinds may lie where "
+        f"nothing is labelled. Batches will look there, with {cost}."
+    )
