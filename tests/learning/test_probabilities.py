@@ -80,6 +80,15 @@ NARROW = Evidence(
 )
 
 
+def test_a_search_by_examples_is_less_sure_among_regions_and_one_by_a_sentence_is_not():
+    def widening(evidence):
+        whole, regions = (believe("auto", replace(evidence, by_best_region=x)) for x in (0, 1))
+        return regions.curves[:, 0].std() / whole.curves[:, 0].std()
+
+    assert widening(NARROW) > 1.5
+    assert widening(replace(NARROW, text_fit=(0.05, 0.03, 0.2))) == 1
+
+
 @pytest.mark.parametrize("rate", [0.05, 0.3])
 def test_enough_random_answers_overrule_the_prior(rate):
     ordinary = np.array([0.0])

@@ -60,6 +60,7 @@ class Evidence:
     variety: tuple[float, ...]
     text_fit: tuple[float, float, float] | None = None
     unfit: float | None = None
+    by_best_region: bool = False
 
     @property
     def is_taught(self) -> bool:
@@ -151,7 +152,8 @@ def gather(
     scaled = [np.clip((x - centre) / unit, -_BOUND, _BOUND) for x in (sample, *labels)]
     counts = count(positive), count(negative), profile.items
     shown = variety_of(profile, positive), text_fit(profile, feedback.text)
-    return Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, *shown)
+    evidence = Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, *shown)
+    return replace(evidence, by_best_region=bool(pictures))
 
 
 def variety_of(profile: Profile, positive: Vectors) -> tuple[float, ...]:

@@ -41,6 +41,10 @@ CURVES, FREEDOM = 512, 5
 DOUBT = 1.15
 """The prior is this much wider than it was fitted, since real data differ from what it has met."""
 
+DOUBT_OF_REGIONS = 2.0
+"""The same for a search by examples among regions. The fit has no such search, and a small box may
+show too little of what is wanted."""
+
 FEWEST_EFFECTIVE, MOST_PASSES, WIDENING = 100, 20, 1.3
 """While the answers leave fewer curves than this in play, new ones are drawn around those."""
 
@@ -171,10 +175,11 @@ def believe(model: str, evidence: Evidence, answers: Sequence[Answer] = ()) -> B
     counts = tallies(answers, evidence.positives + evidence.negatives)[None]
     asked = counts.any(axis=(0, 1, 2, 3))
     counts, levels = counts[..., asked], LEVELS[None, asked] / spreads
+    doubt = DOUBT_OF_REGIONS if evidence.by_best_region and not evidence.text_fit else DOUBT
     errors = standard = _standard_errors()
     log_weights = np.zeros(CURVES)  # of the prior's density against that of the draws
     for _ in range(MOST_PASSES):  # of adaptive importance sampling
-        curves = net.curves(inputs, spreads, DOUBT * errors, np)
+        curves = net.curves(inputs, spreads, doubt * errors, np)
         log_weights += net.log_likelihoods(curves, counts, levels, np)[0]
         weights = softmax(log_weights)
         if weights @ weights < 1 / FEWEST_EFFECTIVE:
