@@ -172,10 +172,14 @@ def test_a_replaced_key_gets_no_waiting_mark_and_the_advice_brings_its_search_ba
     page = visit(url := taught(Site(site.server, old["key"]), colours), with_key=False)
     page.get_by_label("API key").fill(old["key"])
     press(page, "Enter")
-    ids = shown(page)
+    ids, held = shown(page), hold(page, "**/labels")
+    # The mark comes first, since any refused request opens a dialog that takes the keyboard.
+    with page.expect_request("**/labels"):
+        press(page, "ArrowRight", "y")
     with site.server.http(site.admin_key) as http:
         http.delete(f"/v1/keys/{old['id']}").raise_for_status()
-    press(page, "ArrowRight", "y")
+    page.evaluate("0")  # lets Playwright run the route's handler
+    held.pop().continue_()
     expect(page.locator("#outbox")).to_contain_text(f"{ids[0]} was not saved. The key under which")
     page.get_by_label("API key").fill(guests[0].admin_key)
     press(page, "Enter")
