@@ -152,8 +152,16 @@ def gather(
     scaled = [np.clip((x - centre) / unit, -_BOUND, _BOUND) for x in (sample, *labels)]
     counts = count(positive), count(negative), profile.items
     shown = variety_of(profile, positive), text_fit(profile, feedback.text)
-    evidence = Evidence(centre, unit, scaled[0], scaled[1], scaled[2], *counts, *shown)
-    return replace(evidence, by_best_region=bool(pictures))
+    return Evidence(
+        centre,
+        unit,
+        scaled[0],
+        scaled[1],
+        scaled[2],
+        *counts,
+        *shown,
+        by_best_region=bool(pictures),
+    )
 
 
 def variety_of(profile: Profile, positive: Vectors) -> tuple[float, ...]:
